@@ -1,0 +1,83 @@
+package control
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Event is something that happened to a client or to its messages.
+type Event struct {
+	Kind EventKind
+	Time time.Time
+	// ClientID is the client, or the filter of a shared group. It is empty for a
+	// connection that sent no valid CONNECT.
+	ClientID string
+	Username string
+	Listener string
+	Remote   netip.AddrPort
+	// Topic is the filter that was subscribed or unsubscribed, or the topic of a
+	// single dropped message.
+	Topic string
+	Cause Cause
+	// Detail explains Cause to a person. It may quote a client's text.
+	Detail string
+	// Count is the number of messages dropped.
+	Count int
+}
+
+// EventKind says what an Event reports.
+type EventKind string
+
+// The kinds of Event.
+const (
+	Connected    EventKind = "connected"
+	Refused      EventKind = "refused"
+	Disconnected EventKind = "disconnected"
+	Subscribed   EventKind = "subscribed"
+	Unsubscribed EventKind = "unsubscribed"
+	SessionEnded EventKind = "session_ended"
+	Dropped      EventKind = "dropped"
+)
+
+// Cause says why a connection or session ended or a message was dropped. The
+// set is fixed, so a Cause can label a metric.
+type Cause string
+
+// Why a connection was refused or ended.
+const (
+	ClientDisconnect    Cause = "client_disconnect"
+	ConnectionLost      Cause = "connection_lost"
+	KeepAliveTimeout    Cause = "keep_alive_timeout"
+	ConnectTimeout      Cause = "connect_timeout"
+	TakenOver           Cause = "taken_over"
+	MalformedPacket     Cause = "malformed_packet"
+	ProtocolError       Cause = "protocol_error"
+	AuthUnavailable     Cause = "auth_unavailable"
+	CredentialsExpired  Cause = "credentials_expired"
+	TooManyConnections  Cause = "too_many_connections"
+	TooManyApplications Cause = "too_many_applications"
+	StorageFailed       Cause = "storage_failed"
+	ShuttingDown        Cause = "shutting_down"
+)
+
+// Why a message was dropped or a session ended.
+const (
+	Expired       Cause = "expired"
+	BacklogFull   Cause = "backlog_full"
+	BacklogAge    Cause = "backlog_age"
+	BacklogBudget Cause = "backlog_budget"
+	// Offline is a QoS 0 message for a session with no connection.
+	Offline Cause = "offline"
+	// SubscriptionEnded is the backlog of a session or group that ended.
+	SubscriptionEnded Cause = "subscription_ended"
+	CleanStart        Cause = "clean_start"
+	InvalidPayload    Cause = "invalid_payload"
+)
+
+// Causes of either.
+const (
+	NotAuthorized  Cause = "not_authorized"
+	PacketTooLarge Cause = "packet_too_large"
+	TopicTooDeep   Cause = "topic_too_deep"
+	QueueFull      Cause = "queue_full"
+)
