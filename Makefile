@@ -1,0 +1,44 @@
+GO      ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+CACHE   ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir
+
+LINT_VERSION := v2.14.0
+LINT         := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+RUN_FLAGS   ?=
+TEST_FLAGS  ?=
+BENCH_FLAGS ?=
+SOAK_ROUNDS ?= 20
+
+# Debian and Homebrew put the Mosquitto server in sbin, which users' PATH lacks.
+export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
+
+.PHONY: build run test test-tools lint bench soak clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
+
+run: build
+	@exec bin/weir serve $(RUN_FLAGS)
+
+test: test-tools
+	CGO_ENABLED=1 $(GO) test -race $(TEST_FLAGS) ./...
+
+test-tools:
+	@sh .ci/test-tools
+
+lint: $(LINT)
+	$(GO) vet ./...
+	$(LINT) run --allow-serial-runners ./...
+
+$(LINT):
+	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+bench: build
+	$(GO) run ./internal/bench/compare -weir bin/weir $(BENCH_FLAGS)
+
+soak:
+	$(GO) test -run 'Kill|PowerCut|Crash' -count=$(SOAK_ROUNDS) -timeout=2h ./...
+
+clean:
+	rm -rf bin
