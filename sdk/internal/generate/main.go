@@ -1,0 +1,73 @@
+// Command generate compiles sdk.proto in the current folder to sdk.pb.go. It
+// does the work of protoc and protoc-gen-go-lite, so that only Go is needed.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/aperturerobotics/protobuf-go-lite/compiler/protogen"
+	_ "github.com/aperturerobotics/protobuf-go-lite/features/clone"
+	_ "github.com/aperturerobotics/protobuf-go-lite/features/marshal"
+	_ "github.com/aperturerobotics/protobuf-go-lite/features/size"
+	_ "github.com/aperturerobotics/protobuf-go-lite/features/unmarshal"
+	"github.com/aperturerobotics/protobuf-go-lite/generator"
+	"github.com/bufbuild/protocompile"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/pluginpb"
+)
+
+const (
+	source = "sdk.proto"
+	target = "sdk.pb.go"
+)
+
+// The text feature is left out: its String methods would print passwords.
+var features = []string{"size", "marshal", "unmarshal", "clone"}
+
+func main() {
+	code, err := generate(".")
+	if err == nil {
+		err = os.WriteFile(target, []byte(code), 0o644) //nolint:gosec // Source code is public.
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "generate:", err)
+		os.Exit(1)
+	}
+}
+
+func generate(dir string) (string, error) {
+	compiler := protocompile.Compiler{
+		Resolver:       &protocompile.SourceResolver{ImportPaths: []string{dir}},
+		SourceInfoMode: protocompile.SourceInfoStandard,
+	}
+	files, err := compiler.Compile(context.Background(), source)
+	if err != nil {
+		return "", fmt.Errorf("compile %s: %w", filepath.Join(dir, source), err)
+	}
+	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
+		FileToGenerate: []string{source},
+		ProtoFile:      []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(files[0])},
+	})
+	if err != nil {
+		return "", err
+	}
+	var config generator.Config
+	if err := config.SetCodegenMode(string(generator.CodegenModeHelper)); err != nil {
+		return "", err
+	}
+	writer, err := generator.NewGenerator(plugin, features, &config)
+	if err != nil {
+		return "", err
+	}
+	writer.Generate()
+	response := plugin.Response()
+	if response.Error != nil {
+		return "", errors.New(response.GetError())
+	}
+	return response.GetFile()[0].GetContent(), nil
+}
