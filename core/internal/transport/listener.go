@@ -1,0 +1,195 @@
+// Package transport accepts connections over TCP, TLS, WebSocket and secure
+// WebSocket, each optionally behind the PROXY protocol, and hands them over as
+// plain byte streams. It knows nothing of MQTT packets.
+package transport
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	firstAcceptPause   = 5 * time.Millisecond
+	longestAcceptPause = 250 * time.Millisecond
+	acceptLogInterval  = 10 * time.Second
+)
+
+// Peer is what is known of the other end before it speaks MQTT.
+type Peer struct {
+	Listener string
+	// Remote comes from the PROXY header, if a trusted proxy sent one.
+	Remote netip.AddrPort
+	// Chain is the verified client certificate and its issuers, leaf first.
+	Chain []*x509.Certificate
+	// ServerName is the name asked for in the TLS handshake.
+	ServerName string
+}
+
+// Accepted is a connection that is ready for its first MQTT packet.
+type Accepted struct {
+	// Conn is the bare *net.TCPConn for type tcp, also behind a proxy. It has no
+	// deadline set, takes one reader and one writer at once, and its Close never
+	// blocks. On other types, treat a deadline that has passed in mid-call as the
+	// end of the connection.
+	Conn net.Conn
+	// Buffered was read beyond the PROXY header, and comes before Conn's bytes.
+	Buffered []byte
+	Peer     Peer
+	// Deadline is the time of the accept plus the listener's time-out.
+	Deadline time.Time
+}
+
+// Handler takes a listener's connections. Each Admit that returns true is
+// followed by one call of Abandon or Handle.
+type Handler interface {
+	// Admit is called right after accept; false closes the socket at once.
+	Admit() bool
+	// Abandon reports a socket that ended before Handle. err is nil for a health
+	// check or a plain HTTP request.
+	Abandon(peer Peer, err error)
+	// Handle runs on the connection's own goroutine and owns Conn, which
+	// outlives the call. It may begin just after Serve has returned.
+	Handle(Accepted)
+}
+
+// Listener is a bound address.
+type Listener struct {
+	config   Config
+	timeout  time.Duration
+	log      *slog.Logger
+	socket   net.Listener
+	tls      *reloader // nil without TLS
+	upgrader *upgrader // nil without WebSocket
+}
+
+// Listen checks c and binds its address. timeout bounds the PROXY header, the
+// TLS handshake and the HTTP upgrade together. Errors are *FieldError.
+func Listen(c Config, timeout time.Duration, log *slog.Logger) (*Listener, error) {
+	if err := c.checkSettings(); err != nil {
+		return nil, err
+	}
+	if log == nil {
+		log = slog.Default()
+	}
+	l := &Listener{config: c, timeout: timeout, log: log.With("listener", c.Name)}
+	var err error
+	if c.secure() {
+		if l.tls, err = newReloader(c, l.log); err != nil {
+			return nil, err
+		}
+	}
+	// Sockets inherit the system's TCP keep-alive from the listener. Go's own
+	// costs four system calls on each accept, and wakes idle radios every 15 s.
+	binder := net.ListenConfig{KeepAlive: -1, Control: enableKeepAlive}
+	binder.SetMultipathTCP(false)
+	if l.socket, err = binder.Listen(context.Background(), "tcp", c.Address); err != nil {
+		return nil, &FieldError{"address", err}
+	}
+	if c.webSocket() {
+		l.upgrader = newUpgrader(c, addrPort(l.Addr()).Addr().IsLoopback())
+	}
+	return l, nil
+}
+
+// Addr is the bound address.
+func (l *Listener) Addr() net.Addr { return l.socket.Addr() }
+
+// Reload rereads the TLS files now. After an error the old ones stay in use.
+func (l *Listener) Reload() error {
+	if l.tls == nil {
+		return nil
+	}
+	return l.tls.reload()
+}
+
+// Close releases the address and ends Serve. It may be called again.
+func (l *Listener) Close() error {
+	if err := l.socket.Close(); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// Serve accepts connections until ctx ends or Close is called. It then closes
+// the listener and the sockets still in a handshake, but not those handed over.
+func (l *Listener) Serve(ctx context.Context, h Handler) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var work sync.WaitGroup
+	var closeErr error
+	work.Go(func() {
+		<-ctx.Done()
+		closeErr = l.Close()
+	})
+	if l.tls != nil {
+		work.Go(func() { l.tls.watch(ctx) })
+	}
+	l.acceptAll(ctx, func(socket net.Conn) { l.begin(ctx, socket, h, &work) })
+	cancel()
+	work.Wait()
+	return closeErr
+}
+
+// acceptAll outlasts every error but the listener's own end: descriptors and
+// buffers come back when other connections close.
+func (l *Listener) acceptAll(ctx context.Context, begin func(net.Conn)) {
+	pause := firstAcceptPause
+	var logged time.Time
+	for {
+		socket, err := l.socket.Accept()
+		if err == nil {
+			pause = firstAcceptPause
+			begin(socket)
+			continue
+		}
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if time.Since(logged) >= acceptLogInterval {
+			logged = time.Now()
+			l.log.Warn("cannot accept connections; retrying", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+			pause = min(2*pause, longestAcceptPause)
+		}
+	}
+}
+
+func (l *Listener) begin(ctx context.Context, socket net.Conn, h Handler, handshakes *sync.WaitGroup) {
+	if !h.Admit() {
+		_ = socket.Close()
+		return
+	}
+	accepted := Accepted{
+		Conn:     socket,
+		Peer:     Peer{Listener: l.config.Name, Remote: addrPort(socket.RemoteAddr())},
+		Deadline: time.Now().Add(l.timeout),
+	}
+	if l.tls == nil && l.upgrader == nil && !l.config.expectsProxyHeader(accepted.Peer.Remote.Addr()) {
+		go h.Handle(accepted)
+		return
+	}
+	handshakes.Add(1)
+	go l.establish(ctx, accepted, h, handshakes.Done)
+}
+
+func addrPort(addr net.Addr) netip.AddrPort {
+	tcp, _ := addr.(*net.TCPAddr)
+	both := tcp.AddrPort()
+	return netip.AddrPortFrom(both.Addr().Unmap(), both.Port())
+}
+
+func enableKeepAlive(_, _ string, socket syscall.RawConn) error {
+	var setErr error
+	err := socket.Control(func(fd uintptr) { setErr = setKeepAlive(fd) })
+	return errors.Join(err, setErr)
+}
