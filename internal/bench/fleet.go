@@ -1,0 +1,140 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/internal/bench/netloop"
+)
+
+const (
+	// handshakes is how many clients connect at once. More would overflow a
+	// listen queue of 100, and measure TCP's retry timer.
+	handshakes = 64
+	keepAlive  = 60 * time.Second
+	// tick is how often a waiting loop looks at its context and time-outs.
+	tick = 50 * time.Millisecond
+	// farewell is how long the broker gets to close connections after DISCONNECT.
+	farewell = 2 * time.Second
+)
+
+// fleet connects a set of clients, keeps them alive and disconnects them.
+type fleet struct {
+	config  *Config
+	version codec.Version
+	target  netloop.Target
+	loop    *netloop.Loop
+	clients []*client
+
+	// How many clients have come this far.
+	dialed, accepted, ready, closed int
+	// failure is the first unexpected end of a connection.
+	failure error
+
+	keepAlive                      time.Duration // the shortest that the broker asked for
+	nextTick, lastPing, lastReport time.Duration
+}
+
+func newFleet(c *Config, target netloop.Target) (*fleet, error) {
+	loop, err := netloop.New(target)
+	if err != nil {
+		return nil, err
+	}
+	now := netloop.Now()
+	return &fleet{
+		config: c, version: versions[c.Version], target: target, loop: loop,
+		keepAlive: keepAlive, lastPing: now, lastReport: now,
+	}, nil
+}
+
+func (f *fleet) add(c *client) {
+	c.fleet = f
+	f.clients = append(f.clients, c)
+}
+
+// connect returns once every client is connected and subscribed.
+func (f *fleet) connect(ctx context.Context) error {
+	var watch stallWatch
+	for f.ready < len(f.clients) {
+		for f.dialed < len(f.clients) && f.dialed-f.ready < handshakes {
+			if err := f.clients[f.dialed].dial(); err != nil {
+				return err
+			}
+			f.dialed++
+		}
+		now := netloop.Now()
+		if watch.stalled(uint64(f.dialed+f.accepted+f.ready), now) > f.config.Timeout {
+			return fmt.Errorf("no answer for %v with %d of %d clients ready: is it an MQTT listener of this type, and may it open that many files?",
+				f.config.Timeout, f.ready, len(f.clients))
+		}
+		if f.reportDue(now) {
+			f.config.Progress(Progress{Phase: Connecting, Connected: f.ready, Clients: len(f.clients)})
+		}
+		if err := f.turn(ctx, now, now+tick); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// turn handles one batch of events, waiting until the deadline at most.
+func (f *fleet) turn(ctx context.Context, now, deadline time.Duration) error {
+	if now >= f.nextTick {
+		f.nextTick = now + tick
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if now-f.lastPing >= f.keepAlive/2 {
+			f.lastPing = now
+			for _, c := range f.clients[:f.dialed] {
+				c.ping()
+			}
+		}
+	}
+	if err := f.loop.Poll(min(deadline, f.nextTick)); err != nil {
+		return err
+	}
+	return f.failure
+}
+
+func (f *fleet) reportDue(now time.Duration) bool {
+	if f.config.Progress == nil || now-f.lastReport < time.Second {
+		return false
+	}
+	f.lastReport = now
+	return true
+}
+
+// leave disconnects every client and releases the loop.
+func (f *fleet) leave() {
+	defer f.loop.Close()
+	expected := f.closed
+	for _, c := range f.clients[:f.dialed] {
+		if c.disconnect() {
+			expected++
+		}
+	}
+	var watch stallWatch
+	for f.closed < expected {
+		now := netloop.Now()
+		if watch.stalled(uint64(f.closed+1), now) > farewell || f.loop.Poll(now+tick) != nil {
+			return
+		}
+	}
+}
+
+// stallWatch tells for how long a counter has stood still. It starts with the
+// first count that is not zero.
+type stallWatch struct {
+	count uint64
+	since time.Duration
+}
+
+func (w *stallWatch) stalled(count uint64, now time.Duration) time.Duration {
+	if count != w.count || count == 0 {
+		w.count, w.since = count, now
+	}
+	return now - w.since
+}

@@ -1,0 +1,161 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"time"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/internal/bench/netloop"
+	"github.com/weirmq/weir/internal/bench/proc"
+)
+
+// traffic is the measured part of a run, and the drain after it.
+type traffic struct {
+	config     *Config
+	fleet      *fleet
+	publishers []*publisher
+	awake      []*publisher
+	schedule   schedule
+	payload    payload
+	message    codec.Publish // all publishers encode from it
+
+	published, acknowledged, unsent           uint64
+	delivered, reordered, duplicates, corrupt uint64
+	latency                                   latencies
+
+	first, last sample // around the measured time
+	reported    sample // at the last progress report
+	draining    bool
+}
+
+// sample is a reading of the clock and the meters.
+type sample struct {
+	at           time.Duration
+	delivered    uint64
+	broker, load proc.Usage
+}
+
+func takeSample(brokerPID int) (s sample, err error) {
+	s.at = netloop.Now()
+	s.load, _ = proc.Read(os.Getpid()) // zero where it cannot be read
+	if brokerPID != 0 {
+		s.broker, err = proc.Read(brokerPID)
+	}
+	return s, err
+}
+
+func newTraffic(f *fleet) *traffic {
+	c := f.config
+	t := &traffic{config: c, fleet: f, payload: newPayload(c.Size), latency: newLatencies()}
+	t.message = codec.Publish{QoS: byte(c.QoS), Payload: t.payload}
+	if c.Properties {
+		t.message.Properties = typicalProperties()
+	}
+	t.cast()
+	return t
+}
+
+// run returns once every message is accounted for, the rest is given up on, or
+// a connection fails.
+func (t *traffic) run(ctx context.Context) (err error) {
+	if t.first, err = takeSample(t.config.BrokerPID); err != nil {
+		return err
+	}
+	start := netloop.Now()
+	t.first.at, t.reported.at, t.fleet.lastReport = start, start, start
+	t.schedule = newSchedule(t.config, start)
+	end := time.Duration(math.MaxInt64)
+	if t.config.Messages == 0 {
+		end = start + min(t.config.Duration, end-start)
+	}
+	err = t.exchange(ctx, end)
+	return errors.Join(err, t.stopSending())
+}
+
+func (t *traffic) exchange(ctx context.Context, end time.Duration) error {
+	var watch stallWatch
+	for {
+		now := netloop.Now()
+		if t.fleet.reportDue(now) {
+			t.report(now)
+		}
+		deadline := now + tick
+		if now < end {
+			deadline = min(end, t.publish(now))
+		} else if err := t.stopSending(); err != nil {
+			return err
+		}
+
+		settled := t.missing() == 0 && t.unacknowledged() == 0
+		stalled := watch.stalled(t.published+t.acknowledged+t.delivered, now) > t.config.Drain
+		if settled && t.published >= t.schedule.total || !settled && stalled && (t.draining || t.config.Messages > 0) {
+			return nil
+		}
+		if err := t.fleet.turn(ctx, now, deadline); err != nil {
+			return err
+		}
+	}
+}
+
+// publish gives a turn to each publisher that may have something to send, and
+// returns when the next message is due.
+func (t *traffic) publish(now time.Duration) time.Duration {
+	s, publishers := &t.schedule, uint64(len(t.publishers))
+	before := s.released
+	s.release(now)
+	for i := range min(s.released-before, publishers) {
+		t.publishers[(before+i)%publishers].wake()
+	}
+	for i := 0; i < len(t.awake); i++ { // a failing write may wake more
+		t.awake[i].publish()
+	}
+	t.awake = t.awake[:0]
+	if s.paced() && s.released < s.total {
+		return s.due(s.released)
+	}
+	return math.MaxInt64
+}
+
+// stopSending ends the measured time, if it has not ended yet.
+func (t *traffic) stopSending() (err error) {
+	if t.draining {
+		return nil
+	}
+	t.draining = true
+	if t.schedule.paced() || t.config.Messages > 0 {
+		t.unsent = t.schedule.released - t.published
+	}
+	t.schedule.stop()
+	t.last, err = takeSample(t.config.BrokerPID)
+	t.last.delivered = t.delivered
+	return err
+}
+
+func (t *traffic) missing() uint64 {
+	return t.published*uint64(t.config.receivers()) - t.delivered
+}
+
+func (t *traffic) unacknowledged() uint64 {
+	if t.config.QoS == 0 {
+		return 0
+	}
+	return t.published - t.acknowledged
+}
+
+func (t *traffic) report(now time.Duration) {
+	progress := Progress{
+		Phase: Running, Elapsed: now - t.first.at, Connected: t.fleet.ready, Clients: len(t.fleet.clients),
+		Rate:      float64(t.delivered-t.reported.delivered) / (now - t.reported.at).Seconds(),
+		Delivered: t.delivered, Outstanding: t.missing(),
+	}
+	if t.config.Shape == Idle {
+		progress.Phase = Holding
+	} else if t.draining {
+		progress.Phase = Draining
+	}
+	t.reported = sample{at: now, delivered: t.delivered}
+	t.config.Progress(progress)
+}
