@@ -41,7 +41,7 @@ func readPEM(path string) ([]*pem.Block, error) {
 	if path == "" {
 		return nil, errors.New("is required")
 	}
-	data, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

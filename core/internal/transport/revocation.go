@@ -32,7 +32,7 @@ func (l revocationList) signedBy(issuer *x509.Certificate) bool {
 }
 
 func readRevocationLists(path string, authorities []*x509.Certificate) ([]revocationList, error) {
-	data, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

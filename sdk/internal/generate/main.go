@@ -32,7 +32,7 @@ var features = []string{"size", "marshal", "unmarshal", "clone"}
 func main() {
 	code, err := generate(".")
 	if err == nil {
-		err = os.WriteFile(target, []byte(code), 0o644) //nolint:gosec // Source code is public.
+		err = os.WriteFile(target, []byte(code), 0o644)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)

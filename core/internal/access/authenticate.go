@@ -1,0 +1,200 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/transport"
+	"github.com/weirmq/weir/sdk"
+)
+
+// mostChallenges ends an exchange that would otherwise go on for ever.
+const mostChallenges = 32
+
+// Request is one step of authenticating a client.
+type Request struct {
+	// Connect has its client ID assigned, and gives the Authentication Method,
+	// also in later steps and in a re-authentication.
+	Connect *codec.Connect
+	Peer    transport.Peer
+	// Data is this step's Authentication Data.
+	Data []byte
+	// Reauthentication is set in every step of an exchange after CONNACK.
+	Reauthentication bool
+	// Current is the grant that a re-authentication would replace. If it is set,
+	// the identity may not change.
+	Current *Grant
+	// Pending comes from the Verdict that this step replies to.
+	Pending *Pending
+}
+
+// Verdict is the answer to a Request.
+type Verdict struct {
+	// Reason is Success, ContinueAuthentication or a refusal. In a
+	// re-authentication the refusal is one that DISCONNECT may carry: ServerBusy
+	// stands for ServerUnavailable, and NotAuthorized for other codes of CONNACK.
+	Reason codec.Reason
+	// Detail explains a refusal in the log. It is not for the client.
+	Detail string
+	// Data is Authentication Data for the client.
+	Data []byte
+	// Pending is set with ContinueAuthentication.
+	Pending *Pending
+	// Grant is set with Success. The caller compares Expires with its own clock.
+	Grant *Grant
+}
+
+// Pending is a challenge that waits for the client's reply.
+type Pending struct {
+	extension *builtin
+	state     []byte
+	step      uint32
+}
+
+// Immediate answers without blocking if no extension has to be asked.
+func (g *Gate) Immediate(r Request) (Verdict, bool) {
+	chain := g.chains[r.Peer.Listener]
+	if len(chain.authenticators) > 0 {
+		return Verdict{}, false
+	}
+	return r.finish(g.undecided(r, chain)), true
+}
+
+// Authenticate asks the listener's chain. It returns when ctx ends or an
+// extension's time is up, even if that extension hangs, and keeps no part of r.
+func (g *Gate) Authenticate(ctx context.Context, r Request) Verdict {
+	chain := g.chains[r.Peer.Listener]
+	authenticators := chain.authenticators
+	if r.Pending != nil {
+		authenticators = []*builtin{r.Pending.extension}
+	}
+	for _, extension := range authenticators {
+		response, err := extension.authenticate(ctx, r.forExtension())
+		if err == nil && response.GetDecision() == sdk.Decision_NEXT && r.Pending == nil {
+			continue
+		}
+		var verdict Verdict
+		if err == nil {
+			verdict, err = g.interpret(r, extension, response)
+		}
+		if err != nil {
+			verdict = Verdict{Reason: codec.ServerUnavailable, Detail: "failed: " + r.quote(err.Error())}
+		}
+		if verdict.Reason.Failed() {
+			verdict.Detail = fmt.Sprintf("extension %q %s", extension.name, verdict.Detail)
+		}
+		return r.finish(verdict)
+	}
+	return r.finish(g.undecided(r, chain))
+}
+
+// undecided is the verdict if the whole chain says next, or is empty.
+func (g *Gate) undecided(r Request, chain chain) Verdict {
+	if method, named := r.method(); named || r.Reauthentication { // MQTT-4.12.0-1
+		return Verdict{Reason: codec.BadAuthenticationMethod, Detail: fmt.Sprintf("no authenticator takes the method %.200q", method)}
+	}
+	if !chain.anonymous {
+		return Verdict{Reason: r.defaultRefusal(), Detail: "no authenticator knows the client"}
+	}
+	return Verdict{Grant: g.grant(r, nil)}
+}
+
+// interpret returns an error for an answer that breaks the contract.
+func (g *Gate) interpret(r Request, extension *builtin, response *sdk.AuthenticateResponse) (Verdict, error) {
+	if len(response.GetAuthData()) > math.MaxUint16 || len(response.GetState()) > math.MaxUint16 {
+		return Verdict{}, errors.New("auth_data or state is longer than 65,535 bytes")
+	}
+	switch response.GetDecision() {
+	case sdk.Decision_ALLOW:
+		if err := checkTerms(response.Grant); err != nil {
+			return Verdict{}, fmt.Errorf("invalid grant: %w", err)
+		}
+		verdict := Verdict{Grant: g.grant(r, response.Grant)}
+		if _, named := r.method(); named { // MQTT-4.12.0-6
+			verdict.Data = response.AuthData
+		}
+		return verdict, nil
+	case sdk.Decision_DENY, sdk.Decision_NEXT:
+		reason, ok := refusals[response.Refusal]
+		if !ok {
+			reason = r.defaultRefusal()
+		}
+		return Verdict{Reason: reason, Detail: r.explain("denied the client", response.Reason)}, nil
+	case sdk.Decision_UNAVAILABLE:
+		return Verdict{Reason: codec.ServerUnavailable, Detail: r.explain("is unavailable", response.Reason)}, nil
+	case sdk.Decision_CHALLENGE:
+		return r.challenge(extension, response), nil
+	}
+	return Verdict{}, fmt.Errorf("%v is not a decision", response.GetDecision())
+}
+
+var refusals = map[sdk.Refusal]codec.Reason{
+	sdk.Refusal_BAD_CREDENTIALS: codec.BadUsernameOrPassword,
+	sdk.Refusal_NOT_AUTHORIZED:  codec.NotAuthorized,
+	sdk.Refusal_BANNED:          codec.Banned,
+	sdk.Refusal_BAD_CLIENT_ID:   codec.ClientIdentifierNotValid,
+	sdk.Refusal_BAD_AUTH_METHOD: codec.BadAuthenticationMethod,
+	sdk.Refusal_QUOTA_EXCEEDED:  codec.QuotaExceeded,
+}
+
+func (r Request) defaultRefusal() codec.Reason {
+	if r.Connect.HasUsername || r.Connect.HasPassword {
+		return codec.BadUsernameOrPassword
+	}
+	return codec.NotAuthorized
+}
+
+func (r Request) challenge(extension *builtin, response *sdk.AuthenticateResponse) Verdict {
+	if _, named := r.method(); !named { // MQTT-4.12.0-6
+		return Verdict{Reason: codec.NotAuthorized, Detail: "challenged a client that named no authentication method"}
+	}
+	pending := &Pending{extension: extension, state: response.State, step: 1}
+	if r.Pending != nil {
+		pending.step += r.Pending.step
+	}
+	if pending.step > mostChallenges {
+		return Verdict{Reason: codec.NotAuthorized, Detail: fmt.Sprintf("did not decide in %d challenges", mostChallenges)}
+	}
+	return Verdict{Reason: codec.ContinueAuthentication, Data: response.AuthData, Pending: pending}
+}
+
+// finish applies the rules that only a re-authentication has.
+func (r Request) finish(v Verdict) Verdict {
+	if !r.Reauthentication {
+		return v
+	}
+	switch v.Reason {
+	case codec.Success:
+		if r.Current != nil && v.Grant.Identity != r.Current.Identity {
+			return Verdict{Reason: codec.NotAuthorized, Detail: fmt.Sprintf("the identity would change from %.200q to %.200q", r.Current.Identity, v.Grant.Identity)}
+		}
+	case codec.ServerUnavailable:
+		v.Reason = codec.ServerBusy
+	case codec.BadUsernameOrPassword, codec.Banned, codec.ClientIdentifierNotValid:
+		v.Reason = codec.NotAuthorized
+	}
+	return v
+}
+
+func (r Request) explain(what, why string) string {
+	if why == "" {
+		return what
+	}
+	return what + ": " + r.quote(why)
+}
+
+// quote makes an extension's text fit for the log, without the client's secrets
+// in case it repeats them. Hiding a secret of a few bytes would garble the text
+// in a way that gives it away.
+func (r Request) quote(text string) string {
+	for _, secret := range [][]byte{r.Connect.Password, r.Data} {
+		if len(secret) > 3 {
+			text = strings.ReplaceAll(text, string(secret), "[hidden]")
+		}
+	}
+	return fmt.Sprintf("%.500q", text)
+}

@@ -1,0 +1,25 @@
+package access
+
+import "strings"
+
+// glob is the literal parts of a pattern, between its stars. Unlike path.Match,
+// a star crosses slashes and no other character is special.
+type glob []string
+
+func parseGlob(pattern string) glob { return strings.Split(pattern, "*") }
+
+func (g glob) matches(text string) bool {
+	if len(g) == 1 {
+		return text == g[0]
+	}
+	text, ok := strings.CutPrefix(text, g[0])
+	if !ok {
+		return false
+	}
+	for _, part := range g[1 : len(g)-1] {
+		if _, text, ok = strings.Cut(text, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(text, g[len(g)-1])
+}
