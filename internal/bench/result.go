@@ -100,6 +100,9 @@ func (r *Result) judge(failure error) {
 			r.Void = append(r.Void, fmt.Sprintf("%d %s", count, name))
 		}
 	}
+	if r.Shape != Idle && r.Published == 0 {
+		r.Void = append(r.Void, "nothing was published")
+	}
 	fault(r.Missing, "missing")
 	fault(r.Reordered, "reordered")
 	fault(r.Corrupt, "corrupt")

@@ -80,7 +80,7 @@ func parseURL(text string) (*url.URL, error) {
 }
 
 func (o TLSOptions) load(host string) (*tls.Config, error) {
-	config := &tls.Config{ServerName: host, InsecureSkipVerify: o.Insecure} //nolint:gosec // Only if the user asks.
+	config := &tls.Config{ServerName: host, InsecureSkipVerify: o.Insecure}
 	if o.ServerName != "" {
 		config.ServerName = o.ServerName
 	}

@@ -38,7 +38,7 @@ func dialWebSocket(ctx context.Context, target Target) (io.ReadWriter, error) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	options := &websocket.DialOptions{HTTPClient: client, Subprotocols: []string{"mqtt"}}
-	conn, _, err := websocket.Dial(ctx, target.URL.String(), options) //nolint:bodyclose // Dial owns the body.
+	conn, _, err := websocket.Dial(ctx, target.URL.String(), options)
 	if err != nil {
 		client.CloseIdleConnections()
 		return nil, err

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weirmq/weir/internal/bench"
+)
+
+var errInMemory = errors.New("in memory, where a sync costs nothing")
+
+// prepareHost picks the two CPUs, and lets children open as many files as allowed.
+func prepareHost() (brokerCPU, loadCPU int, err error) {
+	// Go raised the limit for itself, but passes it on only if it is set again.
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return 0, 0, os.NewSyscallError("getrlimit", err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return 0, 0, os.NewSyscallError("setrlimit", err)
+	}
+
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return 0, 0, os.NewSyscallError("sched_getaffinity", err)
+	}
+	var cpus []int
+	for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
+		if allowed.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	if len(cpus) < 2 {
+		return 0, 0, errors.New("the comparison needs two CPUs: one for the broker and one for the load")
+	}
+	// The first and the last are the least likely to be threads of one core.
+	return cpus[0], cpus[len(cpus)-1], nil
+}
+
+// startPinned starts a command on one CPU from its first instruction: a child
+// inherits the CPUs of the thread that forks it.
+func startPinned(command *exec.Cmd, cpu int) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var all, one unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &all); err != nil {
+		return os.NewSyscallError("sched_getaffinity", err)
+	}
+	one.Set(cpu)
+	if err := unix.SchedSetaffinity(0, &one); err != nil {
+		return os.NewSyscallError("sched_setaffinity", err)
+	}
+	defer func() { _ = unix.SchedSetaffinity(0, &all) }() // it held these a moment ago
+
+	// The child ends even if this program is killed.
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return command.Start()
+}
+
+// describeMachine returns a paragraph on the CPU and on the disk that holds dir.
+func describeMachine(dir string) (string, error) {
+	var volume unix.Statfs_t
+	if err := unix.Statfs(dir, &volume); err != nil {
+		return "", os.NewSyscallError("statfs", err)
+	}
+	if kind := uint32(volume.Type); kind == unix.TMPFS_MAGIC || kind == unix.RAMFS_MAGIC {
+		return "", fmt.Errorf("%q is %w: name a folder on a disk with -dir", filepath.Dir(dir), errInMemory)
+	}
+	small, err := syncCost(dir, 128)
+	if err != nil {
+		return "", err
+	}
+	large, err := syncCost(dir, 256<<10)
+	if err != nil {
+		return "", err
+	}
+	model := runtime.GOARCH
+	cpuinfo, _ := os.ReadFile("/proc/cpuinfo") // the model is a nicety
+	if match := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(cpuinfo); match != nil {
+		model = string(match[1])
+	}
+	var system unix.Utsname
+	if err := unix.Uname(&system); err != nil {
+		return "", os.NewSyscallError("uname", err)
+	}
+	return fmt.Sprintf("Machine: %s, %d CPUs, Linux %s. One `fdatasync` takes %s after appending 128 bytes, and %s after 256 KiB.",
+		model, runtime.NumCPU(), unix.ByteSliceToString(system.Release[:]), bench.Micros(small), bench.Micros(large)), nil
+}
+
+// syncCost returns the median microseconds of appending size bytes and syncing.
+func syncCost(dir string, size int) (float64, error) {
+	file, err := os.CreateTemp(dir, "sync-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	data, times := make([]byte, size), make([]float64, 101)
+	for i := range times {
+		start := time.Now()
+		if _, err := file.Write(data); err != nil {
+			return 0, err
+		}
+		if err := unix.Fdatasync(int(file.Fd())); err != nil {
+			return 0, os.NewSyscallError("fdatasync", err)
+		}
+		times[i] = float64(time.Since(start)) / float64(time.Microsecond)
+	}
+	return median(times), nil
+}
