@@ -12,19 +12,19 @@ const sharePrefix = "$share/"
 // ValidTopic reports whether name can be published to: 1 to 65,535 bytes of
 // UTF-8 without U+0000 or a wildcard.
 func ValidTopic(name string) bool {
-	return name != "" && len(name) <= maxFieldSize && validTopicText([]byte(name))
+	return validName(name) && !strings.ContainsAny(name, "+#")
 }
 
 // ValidFilter reports whether filter can be subscribed to: 1 to 65,535 bytes of
 // UTF-8 without U+0000, in which each wildcard fills a level and "#" comes
 // last. After "$share/" it wants a group without wildcards, then a filter.
 func ValidFilter(filter string) bool {
-	if len(filter) > maxFieldSize || !validText([]byte(filter)) {
+	if !validName(filter) {
 		return false
 	}
 	group, rest := SplitShared(filter)
-	if rest == "" || group == "" && strings.HasPrefix(filter, sharePrefix) {
-		return false // MQTT-4.7.3-1, MQTT-4.8.2-1, MQTT-4.8.2-2
+	if group == "" && strings.HasPrefix(filter, sharePrefix) {
+		return false // MQTT-4.8.2-1, MQTT-4.8.2-2
 	}
 	for more := true; more; {
 		var level string
@@ -34,6 +34,11 @@ func ValidFilter(filter string) bool {
 		}
 	}
 	return true
+}
+
+// validName checks what topics and filters have in common (MQTT-4.7.3-1, MQTT-4.7.3-2, MQTT-4.7.3-3).
+func validName(name string) bool {
+	return name != "" && len(name) <= maxFieldSize && utf8.ValidString(name) && strings.IndexByte(name, 0) < 0
 }
 
 // SplitShared takes "$share/group/rest" apart. For any other filter it returns "" and the filter.
