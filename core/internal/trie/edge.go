@@ -60,7 +60,7 @@ func (h hashSum) add(hash uint64) hashSum {
 	return hashSum(bits.RotateLeft64((uint64(h)^hash)*spread, 32))
 }
 
-// finish never returns 0, which marks a free slot in the table.
+// finish lets the shape change only the top bits, so that the searches for "a/+" and "a/#" start at the same slot.
 func (h hashSum) finish(s shape) uint32 {
-	return max(uint32(h.add(uint64(s))), 1)
+	return uint32(h) ^ uint32(s)<<27
 }

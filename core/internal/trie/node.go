@@ -1,6 +1,10 @@
 package trie
 
-import "slices"
+import (
+	"slices"
+	"strings"
+	"unsafe"
+)
 
 // node is the end of an edge, and holds the values of the filter that ends there.
 // Its fields are ordered to take 48 bytes when V is a pointer.
@@ -40,6 +44,34 @@ type crowd[V any] struct {
 type member[V any] struct {
 	node     *node[V] // nil once removed
 	position int
+}
+
+// newNode returns a node with its own copy of literals. Short ones share the node's
+// allocation, which in a large tree saves every match a trip to another page of memory.
+func newNode[V any](literals string) *node[V] {
+	switch size := len(literals); {
+	case size == 0 || size > 64:
+		return &node[V]{literals: strings.Clone(literals)}
+	case size <= 16:
+		return newNodeWithRoom[V, [16]byte](literals)
+	case size <= 32:
+		return newNodeWithRoom[V, [32]byte](literals)
+	case size <= 48:
+		return newNodeWithRoom[V, [48]byte](literals)
+	default:
+		return newNodeWithRoom[V, [64]byte](literals)
+	}
+}
+
+// newNodeWithRoom needs a byte array type that literals fit in.
+func newNodeWithRoom[V, Room any](literals string) *node[V] {
+	block := new(struct {
+		node node[V]
+		room Room
+	})
+	room := unsafe.Slice((*byte)(unsafe.Pointer(&block.room)), unsafe.Sizeof(block.room))
+	block.node.literals = unsafe.String(&room[0], copy(room[:len(literals)], literals))
+	return &block.node
 }
 
 func (n *node[V]) values() []V {

@@ -74,7 +74,8 @@ func (t *Tree[V]) ensureChild(parent *node[V], e edge) *node[V] {
 	hash := t.hashEdge(parent, e)
 	child := t.edges.find(hash, parent, e.shape, []byte(e.literals))
 	if child == nil {
-		child = &node[V]{parent: parent, literals: strings.Clone(e.literals), shape: e.shape}
+		child = newNode[V](e.literals)
+		child.parent, child.shape = parent, e.shape
 		t.edges.insert(hash, child)
 		parent.children++
 		parent.wildcards |= e.shape.bit()
