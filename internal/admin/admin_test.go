@@ -1,0 +1,51 @@
+package admin
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weirmq/weir/internal/control"
+)
+
+type engine struct {
+	control.Engine
+	waiting error
+}
+
+func (e engine) Ready() error { return e.waiting }
+
+func TestHealthAndReadinessThroughABrokersLife(t *testing.T) {
+	server, err := Start("127.0.0.1:0", prometheus.NewRegistry(), slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	expect := func(path string, status int, line string) {
+		t.Helper()
+		response, err := http.Get("http://" + server.Addr().String() + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		if body, _ := io.ReadAll(response.Body); response.StatusCode != status || string(body) != line+"\n" {
+			t.Errorf("%s: got %d %q, want %d %q", path, response.StatusCode, body, status, line)
+		}
+	}
+
+	expect("/healthz", 200, "ok")
+	expect("/readyz", 503, "not ready: recovering the data folder")
+	server.Attach(engine{waiting: errors.New("the disk is full")})
+	expect("/healthz", 200, "ok")
+	expect("/readyz", 503, "not ready: the disk is full")
+	server.Attach(engine{})
+	expect("/readyz", 200, "ready")
+	server.Drain()
+	expect("/healthz", 200, "ok")
+	expect("/readyz", 503, "not ready: shutting down")
+	expect("/api/v1", 404, "404 page not found")
+}
