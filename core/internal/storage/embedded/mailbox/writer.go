@@ -1,0 +1,174 @@
+package mailbox
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/storage/embedded/kv"
+)
+
+// Each range delete slows reads until it is compacted away, so fewer entries
+// and bytes than these are deleted chunk by chunk.
+const (
+	rangeDeleteEntries = 4096
+	rangeDeleteBytes   = 8 * chunkSize
+)
+
+// writer fills a batch with the difference between mailboxes and their headers.
+type writer struct {
+	batch *kv.Batch
+	// keys is the database before the batch.
+	keys   *kv.Iter
+	bodies references
+	// growth is the change in the sizes of the mailboxes.
+	growth int64
+	buffer []byte
+}
+
+// mailbox stores v, and returns its new header, or nil if it was deleted.
+func (w *writer) mailbox(v *view, stored []byte) ([]byte, error) {
+	old := storedHeader(stored)
+	w.growth -= old.size()
+	if old.exists() && old.life != v.life {
+		if err := w.release(v.id, &old, old.end); err != nil {
+			return nil, err
+		}
+		for _, f := range old.flights {
+			w.land(v.id, f)
+		}
+		w.batch.Delete(headerKey(v.id))
+		w.batch.Frees(int64(len(stored)))
+		old = storedHeader(nil)
+	}
+	if !v.exists() {
+		return nil, nil
+	}
+
+	if err := v.resolve(); err != nil {
+		return nil, err
+	}
+	flights, err := w.flights(v, old.flights)
+	if err != nil {
+		return nil, err
+	}
+	gone := v.first.known
+	if gone.seq > old.end.seq {
+		gone = old.end
+	}
+	if err := w.release(v.id, &old, gone); err != nil {
+		return nil, err
+	}
+	h := header{ledger: v.ledger, references: old.references + w.chunks(v), flights: flights}
+	w.growth += h.size()
+	w.buffer = h.append(w.buffer[:0])
+	w.batch.Set(headerKey(v.id), w.buffer)
+	return bytes.Clone(w.buffer), nil
+}
+
+// release deletes a header's entries before a point. A chunk stays until its
+// last entry goes, but a separate body is let go at once.
+func (w *writer) release(id storage.MailboxID, h *header, before point) error {
+	from := h.first.known
+	count, freed := before.seq-from.seq, before.offset-from.offset
+	asRange := count >= rangeDeleteEntries || freed >= rangeDeleteBytes
+	if asRange {
+		w.batch.DeleteRange(chunkKey(id, from.seq), chunkKey(id, before.seq))
+	}
+	var err error
+	if !asRange || h.references > 0 {
+		err = eachChunk(w.keys, id, from.seq, before.seq, func(c *chunk) bool {
+			for h.references > 0 && c.next() && c.seq < before.seq {
+				if c.seq >= from.seq && c.separate != 0 {
+					w.bodies.adjust(c.separate, int64(c.size), -1)
+					h.references--
+					freed -= int64(c.size)
+				}
+			}
+			if !asRange && c.last < before.seq {
+				w.batch.Delete(chunkKey(id, c.last))
+			}
+			return !asRange || h.references > 0
+		})
+	}
+	w.batch.Frees(freed + int64(count)*recordOverhead)
+	return err
+}
+
+// chunks stores the entries in memory, and counts those with a separate body.
+func (w *writer) chunks(v *view) (references uint64) {
+	var r, previous record
+	w.buffer = w.buffer[:0]
+	for _, run := range v.recent.live() {
+		r.point = run.point
+		for i := range run.entries {
+			entry := &run.entries[i]
+			r.size, r.tag, r.body, r.separate = len(entry.Body), entry.Tag, entry.Body, w.bodies.place(entry.Body)
+			if r.separate != 0 {
+				references++
+			}
+			if len(w.buffer) == 0 {
+				w.buffer, previous.tag, previous.at = appendPoint(w.buffer, r.point), "", r.at
+			}
+			w.buffer = r.append(w.buffer, &previous)
+			previous.tag, previous.at = r.tag, r.at
+			if len(w.buffer) >= chunkSize || r.seq+1 == v.end.seq {
+				w.batch.Set(chunkKey(v.id, r.seq), w.buffer)
+				w.buffer = w.buffer[:0]
+			}
+			r.seq++
+			r.offset += int64(r.size)
+		}
+	}
+	return references
+}
+
+// flights stores the entries that are new in flight, deletes those that no
+// longer are, and returns the list for the header.
+func (w *writer) flights(v *view, old []storedFlight) ([]storedFlight, error) {
+	flights := make([]storedFlight, 0, len(v.flights))
+	for _, f := range old {
+		// One that is in memory again has been held anew.
+		if i, found := findFlight(v.flights, f.seq); found && !v.flights[i].inMemory {
+			flights = append(flights, f)
+		} else {
+			w.land(v.id, f)
+		}
+	}
+	stay := flights
+	store := func(r *record) {
+		w.buffer = r.append(w.buffer[:0], &record{point: r.point})
+		w.batch.Set(flightKey(v.id, r.seq), w.buffer)
+		flights = append(flights, storedFlight{r.seq, int64(r.size), r.separate})
+	}
+	var inChunks []uint64
+	for _, f := range v.flights {
+		switch {
+		case f.inMemory:
+			store(&record{point: point{seq: f.seq}, size: len(f.body), tag: f.tag, body: f.body, separate: w.bodies.place(f.body)})
+		case len(stay) > 0 && stay[0].seq == f.seq:
+			stay = stay[1:]
+		default:
+			inChunks = append(inChunks, f.seq)
+		}
+	}
+	err := v.pick(inChunks, func(r *record) {
+		if r.separate != 0 {
+			w.bodies.adjust(r.separate, int64(r.size), 1)
+		}
+		store(r)
+	})
+	slices.SortFunc(flights, func(a, b storedFlight) int { return cmp.Compare(a.seq, b.seq) })
+	return flights, err
+}
+
+// land deletes an entry that was in flight.
+func (w *writer) land(id storage.MailboxID, f storedFlight) {
+	w.batch.Delete(flightKey(id, f.seq))
+	if f.separate != 0 {
+		w.bodies.adjust(f.separate, f.size, -1)
+	} else {
+		w.batch.Frees(f.size + recordOverhead)
+	}
+}

@@ -1,0 +1,119 @@
+package seglog
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weirmq/weir/core/internal/storage/embedded/disk"
+)
+
+// maxSpares bounds the trimmed files kept for reuse. Overwriting a file changes
+// none of its metadata, which makes a sync much cheaper.
+const maxSpares = 5
+
+// partition implements storage.Partition. Its locks are taken in the order in
+// which they are declared, and mu is never held during I/O.
+type partition struct {
+	fs          vfs.FS
+	dir         string
+	segmentSize int64
+
+	writing sync.Mutex
+	writer  writer
+
+	// trimming is shared by those who read files, which Trim would take away.
+	trimming sync.RWMutex
+
+	mu       sync.Mutex
+	segments []*segment // the last is the one being written
+	spares   []string
+	tail     tail
+	// end and closed change only under both writing and mu.
+	end    uint64
+	closed bool
+	// grown is closed when end or closed changes. It is nil while nobody waits.
+	grown chan struct{}
+}
+
+// End implements storage.Partition.
+func (p *partition) End(ctx context.Context) (uint64, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.end, p.check(ctx)
+}
+
+// Trim implements storage.Partition.
+func (p *partition) Trim(ctx context.Context, before uint64) error {
+	p.trimming.Lock()
+	defer p.trimming.Unlock()
+	for {
+		p.mu.Lock()
+		if err := p.check(ctx); err != nil || len(p.segments) == 1 || p.segments[1].base > before {
+			p.mu.Unlock()
+			return err
+		}
+		oldest, wanted := p.segments[0], len(p.spares) < maxSpares
+		p.mu.Unlock()
+
+		spare, err := p.retire(p.path(oldest.name()), wanted)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		p.mu.Lock()
+		p.segments = slices.Delete(p.segments, 0, 1)
+		if spare != "" {
+			p.spares = append(p.spares, spare)
+		}
+		p.mu.Unlock()
+	}
+}
+
+// retire makes a file a spare if one is wanted and it can, or else removes it.
+func (p *partition) retire(path string, wanted bool) (spare string, err error) {
+	if wanted {
+		info, err := p.fs.Stat(path)
+		if err == nil && info.Size() <= 2*(p.segmentSize+pageSize) && p.fs.Rename(path, path+spareSuffix) == nil {
+			return path + spareSuffix, nil
+		}
+	}
+	return "", p.fs.Remove(path)
+}
+
+func (p *partition) close() error {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	// Without the seal the next start is one after a crash, which is safe.
+	if p.writer.next == nil && p.write(kindSeal, 0, nil) == nil {
+		_ = p.writer.file.SyncData()
+	}
+	p.trimming.Lock()
+	defer p.trimming.Unlock()
+	p.mu.Lock()
+	p.closed = true
+	p.tail = tail{}
+	p.wake()
+	p.mu.Unlock()
+	return p.writer.file.Close()
+}
+
+// check needs writing or mu.
+func (p *partition) check(ctx context.Context) error {
+	if p.closed {
+		return disk.ErrClosed
+	}
+	return ctx.Err()
+}
+
+func (p *partition) wake() {
+	if p.grown != nil {
+		close(p.grown)
+		p.grown = nil
+	}
+}
+
+func (p *partition) path(name string) string { return p.fs.PathJoin(p.dir, name) }
