@@ -17,10 +17,9 @@ const pollInterval = time.Second
 // reloader serves TLS with the last good reading of a listener's files. A reload
 // affects only later handshakes.
 type reloader struct {
-	config   Config
-	log      *slog.Logger
-	interval time.Duration
-	current  atomic.Pointer[credentials]
+	config  Config
+	log     *slog.Logger
+	current atomic.Pointer[credentials]
 	// server outlives reloads, and with it the keys of session tickets.
 	server *tls.Config
 
@@ -30,7 +29,7 @@ type reloader struct {
 }
 
 func newReloader(c Config, log *slog.Logger) (*reloader, error) {
-	r := &reloader{config: c, log: log, interval: pollInterval}
+	r := &reloader{config: c, log: log}
 	r.server = &tls.Config{
 		MinVersion:         tls.VersionTLS12,
 		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return r.current.Load().config, nil },
@@ -77,7 +76,7 @@ func (r *reloader) load(states fileStates) error {
 
 // watch polls, which also sees swapped symbolic links and network volumes.
 func (r *reloader) watch(ctx context.Context) {
-	ticker := time.NewTicker(r.interval)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
 		select {
