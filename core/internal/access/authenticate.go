@@ -25,18 +25,13 @@ type Request struct {
 	Data []byte
 	// Reauthentication is set in every step of an exchange after CONNACK.
 	Reauthentication bool
-	// Current is the grant that a re-authentication would replace. If it is set,
-	// the identity may not change.
-	Current *Grant
 	// Pending comes from the Verdict that this step replies to.
 	Pending *Pending
 }
 
 // Verdict is the answer to a Request.
 type Verdict struct {
-	// Reason is Success, ContinueAuthentication or a refusal. In a
-	// re-authentication the refusal is one that DISCONNECT may carry: ServerBusy
-	// stands for ServerUnavailable, and NotAuthorized for other codes of CONNACK.
+	// Reason is Success, ContinueAuthentication or a refusal.
 	Reason codec.Reason
 	// Detail explains a refusal in the log. It is not for the client.
 	Detail string
@@ -61,7 +56,7 @@ func (g *Gate) Immediate(r Request) (Verdict, bool) {
 	if len(chain.authenticators) > 0 {
 		return Verdict{}, false
 	}
-	return r.finish(g.undecided(r, chain)), true
+	return g.undecided(r, chain), true
 }
 
 // Authenticate asks the listener's chain. It returns when ctx ends or an
@@ -87,9 +82,9 @@ func (g *Gate) Authenticate(ctx context.Context, r Request) Verdict {
 		if verdict.Reason.Failed() {
 			verdict.Detail = fmt.Sprintf("extension %q %s", extension.name, verdict.Detail)
 		}
-		return r.finish(verdict)
+		return verdict
 	}
-	return r.finish(g.undecided(r, chain))
+	return g.undecided(r, chain)
 }
 
 // undecided is the verdict if the whole chain says next, or is empty.
@@ -120,7 +115,8 @@ func (g *Gate) interpret(r Request, extension *builtin, response *sdk.Authentica
 		return verdict, nil
 	case sdk.Decision_DENY, sdk.Decision_NEXT:
 		reason, ok := refusals[response.Refusal]
-		if !ok {
+		// A connected client's ID has been accepted already.
+		if !ok || r.Reauthentication && reason == codec.ClientIdentifierNotValid {
 			reason = r.defaultRefusal()
 		}
 		return Verdict{Reason: reason, Detail: r.explain("denied the client", response.Reason)}, nil
@@ -160,24 +156,6 @@ func (r Request) challenge(extension *builtin, response *sdk.AuthenticateRespons
 		return Verdict{Reason: codec.NotAuthorized, Detail: fmt.Sprintf("did not decide in %d challenges", mostChallenges)}
 	}
 	return Verdict{Reason: codec.ContinueAuthentication, Data: response.AuthData, Pending: pending}
-}
-
-// finish applies the rules that only a re-authentication has.
-func (r Request) finish(v Verdict) Verdict {
-	if !r.Reauthentication {
-		return v
-	}
-	switch v.Reason {
-	case codec.Success:
-		if r.Current != nil && v.Grant.Identity != r.Current.Identity {
-			return Verdict{Reason: codec.NotAuthorized, Detail: fmt.Sprintf("the identity would change from %.200q to %.200q", r.Current.Identity, v.Grant.Identity)}
-		}
-	case codec.ServerUnavailable:
-		v.Reason = codec.ServerBusy
-	case codec.BadUsernameOrPassword, codec.Banned, codec.ClientIdentifierNotValid:
-		v.Reason = codec.NotAuthorized
-	}
-	return v
 }
 
 func (r Request) explain(what, why string) string {

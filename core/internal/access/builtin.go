@@ -72,7 +72,7 @@ func (b *builtin) start(ctx context.Context) error {
 		return b.Value.Init(ctx, host{b.log}, request)
 	})
 	if err != nil {
-		return fmt.Errorf("Init: %w", err) //nolint:staticcheck // Init is a name.
+		return fmt.Errorf("Init: %w", err)
 	}
 	b.initialized = true
 	return b.resolveHooks(declared)
@@ -106,11 +106,11 @@ func (b *builtin) authenticate(ctx context.Context, request *sdk.AuthenticateReq
 
 func (b *builtin) close(ctx context.Context) error {
 	close(b.closed)
-	closer, ok := b.Value.(sdk.Closer)
 	if !b.initialized {
 		return nil
 	}
 	b.drain(ctx)
+	closer, ok := b.Value.(sdk.Closer)
 	if !ok {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/aperturerobotics/protobuf-go-lite/compiler/protogen"
 	_ "github.com/aperturerobotics/protobuf-go-lite/features/clone"
@@ -28,6 +29,9 @@ const (
 
 // The text feature is left out: its String methods would print passwords.
 var features = []string{"size", "marshal", "unmarshal", "clone"}
+
+// versionLine would name the build of this command, not the generator's version.
+var versionLine = regexp.MustCompile(`// protoc-gen-go-lite version:.*\n`)
 
 func main() {
 	code, err := generate(".")
@@ -69,5 +73,5 @@ func generate(dir string) (string, error) {
 	if response.Error != nil {
 		return "", errors.New(response.GetError())
 	}
-	return response.GetFile()[0].GetContent(), nil
+	return versionLine.ReplaceAllString(response.GetFile()[0].GetContent(), ""), nil
 }
