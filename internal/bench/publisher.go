@@ -46,16 +46,22 @@ func (p *publisher) maySend() bool {
 		p.position() < p.traffic.schedule.released
 }
 
-func (p *publisher) publish() {
+// publish writes once, and returns how many bytes.
+func (p *publisher) publish() int {
 	p.awake = false
-	for p.maySend() && !p.conn.Blocked() {
-		now := netloop.Now()
-		p.appendMessage(now)
-		for p.maySend() && len(p.conn.Out) < writeSize {
-			p.appendMessage(now)
-		}
-		p.conn.Flush()
+	if !p.maySend() || p.conn.Blocked() {
+		return 0
 	}
+	now := netloop.Now()
+	p.appendMessage(now)
+	for p.maySend() && len(p.conn.Out) < writeSize {
+		p.appendMessage(now)
+	}
+	size := len(p.conn.Out)
+	if p.conn.Flush(); p.maySend() {
+		p.wake()
+	}
+	return size
 }
 
 func (p *publisher) appendMessage(now time.Duration) {

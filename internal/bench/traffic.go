@@ -5,12 +5,17 @@ import (
 	"errors"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/internal/bench/netloop"
 	"github.com/weirmq/weir/internal/bench/proc"
 )
+
+// turnSize is how much is written before the loop reads again. Without a bound,
+// filling the windows with large messages would keep deliveries waiting.
+const turnSize = 256 << 10
 
 // traffic is the measured part of a run, and the drain after it.
 type traffic struct {
@@ -100,8 +105,8 @@ func (t *traffic) exchange(ctx context.Context, end time.Duration) error {
 	}
 }
 
-// publish gives a turn to each publisher that may have something to send, and
-// returns when the next message is due.
+// publish gives turns to the publishers that may have something to send, and
+// returns when there is more to do.
 func (t *traffic) publish(now time.Duration) time.Duration {
 	s, publishers := &t.schedule, uint64(len(t.publishers))
 	before := s.released
@@ -109,10 +114,13 @@ func (t *traffic) publish(now time.Duration) time.Duration {
 	for i := range min(s.released-before, publishers) {
 		t.publishers[(before+i)%publishers].wake()
 	}
-	for i := 0; i < len(t.awake); i++ { // a failing write may wake more
-		t.awake[i].publish()
+	served := 0
+	for written := 0; served < len(t.awake) && written < turnSize; served++ {
+		written += t.awake[served].publish()
 	}
-	t.awake = t.awake[:0]
+	if t.awake = slices.Delete(t.awake, 0, served); len(t.awake) > 0 {
+		return 0
+	}
 	if s.paced() && s.released < s.total {
 		return s.due(s.released)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -135,6 +136,7 @@ func (o *benchOptions) run(command *cobra.Command, args []string) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal does not wait for the clean-up
 	result, err := bench.Run(ctx, config)
 	if err != nil {
 		return err

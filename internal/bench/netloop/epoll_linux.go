@@ -89,14 +89,17 @@ func (e *epoll) open(c *Conn) (socket, error) {
 }
 
 func (e *epoll) wait(deadline time.Duration) error {
-	if deadline != e.armed || deadline == 0 {
+	timeout := -1
+	if deadline == 0 {
+		timeout = 0
+	} else if deadline != e.armed {
 		after := unix.NsecToTimespec(max(int64(deadline-Now()), 1)) // 0 would disarm it
 		if err := unix.TimerfdSettime(e.timer, 0, &unix.ItimerSpec{Value: after}, nil); err != nil {
 			return os.NewSyscallError("timerfd_settime", err)
 		}
 		e.armed = deadline
 	}
-	n, err := e.block()
+	n, err := e.block(timeout)
 	if errors.Is(err, unix.EINTR) {
 		return nil
 	} else if err != nil {
@@ -113,12 +116,11 @@ func (e *epoll) wait(deadline time.Duration) error {
 	return nil
 }
 
-func (e *epoll) block() (int, error) {
+func (e *epoll) block(timeout int) (int, error) {
 	if !e.keepProcessor {
-		return unix.EpollWait(e.fd, e.events[:], -1)
+		return unix.EpollWait(e.fd, e.events[:], timeout)
 	}
-	const forever = ^uintptr(0)
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd), uintptr(unsafe.Pointer(&e.events[0])), batchSize, forever, 0, 0)
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd), uintptr(unsafe.Pointer(&e.events[0])), batchSize, uintptr(timeout), 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}

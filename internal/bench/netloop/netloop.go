@@ -81,7 +81,8 @@ func (l *Loop) Dial(h Handler) (*Conn, error) {
 }
 
 // Poll writes all queued output, then handles one batch of events. It may
-// return before the deadline without having handled any.
+// return before the deadline without having handled any. With a deadline of 0
+// it does not wait.
 func (l *Loop) Poll(deadline time.Duration) error {
 	for i := 0; i < len(l.queued); i++ { // a handler may queue more
 		c := l.queued[i]

@@ -3,6 +3,7 @@ package netloop
 import (
 	"context"
 	"io"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -64,6 +65,7 @@ func (p *portable) wait(deadline time.Duration) error {
 	select {
 	case <-p.wake:
 	case <-p.timer.C:
+		runtime.Gosched() // a loop that never waits would starve the goroutines
 	}
 	p.mutex.Lock()
 	p.batch, p.pending = p.pending, p.batch[:0]

@@ -70,7 +70,9 @@ func (s *rawSocket) write() {
 	c := s.conn
 	n, errno := s.transfer(unix.SYS_WRITE, c.Out[s.sent:])
 	if errno != 0 && errno != unix.EAGAIN {
-		s.read(Now()) // the peer may have said why it hung up
+		if n, _ := s.transfer(unix.SYS_READ, s.epoll.buffer); n > 0 {
+			c.deliver(s.epoll.buffer[:n], Now()) // the peer may have said why it hung up
+		}
 		c.fail(errno)
 		return
 	}
