@@ -1,0 +1,97 @@
+package dispatch
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+// planEntries is the size at which a Plan is cut off, which bounds the memory
+// that a wide fan-out takes.
+const planEntries = 32 << 10
+
+// Dispatcher reads one log partition. Going through the same records again from
+// a Checkpoint is harmless, because mailboxes pass over what they have taken.
+type Dispatcher struct {
+	partition int
+	matcher   *Matcher
+	planner   planner
+	memory    memory
+}
+
+// NewDispatcher resumes from a checkpoint, or from the start if it is nil.
+// capacity bounds each DEVICE mailbox.
+func NewDispatcher(routes *Routes, partition int, capacity storage.Capacity, checkpoint []byte) (*Dispatcher, error) {
+	d := &Dispatcher{
+		partition: partition,
+		matcher:   routes.NewMatcher(),
+		planner:   planner{capacity: capacity, slots: map[*Destination]int32{}},
+	}
+	if err := d.memory.load(checkpoint); err != nil {
+		return nil, fmt.Errorf("the cursor of log partition %d: %w", partition, err)
+	}
+	return d, nil
+}
+
+// Next returns the offset to read from.
+func (d *Dispatcher) Next() uint64 { return d.memory.next }
+
+// Checkpoint returns the state to resume from, once every Plan so far is
+// durable.
+func (d *Dispatcher) Checkpoint() []byte { return d.memory.save() }
+
+// Plans yields what to do with the records from Next up to next. Each Plan must
+// be carried out before the one after it. A caller that stops early must not
+// use the Dispatcher again.
+func (d *Dispatcher) Plans(records []storage.Record, next uint64) iter.Seq[*Plan] {
+	return func(yield func(*Plan) bool) {
+		flush := func() bool {
+			defer d.planner.reset()
+			return yield(d.planner.finish())
+		}
+		for _, record := range records {
+			if !d.plan(record, flush) {
+				return
+			}
+		}
+		if flush() {
+			d.memory.next = next
+		}
+	}
+}
+
+func (d *Dispatcher) plan(record storage.Record, flush func() bool) bool {
+	var (
+		item message.Item
+		msg  message.Message
+	)
+	items := message.ReadRecord(record.Data)
+	if items.Err() == nil && d.memory.repeats(items.Writer, items.Serial) {
+		return true
+	}
+	for index := 0; items.Next(&item); index++ {
+		if !d.memory.admits(&item) {
+			continue
+		}
+		if err := msg.Parse(item.Body); err != nil {
+			d.passOver(record, err)
+			continue
+		}
+		hits := d.matcher.Match(&msg, d.partition, record.Offset)
+		d.planner.add(message.Position(record.Offset, index), msg.QoS, item.Body, hits)
+		if len(d.planner.copies) >= planEntries && !flush() {
+			return false
+		}
+	}
+	if err := items.Err(); err != nil {
+		d.passOver(record, err)
+	}
+	return true
+}
+
+func (d *Dispatcher) passOver(record storage.Record, err error) {
+	err = fmt.Errorf("log partition %d, offset %d: %w", d.partition, record.Offset, err)
+	d.planner.plan.Unreadable = append(d.planner.plan.Unreadable, err)
+}

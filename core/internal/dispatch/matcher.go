@@ -1,0 +1,113 @@
+package dispatch
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/trie"
+)
+
+// Hit is one copy of a message to deliver.
+type Hit struct {
+	To  *Destination
+	Tag Tag
+}
+
+// Unlogged is the partition of a message that does not pass through the log.
+const Unlogged = -1
+
+// scanLimit is how many hits are searched one by one before a map pays.
+const scanLimit = 8
+
+// Matcher looks messages up in Routes. Each goroutine needs its own.
+type Matcher struct {
+	mu     sync.RWMutex
+	routes *Routes
+	sets   [][]*Route
+	hits   []Hit
+	// index finds a destination among the first len(index) hits.
+	index map[*Destination]int
+}
+
+// NewMatcher returns a Matcher for the life of r.
+func (r *Routes) NewMatcher() *Matcher {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	m := &Matcher{routes: r, index: map[*Destination]int{}}
+	r.matchers = append(r.matchers, m)
+	return m
+}
+
+// Match returns one Hit for each destination of the message that was logged at
+// offset in partition. The result is valid until the next call.
+func (m *Matcher) Match(msg *message.Message, partition int, offset uint64) []Hit {
+	m.mu.RLock()
+	m.sets = m.routes.tree.Match(msg.Topic, m.sets[:0])
+	m.hits = m.hits[:0]
+	m.putLargestLast()
+	for _, set := range m.sets {
+		// A destination has one route a filter, so it can only be in earlier sets.
+		earlier := len(m.hits)
+		if earlier > scanLimit {
+			for i := len(m.index); i < earlier; i++ {
+				m.index[m.hits[i].To] = i
+			}
+		}
+		for _, route := range set {
+			if !route.takes(msg, partition, offset) {
+				continue
+			}
+			if i := m.find(route.To, earlier); i >= 0 {
+				m.hits[i].Tag = m.hits[i].Tag.merge(route.Tag)
+			} else {
+				m.hits = append(m.hits, Hit{route.To, route.Tag})
+			}
+		}
+	}
+	m.mu.RUnlock()
+	for _, hit := range m.hits[:len(m.index)] {
+		delete(m.index, hit.To)
+	}
+	return m.hits
+}
+
+// putLargestLast spares the largest set, a fan-out, from being indexed.
+func (m *Matcher) putLargestLast() {
+	last := len(m.sets) - 1
+	for i := range last {
+		if len(m.sets[i]) > len(m.sets[last]) {
+			m.sets[i], m.sets[last] = m.sets[last], m.sets[i]
+		}
+	}
+}
+
+func (m *Matcher) find(d *Destination, among int) int {
+	if among > scanLimit {
+		if i, ok := m.index[d]; ok {
+			return i
+		}
+		return -1
+	}
+	for i := range among {
+		if m.hits[i].To == d {
+			return i
+		}
+	}
+	return -1
+}
+
+func (r *Route) takes(msg *message.Message, partition int, offset uint64) bool {
+	if uint(partition) < uint(len(r.Since)) && offset < r.Since[partition] {
+		return false
+	}
+	if r.NoLocal && string(msg.Sender.ClientID()) == r.To.Name { // MQTT-3.8.3-3
+		return false
+	}
+	return r.Withheld == nil || !r.Withholds(string(msg.Topic))
+}
+
+// Withholds reports whether a topic is one that the route may not receive.
+func (r *Route) Withholds(topic string) bool {
+	return slices.ContainsFunc(r.Withheld, func(filter string) bool { return trie.Matches(filter, topic) })
+}

@@ -1,0 +1,151 @@
+// Package dispatch decides who gets each message. Routes holds the node's
+// subscriptions, a Matcher looks one message up in them, and a Dispatcher turns
+// a log partition into additions to mailboxes and deliveries to their readers.
+// Nothing here does I/O.
+package dispatch
+
+import (
+	"sync"
+
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/trie"
+)
+
+// Destination is a session or a shared group. Only Reader ever changes.
+type Destination struct {
+	// Name is the client ID, or the group's whole filter.
+	Name string
+	// Mailbox.ID identifies it, whether or not it is Stored.
+	Mailbox storage.Mailbox
+	// Stored says that QoS 1 and 2 messages go through its mailbox.
+	Stored bool
+	// Shard is the event loop that it lives on.
+	Shard int32
+	// Reader is the session or group itself. Only its shard may touch it.
+	Reader any
+}
+
+// Ends is where each log partition ended at some moment.
+type Ends []uint64
+
+// Route is one subscription. It does not change once it is added.
+type Route struct {
+	To     *Destination
+	Filter string
+	Tag    Tag
+	// Since keeps out the messages that were logged before it was made, which a
+	// lagging or replaying dispatcher has yet to see.
+	Since Ends
+	// Withheld are filters whose messages it may not receive.
+	Withheld []string
+	NoLocal  bool
+
+	handle trie.Handle
+}
+
+// Routes is a node's subscriptions. It is safe for concurrent use.
+type Routes struct {
+	// mu orders writers. To change tree, one also takes every Matcher's own
+	// lock, so matching on several cores shares no cache line.
+	mu       sync.Mutex
+	matchers []*Matcher
+	tree     trie.Tree[*Route]
+
+	stored map[storage.MailboxID]*Destination
+	groups map[string]*groupRoute
+}
+
+type groupRoute struct {
+	route   *Route
+	members map[storage.MailboxID]struct{}
+}
+
+// NewRoutes returns empty Routes.
+func NewRoutes() *Routes {
+	return &Routes{stored: map[storage.MailboxID]*Destination{}, groups: map[string]*groupRoute{}}
+}
+
+// Replace removes one route and adds another, with no message in between.
+// Either may be nil.
+func (r *Routes) Replace(old, with *Route) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.replace(old, with)
+}
+
+func (r *Routes) replace(old, with *Route) {
+	for _, m := range r.matchers {
+		m.mu.Lock()
+	}
+	if old != nil {
+		r.tree.Remove(old.handle)
+	}
+	if with != nil {
+		with.handle = r.tree.Add(with.Filter, with)
+	}
+	for _, m := range r.matchers {
+		m.mu.Unlock()
+	}
+}
+
+// Claim records that a mailbox is in use. It precedes any write to it.
+func (r *Routes) Claim(d *Destination) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stored[d.Mailbox.ID] = d
+}
+
+// Disclaim records that a mailbox will never be read again.
+func (r *Routes) Disclaim(d *Destination) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.stored, d.Mailbox.ID)
+}
+
+// Owner returns who has claimed a mailbox, or nil.
+func (r *Routes) Owner(id storage.MailboxID) *Destination {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stored[id]
+}
+
+// Join makes a session a member of the group that founding leads to, adding
+// that route if the group is new. It returns the group's route.
+func (r *Routes) Join(founding *Route, member storage.MailboxID) *Route {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g := r.groups[founding.To.Name]
+	if g == nil {
+		g = &groupRoute{route: founding, members: map[storage.MailboxID]struct{}{}}
+		r.groups[founding.To.Name] = g
+		r.stored[founding.To.Mailbox.ID] = founding.To
+		r.replace(nil, founding)
+	}
+	g.members[member] = struct{}{}
+	return g.route
+}
+
+// Leave ends a membership. The group ends with its last member.
+func (r *Routes) Leave(group *Destination, member storage.MailboxID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g := r.groups[group.Name]
+	delete(g.members, member)
+	if len(g.members) == 0 {
+		delete(r.groups, group.Name)
+		delete(r.stored, group.Mailbox.ID)
+		r.replace(g.route, nil)
+	}
+}
+
+// IsMember reports whether a session, connected or not, belongs to a group.
+func (r *Routes) IsMember(group *Destination, member storage.MailboxID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g := r.groups[group.Name]
+	if g == nil || g.route.To != group {
+		return false
+	}
+	_, ok := g.members[member]
+	return ok
+}

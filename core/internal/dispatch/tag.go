@@ -1,0 +1,59 @@
+package dispatch
+
+import "github.com/weirmq/weir/core/codec"
+
+// Tag says how a subscription wants its messages: one byte of options, then
+// its Subscription Identifiers as MQTT properties. It is stored with each
+// mailbox entry.
+type Tag string
+
+const (
+	tagQoS = 0b011
+	// tagKeepRetain passes a message's RETAIN flag on.
+	tagKeepRetain = 0b100
+)
+
+// NewTag returns a subscription's Tag. id is 0 if it has no identifier.
+func NewTag(qos byte, retainAsPublished bool, id uint32) Tag {
+	options := qos
+	if retainAsPublished {
+		options |= tagKeepRetain
+	}
+	if id == 0 {
+		return Tag([]byte{options})
+	}
+	return Tag(codec.Properties{options}.AddNumber(codec.PropSubscriptionID, id))
+}
+
+// QoS returns the highest QoS to deliver at.
+func (t Tag) QoS() byte { return t[0] & tagQoS }
+
+// KeepsRetain reports whether the RETAIN flag is delivered as published.
+func (t Tag) KeepsRetain() bool { return t[0]&tagKeepRetain != 0 }
+
+// Identifiers returns the Subscription Identifier properties.
+func (t Tag) Identifiers() string { return string(t[1:]) }
+
+// ForRetained returns the Tag for stored retained messages, which always keep
+// their flag (MQTT-3.3.1-9).
+func (t Tag) ForRetained() Tag { return withOptions(t[0]|tagKeepRetain, t.Identifiers()) }
+
+// WithQoS returns the Tag with another highest QoS.
+func (t Tag) WithQoS(qos byte) Tag {
+	if qos == t.QoS() {
+		return t
+	}
+	return withOptions(t[0]&^tagQoS|qos, t.Identifiers())
+}
+
+// merge serves two overlapping subscriptions with one copy: at the higher QoS
+// (MQTT-3.3.4-2) and with all identifiers (MQTT-3.3.4-4).
+func (t Tag) merge(other Tag) Tag {
+	options := max(t.QoS(), other.QoS()) | (t[0]|other[0])&tagKeepRetain
+	return withOptions(options, t.Identifiers()+other.Identifiers())
+}
+
+func withOptions(options byte, identifiers string) Tag {
+	const allOptions = "\x00\x01\x02\x03\x04\x05\x06\x07" // slices of it need no allocation
+	return Tag(allOptions[options:options+1] + identifiers)
+}

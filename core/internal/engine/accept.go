@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/link"
+	"github.com/weirmq/weir/core/internal/session"
+	"github.com/weirmq/weir/core/internal/transport"
+	"github.com/weirmq/weir/internal/control"
+)
+
+const (
+	// reservedFiles are kept from clients, so that storage can always open its own.
+	reservedFiles = 320
+	// spareSockets is how many may be open beyond the limit on connections. They
+	// let a client at the limit be told so, or take over its own session.
+	spareSockets = 1024
+)
+
+// fitConnections lowers the limit on connections to what the process may open.
+func (e *Engine) fitConnections(files uint64) {
+	usable := int64(min(files, math.MaxInt32))
+	usable -= min(reservedFiles, usable/2)
+	limit := &e.node.Limits.Connections
+	if most := int(usable - min(64, usable/8)); most < *limit {
+		if e.config.Limits.Connections != 0 {
+			e.log.Warn("limits.connections is more than the limit on open files allows; raise that with ulimit -n",
+				"configured", *limit, "allowed", most)
+		}
+		*limit = most
+	}
+	e.maxSockets = min(usable, int64(*limit)+spareSockets)
+}
+
+// Admit implements transport.Handler.
+func (e *Engine) Admit() bool {
+	if e.sockets.Add(1) <= e.maxSockets && e.admitting.Err() == nil {
+		return true
+	}
+	cause := control.TooManyConnections
+	if e.admitting.Err() != nil {
+		cause = control.ShuttingDown
+	}
+	e.turnAway(transport.Peer{}, cause, "")
+	return false
+}
+
+// Abandon implements transport.Handler.
+func (e *Engine) Abandon(peer transport.Peer, err error) {
+	var timeout net.Error
+	switch {
+	case err == nil:
+		e.sockets.Add(-1)
+	case e.admitting.Err() != nil:
+		e.turnAway(peer, control.ShuttingDown, "")
+	case errors.Is(err, os.ErrDeadlineExceeded) || errors.As(err, &timeout) && timeout.Timeout():
+		e.turnAway(peer, control.ConnectTimeout, "no CONNECT within "+e.node.Limits.ConnectTimeout.String())
+	default:
+		e.turnAway(peer, control.ConnectionLost, err.Error())
+	}
+}
+
+func (e *Engine) turnAway(peer transport.Peer, cause control.Cause, detail string) {
+	e.sockets.Add(-1)
+	e.emit(control.Event{
+		Kind: control.Refused, Time: e.config.Now(), Listener: peer.Listener, Remote: peer.Remote, Cause: cause, Detail: detail,
+	})
+}
+
+// Handle implements transport.Handler. It waits for the CONNECT, whose client ID
+// says which shard the connection belongs to.
+func (e *Engine) Handle(a transport.Accepted) {
+	unwatch := context.AfterFunc(e.admitting, func() { _ = a.Conn.Close() })
+	connect, rest, refusal, err := e.readConnect(a)
+	unwatch()
+	switch {
+	case refusal != nil:
+		refuse(a.Conn, refusal.Reply)
+		e.turnAway(a.Peer, refusal.Cause, refusal.Detail)
+		return
+	case connect == nil:
+		_ = a.Conn.Close()
+		e.Abandon(a.Peer, err)
+		return
+	}
+	arrival := session.Arrival{Connect: connect, Assigned: connect.ClientID == "", Peer: a.Peer, Patience: time.Until(a.Deadline)}
+	if arrival.Assigned {
+		connect.ClientID = "weir-" + rand.Text()
+	}
+	s, port := e.shards[dispatch.Place(connect.ClientID, len(e.shards))], link.NewPort(a.Conn)
+	open := func(k *link.Link) link.Handler { return s.hub.Open(k, arrival) }
+	if !s.loop.Post(func() { s.loop.Add(port, rest, open, e.onReleased) }) {
+		port.Close()
+		e.sockets.Add(-1)
+	}
+}
+
+// readConnect returns nothing at all for a probe, which leaves without a byte.
+func (e *Engine) readConnect(a transport.Accepted) (connect *codec.Connect, rest []byte, refusal *session.Refusal, err error) {
+	if err := a.Conn.SetReadDeadline(a.Deadline); err != nil {
+		return nil, nil, nil, err
+	}
+	data := a.Buffered
+	for {
+		var size int
+		if connect, size, refusal = session.Greet(data, e.node.Limits.PacketSize); connect != nil || refusal != nil {
+			return connect, slices.Clone(data[size:]), refusal, a.Conn.SetReadDeadline(time.Time{})
+		}
+		if err != nil {
+			if len(data) == 0 && errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return nil, nil, nil, err
+		}
+		if len(data) == cap(data) { // it grows with what arrives, not with what is declared
+			data = slices.Grow(data, max(256, len(data)))
+		}
+		size, err = a.Conn.Read(data[len(data):cap(data)])
+		data = data[:len(data)+size]
+	}
+}
+
+// refuse sends a last packet. Closing with input unread would reset the
+// connection, and could destroy it on its way.
+func refuse(conn net.Conn, reply []byte) {
+	defer func() { _ = conn.Close() }()
+	if len(reply) == 0 || conn.SetDeadline(time.Now().Add(time.Second)) != nil {
+		return
+	}
+	_, err := conn.Write(reply)
+	if tcp, ok := conn.(*net.TCPConn); ok && err == nil && tcp.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}

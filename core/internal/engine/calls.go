@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/session"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+// The parts of storage, as the log and /readyz name them.
+const (
+	theLog   = "the message log"
+	theTable = "the session table"
+	theStore = "the mailbox store"
+)
+
+// call is a shard's request to storage. finish runs on the loop once it is done.
+type call interface{ finish() }
+
+// worker does one kind of call for a shard, a turn's worth or more at a time.
+type worker[T call] struct {
+	shard  *shard
+	queue  *queue[T]
+	handle func([]T) error
+	staged []T
+}
+
+func newWorker[T call](s *shard, handle func([]T) error) *worker[T] {
+	return &worker[T]{shard: s, queue: newQueue[T](), handle: handle}
+}
+
+func (w *worker[T]) stage(c T) {
+	w.staged = append(w.staged, c)
+	w.shard.unanswered++
+}
+
+func (w *worker[T]) submit() {
+	if len(w.staged) > 0 {
+		w.queue.push(w.staged...)
+		w.staged = emptied(w.staged)
+	}
+}
+
+func (w *worker[T]) run() {
+	s := w.shard
+	w.queue.run(s.engine.ctx, func(calls []T) error {
+		if err := w.handle(calls); err != nil {
+			return err
+		}
+		done := slices.Clone(calls)
+		s.loop.Post(func() {
+			s.unanswered -= len(done)
+			for _, c := range done {
+				c.finish()
+			}
+		})
+		return nil
+	})
+}
+
+type tableWrite struct {
+	changes []storage.Change
+	done    func()
+}
+
+func (w tableWrite) finish() { w.done() }
+
+// Write implements session.Host.
+func (s *shard) Write(changes []storage.Change, done func()) {
+	s.writes.stage(tableWrite{changes, done})
+}
+
+func (s *shard) writeTable(writes []tableWrite) error {
+	var changes []storage.Change
+	for _, w := range writes {
+		changes = append(changes, w.changes...)
+	}
+	return s.engine.writeTable(s.engine.ctx, changes)
+}
+
+func (e *Engine) writeTable(ctx context.Context, changes []storage.Change) error {
+	const mostAtOnce = 16 << 10
+	for part := range slices.Chunk(changes, mostAtOnce) {
+		if err := e.retry(ctx, theTable, func() error { return e.config.Seams.Table.Write(ctx, part) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tableRead is either of a subscription's questions.
+type tableRead struct {
+	ends   dispatch.Ends
+	onEnds func(dispatch.Ends)
+
+	pages   []session.Page
+	err     error
+	onPages func([]session.Page, error)
+}
+
+func (r tableRead) finish() {
+	if r.onEnds != nil {
+		r.onEnds(r.ends)
+	} else {
+		r.onPages(r.pages, r.err)
+	}
+}
+
+// LogEnds implements session.Host.
+func (s *shard) LogEnds(done func(dispatch.Ends)) { s.reads.stage(tableRead{onEnds: done}) }
+
+// ReadRetained implements session.Host.
+func (s *shard) ReadRetained(pages []session.Page, done func([]session.Page, error)) {
+	s.reads.stage(tableRead{pages: pages, onPages: done})
+}
+
+func (s *shard) readTable(reads []tableRead) error {
+	e := s.engine
+	var ends dispatch.Ends
+	for i := range reads {
+		r := &reads[i]
+		if r.onEnds == nil {
+			r.pages, r.err = e.readRetained(r.pages)
+			continue
+		}
+		if ends == nil {
+			ends = e.logEnds()
+		}
+		r.ends = ends
+	}
+	return e.ctx.Err()
+}
+
+func (e *Engine) readRetained(asked []session.Page) (filled []session.Page, err error) {
+	err = e.retryRead(e.ctx, theTable, func() error {
+		filled = slices.Clone(asked)
+		return e.scan(e.ctx, storage.Retained, func(keys storage.Iterator) error {
+			filled = filled[:session.FillPages(keys, filled)]
+			return nil
+		})
+	})
+	return filled, err
+}
+
+// logEnds is incomplete only once the engine has stopped.
+func (e *Engine) logEnds() dispatch.Ends {
+	// Nothing acknowledges a retained QoS 0 message, so those who send one and
+	// then subscribe expect it to count as retained. Give it a moment to.
+	const moment = 100 * time.Millisecond
+	ends := make(dispatch.Ends, len(e.partitions))
+	for i, p := range e.partitions {
+		if asked := p.retainedAsked.Load(); asked > p.retainedStored.Load() {
+			ctx, cancel := context.WithTimeout(e.ctx, moment)
+			_ = p.retainedStored.await(ctx, asked)
+			cancel()
+		}
+		_ = e.retry(e.ctx, theLog, func() (err error) {
+			ends[i], err = p.log.End(e.ctx)
+			return err
+		})
+	}
+	return ends
+}

@@ -1,0 +1,192 @@
+// Package engine puts the broker together and does its I/O.
+//
+// Shards are event loops, one a core, that own the sessions and groups. What
+// they publish goes to a partition, whose appender stores it and whose
+// dispatcher reads it back, adds it to mailboxes and hands it to the shards.
+// Whatever can block runs on a worker, which posts its answer back to the loop.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/session"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+// messageLog names the Log of accepted messages.
+const messageLog = "messages"
+
+// ErrStopped is the answer of an engine that has been told to stop.
+var ErrStopped = errors.New("the broker is stopping")
+
+// Config is what an Engine runs on.
+type Config struct {
+	Seams storage.Seams
+	Gate  *access.Gate
+	// Zero Limits take their defaults. A zero BacklogBudget is no bound.
+	Limits         limits.Limits
+	SharedStrategy string
+	// Partitions counts only for a new log, and is 1 by default. Shards is the
+	// number of processors by default.
+	Partitions, Shards int
+	// Salvage passes over damaged records, reporting each, where otherwise the
+	// start would fail.
+	Salvage bool
+	// Now is time.Now by default.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Engine is a running broker without its listeners.
+type Engine struct {
+	config Config
+	log    *slog.Logger
+	node   session.Node
+
+	shards     []*shard
+	partitions []*partition
+	keeper     keeper
+	monitor    monitor
+
+	// ctx ends all work; admitting ends only the taking of new connections.
+	ctx, admitting       context.Context
+	cancel, endAdmitting context.CancelFunc
+	running              sync.WaitGroup
+
+	sockets    atomic.Int64
+	maxSockets int64
+	onReleased func()
+	// inTransit is the bytes of unlogged messages between shards.
+	inTransit atomic.Int64
+}
+
+// Start recovers what is stored, and returns once every message that was
+// accepted before is in its mailboxes. ctx bounds only that.
+func Start(ctx context.Context, c Config) (*Engine, error) {
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	e := &Engine{config: c, log: cmp.Or(c.Logger, slog.Default())}
+	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	e.admitting, e.endAdmitting = context.WithCancel(e.ctx)
+	e.onReleased = func() { e.sockets.Add(-1) }
+	e.node.Limits, e.node.Routes = limits.WithDefaults(c.Limits), dispatch.NewRoutes()
+	e.node.Shards = cmp.Or(c.Shards, runtime.GOMAXPROCS(0))
+	e.fitConnections(openFileLimit())
+	e.keeper.init(e)
+	if err := e.start(ctx); err != nil {
+		e.Abort()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Engine) start(ctx context.Context) error {
+	logs, err := e.config.Seams.Log.Open(ctx, messageLog, cmp.Or(e.config.Partitions, 1))
+	if err != nil {
+		return fmt.Errorf("open the message log: %w", err)
+	}
+	e.node.Partitions = len(logs)
+	for i := range e.node.Shards {
+		s, err := newShard(e, i)
+		if err != nil {
+			return err
+		}
+		e.shards = append(e.shards, s)
+	}
+	if err := e.recoverPartitions(ctx, logs); err != nil {
+		return err
+	}
+	if err := e.recoverSessions(ctx); err != nil {
+		return err
+	}
+	for _, s := range e.shards {
+		s.start()
+	}
+	e.running.Go(e.keeper.checkpointAlways)
+	for _, p := range e.partitions {
+		if err := p.replay(ctx); err != nil {
+			return err
+		}
+		e.running.Go(p.dispatchAlways)
+		e.running.Go(func() { p.appends.run(e.ctx, p.append) })
+	}
+	e.running.Go(e.keeper.sweepAlways)
+	return nil
+}
+
+// Publish returns once messages are stored. It keeps no part of them.
+func (e *Engine) Publish(ctx context.Context, origin string, messages []message.Message) error {
+	for i := range messages {
+		messages[i].Own() // the loop may get to them after ctx has ended
+	}
+	s := e.shards[dispatch.Place(origin, len(e.shards))]
+	for pause := time.Millisecond; ; pause = min(2*pause, maxPause) {
+		if e.admitting.Err() != nil {
+			return ErrStopped
+		}
+		taken := make(chan bool, 1)
+		s.loop.Post(func() {
+			if !s.hub.Publish(origin, messages, func() { taken <- true }) {
+				taken <- false
+			}
+		})
+		select {
+		case ok := <-taken:
+			if ok {
+				return nil
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-e.ctx.Done():
+			return ErrStopped
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// Tick is for tests that have moved Config.Now. It rings the alarms that are due
+// and sweeps the backlogs, and returns when that is done.
+func (e *Engine) Tick() {
+	_ = e.onEachShard(e.ctx, func(s *shard, done func()) {
+		s.clock.Advance(e.config.Now())
+		s.clock.RingDue()
+		s.desk.SaveAll()
+		s.stores.stage(storeCall{answer: done})
+	})
+	if e.keeper.syncStore(e.ctx) == nil {
+		e.keeper.sweep(true)
+	}
+}
+
+// onEachShard calls f on every shard's loop, and waits until each has called done.
+func (e *Engine) onEachShard(ctx context.Context, f func(s *shard, done func())) error {
+	finished := make(chan struct{}, len(e.shards))
+	for _, s := range e.shards {
+		s.loop.Post(func() { f(s, func() { finished <- struct{}{} }) })
+	}
+	for range e.shards {
+		select {
+		case <-finished:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-e.ctx.Done():
+			return ErrStopped
+		}
+	}
+	return nil
+}

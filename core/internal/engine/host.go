@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+
+	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/internal/control"
+)
+
+// Authenticate implements session.Host.
+func (s *shard) Authenticate(request access.Request, done func(access.Verdict)) {
+	e := s.engine
+	if verdict, ok := e.config.Gate.Immediate(request); ok {
+		s.deferred = append(s.deferred, func() { done(verdict) })
+		return
+	}
+	e.running.Go(func() {
+		verdict := e.config.Gate.Authenticate(e.ctx, request)
+		s.loop.Post(func() { done(verdict) })
+	})
+}
+
+// NewID implements session.Host. IDs sort by age.
+func (s *shard) NewID() (id [16]byte) {
+	binary.BigEndian.PutUint64(id[:], uint64(s.clock.Now().UnixMicro())<<8|rand.Uint64N(256))
+	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
+	return id
+}
+
+// Emit implements session.Host.
+func (s *shard) Emit(event control.Event) {
+	s.report() // so that the counts are never older than an event
+	s.engine.emit(event)
+}
+
+// Report implements group.Host.
+func (s *shard) Report(name string, err error) {
+	s.engine.log.Error("a shared group's backlog cannot be read; it stays halted until its last member unsubscribes",
+		"group", name, "error", err)
+}
+
+type dropKey struct {
+	name  string
+	cause control.Cause
+}
+
+type dropCount struct {
+	count int
+	topic string
+}
+
+// Drop implements session.Host and group.Host. A turn's drops become one event
+// for each client and cause.
+func (s *shard) Drop(name string, cause control.Cause, topic []byte, count int) {
+	if count == 0 {
+		return
+	}
+	key := dropKey{name, cause}
+	drop := dropCount{count: s.drops[key].count + count}
+	if drop.count == 1 {
+		drop.topic = string(topic)
+	}
+	s.drops[key] = drop
+}
+
+// report publishes the counts and the drops so far.
+func (s *shard) report() {
+	if s.counts != s.hub.Counts {
+		s.countsMu.Lock()
+		s.counts = s.hub.Counts
+		s.countsMu.Unlock()
+	}
+	if len(s.drops) == 0 {
+		return
+	}
+	for key, drop := range s.drops {
+		s.engine.emitDrop(key.name, key.cause, drop.topic, drop.count)
+	}
+	s.drops = map[dropKey]dropCount{}
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/internal/control"
+)
+
+// storeCall is a Save, if progress is set, or some other work on the Store.
+type storeCall struct {
+	progress *storage.Progress
+	durable  bool
+	work     func()
+	answer   func()
+}
+
+func (c storeCall) finish() {
+	if c.answer != nil {
+		c.answer()
+	}
+}
+
+// Save implements stream.Store.
+func (s *shard) Save(progress storage.Progress, durable bool, done func()) {
+	s.stores.stage(storeCall{progress: &progress, durable: durable, answer: done})
+}
+
+// Load implements stream.Store.
+func (s *shard) Load(mailbox storage.Mailbox, epoch uint64, done func(storage.Contents, error)) {
+	var (
+		e        = s.engine
+		contents storage.Contents
+		err      error
+	)
+	load := func() (err error) {
+		contents, err = e.config.Seams.Store.Load(e.ctx, mailbox, epoch)
+		return err
+	}
+	s.stores.stage(storeCall{
+		work:   func() { err = e.retryRead(e.ctx, theStore, load) },
+		answer: func() { done(contents, err) },
+	})
+}
+
+// Read implements stream.Store.
+func (s *shard) Read(mailbox storage.Mailbox, from uint64, maxEntries, maxBytes int, done func([]storage.Entry, uint64, error)) {
+	var (
+		e       = s.engine
+		entries []storage.Entry
+		next    uint64
+		err     error
+	)
+	read := func() (err error) {
+		entries, next, err = e.config.Seams.Store.Read(e.ctx, mailbox, from, maxEntries, maxBytes)
+		return err
+	}
+	s.backlogs.stage(storeCall{
+		work:   func() { err = e.retryRead(e.ctx, theStore, read) },
+		answer: func() { done(entries, next, err) },
+	})
+}
+
+// Delete implements stream.Store.
+func (s *shard) Delete(mailbox storage.Mailbox, name string) {
+	s.stores.stage(storeCall{work: func() { s.engine.deleteMailbox(mailbox, name) }})
+}
+
+// callStore makes a batch's saves first, with one sync for all that need one.
+func (s *shard) callStore(calls []storeCall) error {
+	var (
+		e             = s.engine
+		lazy, durable []storage.Progress
+		syncing       map[storage.MailboxID]bool
+	)
+	for _, c := range calls {
+		switch {
+		case c.progress == nil:
+		case c.durable || syncing[c.progress.Mailbox.ID]: // a mailbox's saves keep their order
+			if syncing == nil {
+				syncing = map[storage.MailboxID]bool{}
+			}
+			syncing[c.progress.Mailbox.ID] = true
+			durable = append(durable, *c.progress)
+		default:
+			lazy = append(lazy, *c.progress)
+		}
+	}
+	for i, saves := range [][]storage.Progress{lazy, durable} {
+		if len(saves) == 0 {
+			continue
+		}
+		if err := e.retry(e.ctx, theStore, func() error { return e.config.Seams.Store.Save(e.ctx, saves, i == 1) }); err != nil {
+			return err
+		}
+	}
+	for _, c := range calls {
+		if c.work != nil && e.ctx.Err() == nil {
+			c.work()
+		}
+	}
+	return e.ctx.Err()
+}
+
+// deleteMailbox removes the mailbox of an ended session or group, and counts
+// what was left in it.
+func (e *Engine) deleteMailbox(mailbox storage.Mailbox, name string) {
+	store := e.config.Seams.Store
+	// The count is only a report, so a mailbox that cannot be read still goes.
+	contents, _ := store.Load(e.ctx, mailbox, 0)
+	waiting, _ := store.Shed(e.ctx, mailbox, storage.Shedding{WaitingBytes: math.MaxInt64})
+	if err := e.retryRead(e.ctx, theStore, func() error { return store.Delete(e.ctx, mailbox) }); err != nil && e.ctx.Err() == nil {
+		e.log.Error("a mailbox cannot be deleted", "client_id", name, "error", err)
+	}
+	e.emitDrop(name, control.SubscriptionEnded, "", waiting+len(contents.Kept))
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"sync"
+
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/group"
+	"github.com/weirmq/weir/core/internal/message"
+)
+
+const (
+	// maxInTransit is the bytes of unlogged messages between shards at which all
+	// of them stop reading, until the receivers have caught up.
+	maxInTransit = 16 << 20
+	offerCost    = 64
+)
+
+// parcel is what one turn of a shard has for another, or for itself.
+type parcel struct {
+	offers []offer
+	size   int64
+	notes  []group.Note
+	loans  []group.Loan
+}
+
+type offer struct {
+	hit  dispatch.Hit
+	body []byte
+}
+
+var parcels = sync.Pool{New: func() any { return new(parcel) }}
+
+func (s *shard) outbox(to int32) *parcel {
+	if s.outboxes[to] == nil {
+		s.outboxes[to] = parcels.Get().(*parcel)
+	}
+	return s.outboxes[to]
+}
+
+// Broadcast implements session.Host.
+func (s *shard) Broadcast(msg *message.Message) {
+	for _, hit := range s.matcher.Match(msg, dispatch.Unlogged, 0) {
+		if hit.To.Shard == s.index {
+			s.offer(hit, msg)
+			continue
+		}
+		p := s.outbox(hit.To.Shard)
+		body := msg.Own()
+		if n := len(p.offers); n == 0 || &p.offers[n-1].body[0] != &body[0] {
+			p.size += int64(len(body))
+		}
+		p.offers = append(p.offers, offer{hit, body})
+		p.size += offerCost
+	}
+}
+
+func (s *shard) offer(hit dispatch.Hit, msg *message.Message) {
+	if !s.hub.Offer(hit.To, msg, hit.Tag) {
+		s.groups.Offer(hit.To, msg)
+	}
+}
+
+// Tell implements session.Host.
+func (s *shard) Tell(note group.Note) {
+	p := s.outbox(note.Group.Shard)
+	p.notes = append(p.notes, note)
+}
+
+// Lend implements group.Host.
+func (s *shard) Lend(loan group.Loan) {
+	p := s.outbox(loan.Seat.Session.Shard)
+	p.loans = append(p.loans, loan)
+}
+
+func (s *shard) postOutboxes() {
+	for i, p := range s.outboxes {
+		if p == nil || i == int(s.index) {
+			continue
+		}
+		s.outboxes[i] = nil
+		to := s.engine.shards[i]
+		s.engine.inTransit.Add(p.size)
+		to.loop.Post(func() {
+			s.engine.inTransit.Add(-p.size)
+			to.unpack(p)
+		})
+	}
+}
+
+func (s *shard) unpackOwn() {
+	if p := s.outboxes[s.index]; p != nil {
+		s.outboxes[s.index] = nil
+		s.unpack(p)
+	}
+}
+
+func (s *shard) unpack(p *parcel) {
+	for _, note := range p.notes {
+		s.groups.Note(note)
+	}
+	for _, loan := range p.loans {
+		s.hub.Borrow(loan)
+	}
+	var msg message.Message
+	for _, o := range p.offers {
+		if msg.Body == nil || &msg.Body[0] != &o.body[0] {
+			_ = msg.Parse(o.body) // it was encoded a moment ago
+		}
+		s.offer(o.hit, &msg)
+	}
+	clear(p.offers)
+	*p = parcel{offers: p.offers[:0], notes: emptied(p.notes), loans: emptied(p.loans)}
+	parcels.Put(p)
+}

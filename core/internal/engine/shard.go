@@ -1,0 +1,190 @@
+package engine
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/alarm"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/group"
+	"github.com/weirmq/weir/core/internal/link"
+	"github.com/weirmq/weir/core/internal/session"
+	"github.com/weirmq/weir/core/internal/stream"
+)
+
+// shard is one event loop. It is the Host of its sessions and groups.
+type shard struct {
+	engine  *Engine
+	index   int32
+	loop    *link.Loop
+	clock   *alarm.Clock
+	desk    *stream.Desk
+	hub     *session.Hub
+	groups  *group.Groups
+	matcher *dispatch.Matcher
+
+	writes *worker[tableWrite]
+	reads  *worker[tableRead]
+	// backlogs has the Store's reads, which need not wait for a sync in stores.
+	stores, backlogs *worker[storeCall]
+	// unanswered counts the calls to storage that are under way.
+	unanswered int
+	// deferred are the answers that were known at once.
+	deferred []func()
+	outboxes []*parcel // by shard
+	drops    map[dropKey]dropCount
+	waiters  []waiter
+
+	dispatched []uint64 // by partition, as of the start of the turn
+	timer      *time.Timer
+	timerDue   time.Duration
+	started    bool
+	stopped    bool
+
+	countsMu sync.Mutex
+	counts   session.Counts
+}
+
+type waiter struct {
+	holds func() bool
+	done  func()
+}
+
+func newShard(e *Engine, index int) (*shard, error) {
+	loop, err := link.NewLoop()
+	if err != nil {
+		return nil, err
+	}
+	s := &shard{
+		engine: e, index: int32(index), loop: loop, clock: alarm.NewClock(e.config.Now()),
+		matcher:    e.node.Routes.NewMatcher(),
+		outboxes:   make([]*parcel, e.node.Shards),
+		drops:      map[dropKey]dropCount{},
+		dispatched: make([]uint64, e.node.Partitions),
+		timer:      time.NewTimer(0),
+	}
+	s.writes = newWorker(s, s.writeTable)
+	s.reads = newWorker(s, s.readTable)
+	s.stores = newWorker(s, s.callStore)
+	s.backlogs = newWorker(s, s.callStore)
+	s.desk = stream.NewDesk(s, s.clock, e.mailboxCapacity())
+	s.hub = session.NewHub(&e.node, index, s, s.clock, s.desk)
+	s.groups = &group.Groups{
+		Host: s, Clock: s.clock, Desk: s.desk, Routes: e.node.Routes,
+		Limits: &e.node.Limits, Strategy: group.Strategy(e.config.SharedStrategy),
+	}
+	return s, nil
+}
+
+func (s *shard) start() {
+	s.started, s.counts = true, s.hub.Counts
+	running := &s.engine.running
+	running.Go(s.writes.run)
+	running.Go(s.reads.run)
+	running.Go(s.stores.run)
+	running.Go(s.backlogs.run)
+	running.Go(func() {
+		defer s.timer.Stop()
+		defer s.loop.Close()
+		for !s.stopped {
+			s.turn()
+			s.wait()
+		}
+	})
+}
+
+func (s *shard) abort() {
+	if s.started {
+		s.loop.Post(func() { s.stopped = true })
+	} else {
+		s.loop.Close()
+	}
+}
+
+func (s *shard) turn() {
+	e := s.engine
+	// Read before Gather, so that the deliveries up to here are among what it finds.
+	for i, p := range e.partitions {
+		s.dispatched[i] = p.dispatched.Load()
+	}
+	s.loop.Gather()
+	s.clock.Advance(e.config.Now())
+	s.loop.RunPosted()
+	for i, next := range s.dispatched {
+		s.hub.Dispatched(i, next)
+	}
+	if e.inTransit.Load() < maxInTransit {
+		s.loop.Read()
+	}
+	s.clock.RingDue()
+	s.finishLocally()
+
+	// Unlogged messages leave first: what was logged after them must not overtake.
+	s.postOutboxes()
+	s.hub.EndTurn()
+	s.desk.EndTurn()
+	s.writes.submit()
+	s.reads.submit()
+	s.stores.submit()
+	s.backlogs.submit()
+	s.report()
+	s.loop.Flush()
+
+	if len(s.waiters) > 0 {
+		s.waiters = slices.DeleteFunc(s.waiters, waiter.try)
+	}
+}
+
+// finishLocally does what this turn has left for this same shard.
+func (s *shard) finishLocally() {
+	for i := 0; i < len(s.deferred); i++ {
+		s.deferred[i]()
+	}
+	s.deferred = emptied(s.deferred)
+	s.unpackOwn()
+	s.groups.EndTurn()
+	s.unpackOwn()
+}
+
+// busy reports whether the next turn has work even if nothing arrives. Flush
+// comes last in a turn, and can leave any kind.
+func (s *shard) busy() bool {
+	return s.loop.Busy() || s.hub.Busy() || s.desk.Busy() || s.groups.Busy() ||
+		len(s.deferred)+len(s.drops)+len(s.writes.staged)+len(s.reads.staged)+len(s.stores.staged)+len(s.backlogs.staged) > 0 ||
+		slices.ContainsFunc(s.outboxes, func(p *parcel) bool { return p != nil })
+}
+
+func (s *shard) wait() {
+	if s.stopped {
+		return
+	}
+	if s.busy() {
+		runtime.Gosched() // on one processor, the workers get their turn only so
+		return
+	}
+	now := s.clock.Elapsed()
+	if due, ok := s.clock.Next(); ok && (due < s.timerDue || s.timerDue <= now) {
+		s.timerDue = due
+		s.timer.Reset(due - now)
+	}
+	if s.loop.Wait(s.timer.C) {
+		s.timerDue = 0
+	}
+}
+
+func (s *shard) quiet() bool { return s.unanswered == 0 && !s.busy() }
+
+// when calls done at the end of the first turn in which holds is true.
+func (s *shard) when(holds func() bool, done func()) {
+	s.waiters = append(s.waiters, waiter{holds, done})
+}
+
+func (w waiter) try() bool {
+	if !w.holds() {
+		return false
+	}
+	w.done()
+	return true
+}

@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/internal/control"
+)
+
+const (
+	// Ages are also checked at delivery, so these decide only when space returns.
+	sweepEvery = time.Minute
+	purgeEvery = time.Hour
+)
+
+func (k *keeper) sweepAlways() {
+	for {
+		select {
+		case <-k.measured:
+			k.sweep(false)
+		case <-k.engine.ctx.Done():
+			return
+		}
+	}
+}
+
+// sweep reclaims space: always for the budget, and for age when that is due.
+func (k *keeper) sweep(everything bool) {
+	k.sweeping.Lock()
+	defer k.sweeping.Unlock()
+	e, now := k.engine, k.engine.config.Now()
+	attempt := func(what string, err error) {
+		if err != nil && e.ctx.Err() == nil {
+			e.log.Warn("space was not reclaimed; the next sweep tries again", "from", what, "error", err)
+		}
+	}
+	if everything || now.Sub(k.lastSweep) >= sweepEvery {
+		k.lastSweep = now
+		attempt("old backlogs", k.shedOld(now))
+	}
+	attempt("backlogs over the budget", k.enforceBudget())
+	if everything || now.Sub(k.lastPurge) >= purgeEvery {
+		k.lastPurge = now
+		attempt("expired retained messages", e.config.Seams.Table.Purge(e.ctx, storage.Retained, func(body []byte) bool {
+			var msg message.Message
+			return msg.Parse(body) == nil && msg.Expired(now.UnixMilli())
+		}))
+	}
+}
+
+// shedOld removes what is past its age, and the mailboxes that a crash or a late
+// addition has left without an owner.
+func (k *keeper) shedOld(now time.Time) error {
+	e := k.engine
+	usages, err := e.config.Seams.Store.List(e.ctx)
+	if err != nil {
+		return err
+	}
+	for _, u := range usages {
+		before := now.Add(-limits.BacklogAge(&e.node.Limits, u.Mailbox.Kind))
+		if e.node.Routes.Owner(u.Mailbox.ID) == nil {
+			e.deleteMailbox(u.Mailbox, "")
+		} else if !u.Oldest.IsZero() && u.Oldest.Before(before) {
+			err = cmp.Or(err, k.shed(u.Mailbox, storage.Shedding{Before: before}, control.BacklogAge))
+		}
+	}
+	return err
+}
+
+func (k *keeper) shed(mailbox storage.Mailbox, what storage.Shedding, cause control.Cause) error {
+	e := k.engine
+	dropped, err := e.config.Seams.Store.Shed(e.ctx, mailbox, what)
+	name := ""
+	if owner := e.node.Routes.Owner(mailbox.ID); owner != nil {
+		name = owner.Name
+	}
+	e.emitDrop(name, cause, "", dropped)
+	if err != nil {
+		return fmt.Errorf("the backlog of %q: %w", name, err)
+	}
+	return nil
+}
+
+// enforceBudget goes a little below the budget, so that it is not back every
+// second. It repeats, as a body that mailboxes share is freed only by the last.
+func (k *keeper) enforceBudget() error {
+	e := k.engine
+	store, budget := e.config.Seams.Store, e.node.Limits.BacklogBudget
+	for {
+		size, err := store.Size(e.ctx)
+		if err != nil {
+			return err
+		}
+		k.size.Store(size)
+		if budget == 0 || size <= budget {
+			return nil
+		}
+		usages, err := store.List(e.ctx)
+		if err != nil {
+			return err
+		}
+		cuts := cutBacklogs(usages, size-(budget-budget/20))
+		if len(cuts) == 0 { // all that is left is in flight
+			return nil
+		}
+		for mailbox, cut := range cuts {
+			err = cmp.Or(err, k.shed(mailbox, cut, control.BacklogBudget))
+		}
+		if err := cmp.Or(err, k.syncStore(e.ctx)); err != nil {
+			return err
+		}
+	}
+}
+
+// cutBacklogs chooses what goes to free excess bytes: delivered messages while
+// there are any, and then the oldest of the largest backlogs.
+func cutBacklogs(usages []storage.Usage, excess int64) map[storage.Mailbox]storage.Shedding {
+	cuts := map[storage.Mailbox]storage.Shedding{}
+	level(usages, excess, func(u storage.Usage) int64 { return u.DeliveredBytes }, func(m storage.Mailbox, bytes int64) {
+		cuts[m] = storage.Shedding{DeliveredBytes: bytes}
+	})
+	if len(cuts) == 0 {
+		level(usages, excess, func(u storage.Usage) int64 { return u.WaitingBytes }, func(m storage.Mailbox, bytes int64) {
+			cuts[m] = storage.Shedding{WaitingBytes: bytes}
+		})
+	}
+	return cuts
+}
+
+// level takes excess from the largest sizes, which brings those down to one height.
+func level(usages []storage.Usage, excess int64, size func(storage.Usage) int64, cut func(storage.Mailbox, int64)) {
+	slices.SortFunc(usages, func(a, b storage.Usage) int { return cmp.Compare(size(b), size(a)) })
+	var height, sum int64
+	for i, u := range usages {
+		sum += size(u)
+		height = max(0, (sum-excess)/int64(i+1))
+		if i+1 < len(usages) && height >= size(usages[i+1]) {
+			break
+		}
+	}
+	// Messages are whole, so each cut may take more than its share: stop at enough.
+	for _, u := range usages {
+		if size(u) <= height || excess <= 0 {
+			return
+		}
+		share := size(u) - height
+		cut(u.Mailbox, share)
+		if size(u) == u.WaitingBytes && u.Waiting > 0 {
+			share = max(share, u.WaitingBytes/int64(u.Waiting))
+		}
+		excess -= share
+	}
+}

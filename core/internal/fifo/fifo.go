@@ -1,0 +1,57 @@
+// Package fifo is a growable ring that gives its memory back when it empties.
+package fifo
+
+// keptCapacity is the largest ring that outlives being empty: a steady trickle
+// does not allocate, and a burst is not paid for ever after.
+const keptCapacity = 128
+
+// Queue is a first-in, first-out sequence. The zero value is empty.
+type Queue[T any] struct {
+	ring        []T // its length is a power of two
+	head, count int32
+}
+
+// Len returns the number of items.
+func (q *Queue[T]) Len() int { return int(q.count) }
+
+// At returns the i-th oldest item, valid until the queue changes.
+func (q *Queue[T]) At(i int) *T { return &q.ring[(int(q.head)+i)&(len(q.ring)-1)] }
+
+// Push adds the newest item.
+func (q *Queue[T]) Push(item T) {
+	if q.Len() == len(q.ring) {
+		q.grow()
+	}
+	*q.At(q.Len()) = item
+	q.count++
+}
+
+// Pop removes and returns the oldest item.
+func (q *Queue[T]) Pop() T {
+	var zero T
+	slot := q.At(0)
+	item := *slot
+	*slot = zero
+	q.head = (q.head + 1) & int32(len(q.ring)-1)
+	q.count--
+	if q.count == 0 && len(q.ring) > keptCapacity {
+		*q = Queue[T]{}
+	}
+	return item
+}
+
+// Remove removes and returns the i-th oldest item, in time proportional to i.
+func (q *Queue[T]) Remove(i int) T {
+	for ; i > 0; i-- {
+		a, b := q.At(i), q.At(i-1)
+		*a, *b = *b, *a
+	}
+	return q.Pop()
+}
+
+func (q *Queue[T]) grow() {
+	ring := make([]T, max(1, 2*len(q.ring)))
+	n := copy(ring, q.ring[q.head:])
+	copy(ring[n:], q.ring[:q.head])
+	q.ring, q.head = ring, 0
+}

@@ -1,0 +1,236 @@
+package group
+
+import (
+	"hash/crc32"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/fifo"
+	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/stream"
+)
+
+const (
+	// MaxWindow is the most loans that one member holds, and so the most that
+	// wait on a member that has stopped reading.
+	MaxWindow   = 256
+	memberBytes = 4 << 20
+
+	// By publisher, this much may wait for busy members before the group does.
+	maxWaiting      = 4096
+	maxWaitingBytes = 8 << 20
+	// stallTime is how long a member may settle nothing while its publishers'
+	// messages wait, before they go to the others.
+	stallTime = 10 * time.Second
+)
+
+type member struct {
+	seat   Seat
+	hash   uint32
+	qos    byte
+	window int
+	paused bool
+
+	loans fifo.Queue[loan]
+	bytes int
+
+	waiting fifo.Queue[item]
+	// busySince is when it last settled a loan, or got one while it had none.
+	busySince time.Duration
+	stalled   bool
+}
+
+type loan struct {
+	item
+	number uint64
+	qos    byte
+}
+
+func newMember(seat Seat) *member {
+	return &member{seat: seat, hash: crc32.ChecksumIEEE([]byte(seat.Session.Name))}
+}
+
+func (m *member) room() int {
+	if m.paused || m.bytes >= memberBytes {
+		return 0
+	}
+	return max(0, m.window-m.loans.Len())
+}
+
+// Wake lends as much as the members have room for.
+func (g *group) Wake() {
+	if !g.loaded {
+		return
+	}
+	for g.staged.Len() > 0 && g.cursor.Secured(g.staged.At(0).ticket) {
+		g.Host.Lend(g.staged.Pop().loan)
+	}
+	step := g.lendInTurn
+	if g.sticky {
+		step = g.lendByPublisher
+	}
+	for g.hasNext() && step() {
+	}
+	room := 0
+	if !g.hasNext() {
+		for _, m := range g.members {
+			room += m.room()
+		}
+	}
+	g.cursor.Rest(room)
+}
+
+func (g *group) transientIsNext() bool {
+	return g.transient.Len() > 0 && g.transient.At(0).after <= g.cursor.Place()
+}
+
+func (g *group) hasNext() bool {
+	return g.returned.Len() > 0 || g.transientIsNext() || g.cursor.Peek() != nil
+}
+
+func (g *group) next() item {
+	switch {
+	case g.returned.Len() > 0:
+		return g.returned.Pop()
+	case g.transientIsNext():
+		body := g.transient.Pop().body
+		g.transientBytes -= int64(len(body))
+		return item{body: body}
+	default:
+		e := g.cursor.Peek()
+		g.cursor.Take()
+		return item{e.Seq, e.Body}
+	}
+}
+
+func (g *group) lendInTurn() bool {
+	for range g.members {
+		g.turn = (g.turn + 1) % len(g.members)
+		if m := g.members[g.turn]; m.room() > 0 {
+			g.lend(m, g.next())
+			return true
+		}
+	}
+	return false
+}
+
+func (g *group) lendByPublisher() bool {
+	if g.waiting >= maxWaiting || g.waitingBytes >= maxWaitingBytes || g.memberFor(0) == nil {
+		return false
+	}
+	it := g.next()
+	var msg message.Message
+	_ = msg.Parse(it.body) // the member reports a damaged one
+	m := g.memberFor(crc32.ChecksumIEEE(msg.Sender.ClientID()))
+	if m.waiting.Len() == 0 && m.room() > 0 {
+		g.lend(m, it)
+		return true
+	}
+	m.waiting.Push(it)
+	g.waiting++
+	g.waitingBytes += len(it.body)
+	if !g.stallAlarm.IsSet() {
+		g.Clock.Set(&g.stallAlarm, m.busySince+stallTime-g.Clock.Elapsed())
+	}
+	return true
+}
+
+// memberFor chooses by rendezvous hashing, so a member that comes or goes moves
+// only its own publishers.
+func (g *group) memberFor(publisher uint32) *member {
+	var (
+		best      *member
+		bestScore uint64
+	)
+	for _, m := range g.members {
+		score := (uint64(m.hash)<<32 | uint64(publisher)) * 0x9E3779B97F4A7C15
+		score = (score ^ score>>32) * 0xD6E8FEB86659FD93
+		if !m.paused && !m.stalled && (best == nil || score > bestScore) {
+			best, bestScore = m, score
+		}
+	}
+	return best
+}
+
+func (g *group) lend(m *member, it item) {
+	var msg message.Message
+	_ = msg.Parse(it.body) // the member reports a damaged one
+	g.lastLoan++
+	l := Loan{Group: g.self, Seat: m.seat, Number: g.lastLoan, QoS: min(msg.QoS, m.qos), Body: it.body}
+	if m.loans.Len() == 0 {
+		m.busySince = g.Clock.Elapsed()
+	}
+	m.loans.Push(loan{it, l.Number, l.QoS})
+	m.bytes += len(it.body)
+
+	var ticket stream.Ticket
+	if l.QoS == 2 {
+		ticket = g.cursor.Secure()
+	}
+	if ticket != 0 || g.staged.Len() > 0 {
+		g.staged.Push(stagedLoan{l, ticket})
+	} else {
+		g.Host.Lend(l)
+	}
+}
+
+func (g *group) settle(m *member, number uint64) {
+	for i := range m.loans.Len() {
+		if m.loans.At(i).number != number {
+			continue
+		}
+		l := m.loans.Remove(i)
+		if l.seq != 0 {
+			g.cursor.Touch()
+		}
+		m.bytes -= len(l.body)
+		m.busySince, m.stalled = g.Clock.Elapsed(), false
+		break
+	}
+	for m.waiting.Len() > 0 && m.room() > 0 {
+		g.lend(m, g.popWaiting(m))
+	}
+}
+
+func (g *group) popWaiting(m *member) item {
+	it := m.waiting.Pop()
+	g.waiting--
+	g.waitingBytes -= len(it.body)
+	return it
+}
+
+func (g *group) takeBackWaiting(m *member) {
+	for m.waiting.Len() > 0 {
+		g.giveBack(g.popWaiting(m))
+	}
+}
+
+// passOverStalled reassigns what waits for members that have stopped settling.
+func (g *group) passOverStalled() {
+	soonest := stallTime
+	for _, m := range g.members {
+		left := m.busySince + stallTime - g.Clock.Elapsed()
+		switch {
+		case m.waiting.Len() == 0:
+		case left > 0:
+			soonest = min(soonest, left)
+		case g.hasOtherThan(m):
+			m.stalled = true
+			g.takeBackWaiting(m)
+		default:
+			soonest = min(soonest, time.Second)
+		}
+	}
+	if g.waiting > 0 {
+		g.Clock.Set(&g.stallAlarm, soonest)
+	}
+	g.Wake()
+}
+
+func (g *group) hasOtherThan(m *member) bool {
+	for _, other := range g.members {
+		if other != m && !other.paused && !other.stalled {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package link
+
+import "net"
+
+// poller has nothing to do here: every connection has a pump.
+type poller struct{}
+
+func newPoller(func()) (*poller, error) { return &poller{}, nil }
+func (*poller) poll()                   {}
+func (*poller) close()                  {}
+func park(net.Conn) Port                { return nil }

@@ -1,0 +1,110 @@
+package session
+
+import (
+	"strings"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/internal/control"
+)
+
+// Lost says that the network connection has ended. err is nil if the peer closed it.
+func (c *Conn) Lost(err error) {
+	detail := ""
+	if err != nil {
+		detail = err.Error()
+	}
+	c.close(control.ConnectionLost, detail)
+}
+
+// Fail says that the session's stored state cannot be read.
+func (c *Conn) Fail(err error) {
+	c.tell(codec.UnspecifiedError, "the session's stored data cannot be read")
+	c.close(control.StorageFailed, err.Error())
+}
+
+func (c *Conn) onDisconnect(p *codec.Disconnect) {
+	if expiry, ok := p.Properties.Number(codec.PropSessionExpiry); ok && c.session != nil {
+		if c.session.expiry == 0 && expiry != 0 {
+			c.violation("DISCONNECT sets a Session Expiry Interval, and CONNECT did not")
+			return
+		}
+		c.session.expiry = expiry
+	}
+	if p.Reason == codec.Success { // MQTT-3.14.4-3
+		c.discardWill()
+		c.close(control.ClientDisconnect, "")
+	} else {
+		c.close(control.ClientDisconnect, p.Reason.String())
+	}
+}
+
+func (c *Conn) violation(detail string) {
+	c.fail(codec.ProtocolError, control.ProtocolError, detail)
+}
+
+// fail closes the connection and tells the client why, detail included.
+func (c *Conn) fail(reason codec.Reason, cause control.Cause, detail string) {
+	c.tell(reason, detail)
+	c.close(cause, detail)
+}
+
+// tell sends the packet that gives the reason for closing, if the protocol has one.
+func (c *Conn) tell(reason codec.Reason, detail string) {
+	var properties codec.Properties
+	if detail != "" {
+		const longest = 256
+		properties = properties.AddText(codec.PropReasonString, strings.ToValidUTF8(detail[:min(len(detail), longest)], ""))
+	}
+	switch {
+	case c.phase == closed:
+	case c.phase != connected: // no DISCONNECT before CONNACK (MQTT-3.14.0-1)
+		if reason == codec.SessionTakenOver || reason == codec.ServerShuttingDown {
+			reason = codec.ServerUnavailable
+		}
+		_ = c.send(&codec.Connack{Reason: reason, Properties: properties}) || c.send(&codec.Connack{Reason: reason})
+	case c.version == codec.V5:
+		if reason == codec.BadUsernameOrPassword || reason == codec.Banned {
+			reason = codec.NotAuthorized // DISCONNECT has neither
+		} else if reason == codec.ServerUnavailable {
+			reason = codec.ServerBusy
+		}
+		_ = c.send(&codec.Disconnect{Reason: reason, Properties: properties}) || c.send(&codec.Disconnect{Reason: reason})
+	}
+}
+
+// close is the one way in which a connection ends. Nothing that it still has
+// under way can touch the session afterwards, as every answer checks the phase.
+func (c *Conn) close(cause control.Cause, detail string) {
+	if c.phase == closed {
+		return
+	}
+	h := c.hub
+	event := c.event(control.Disconnected)
+	if c.phase != connected {
+		event.Kind = control.Refused
+		c.discardWill()
+	} else {
+		h.Counts.Connections--
+	}
+	c.phase = closed
+	c.socket.Close()
+	h.clock.Cancel(&c.alarm)
+	h.forget(c)
+	if s := c.session; s != nil {
+		h.node.connections.Add(-1)
+		c.closeOutbound()
+		s.detach(c)
+		c.session = nil
+	}
+	event.Cause, event.Detail = cause, detail
+	h.host.Emit(event)
+}
+
+func (h *Hub) forget(c *Conn) {
+	last := len(h.conns) - 1
+	h.conns[c.index] = h.conns[last]
+	h.conns[c.index].index = c.index
+	h.conns[last] = nil
+	h.conns = h.conns[:last]
+	h.intake.forget(c)
+}

@@ -1,0 +1,128 @@
+// Package session is the MQTT state machine. A Hub holds the sessions of one
+// event loop and a Conn is one client's connection.
+//
+// Packets and events come in as method calls, and effects leave through Host
+// and Socket. There is no socket, goroutine or clock inside: whatever takes time
+// is asked of the Host, which answers later by calling back on the same loop.
+package session
+
+import (
+	"sync/atomic"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/alarm"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/group"
+	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/stream"
+	"github.com/weirmq/weir/internal/control"
+)
+
+// Host carries out a Hub's effects. It never calls done before it returns, and
+// it retries storage until that succeeds.
+type Host interface {
+	Authenticate(request access.Request, done func(access.Verdict))
+	// Append stores a batch's retained copies and then its records, after the
+	// partition's earlier batches. end is beyond the records.
+	Append(partition int, batch *Batch, done func(end uint64))
+	// Write changes the Table, after all earlier Writes.
+	Write(changes []storage.Change, done func())
+	// LogEnds finds where the log's partitions end.
+	LogEnds(done func(dispatch.Ends))
+	// ReadRetained fills the first Pages, at least one, from the Table.
+	ReadRetained(pages []Page, done func(filled []Page, err error))
+	// Broadcast delivers a QoS 0 message that need not be logged.
+	Broadcast(msg *message.Message)
+	// Tell passes a note to its group's event loop, in order.
+	Tell(note group.Note)
+
+	// NewID returns an ID that was never used before.
+	NewID() [16]byte
+	Emit(event control.Event)
+	// Drop counts messages that name sent or was due, and that go no further.
+	Drop(name string, cause control.Cause, topic []byte, count int)
+}
+
+// Node is what the Hubs of one broker share.
+type Node struct {
+	Limits     limits.Limits
+	Routes     *dispatch.Routes
+	Shards     int
+	Partitions int
+
+	connections  atomic.Int64
+	applications atomic.Int64
+	queuedBytes  atomic.Int64
+}
+
+// Counts are one Hub's part of control.Stats.
+type Counts struct {
+	Connections, Sessions, Subscriptions int64
+	MessagesIn, MessagesOut              int64
+}
+
+// Hub holds the sessions whose client IDs belong to one event loop.
+type Hub struct {
+	Counts Counts
+
+	node   *Node
+	limits *limits.Limits
+	shard  int32
+	host   Host
+	clock  *alarm.Clock
+	desk   *stream.Desk
+
+	sessions map[string]*Session
+	// conns has every open connection; each knows its index.
+	conns  []*Conn
+	intake intake
+	// unwritten counts the changes that the Table has yet to confirm.
+	unwritten int
+	lastSeat  uint64
+	draining  bool
+
+	// Scratch space for the packet in hand.
+	inbound                     message.Message
+	inboundProps, outboundProps codec.Properties
+}
+
+// NewHub returns the empty Hub of one shard.
+func NewHub(node *Node, shard int, host Host, clock *alarm.Clock, desk *stream.Desk) *Hub {
+	return &Hub{
+		node: node, limits: &node.Limits, shard: int32(shard), host: host, clock: clock, desk: desk,
+		sessions: map[string]*Session{},
+		intake:   intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},
+	}
+}
+
+// Drain stops taking packets, so that what was taken can be acknowledged and
+// delivered before Shutdown.
+func (h *Hub) Drain() {
+	h.draining = true
+	for _, c := range h.conns {
+		c.hold(heldForShutdown)
+	}
+}
+
+// Shutdown closes every connection.
+func (h *Hub) Shutdown() {
+	h.draining = true
+	for len(h.conns) > 0 {
+		h.conns[len(h.conns)-1].fail(codec.ServerShuttingDown, control.ShuttingDown, "")
+	}
+	h.desk.SaveAll()
+}
+
+// write changes the Table, and calls done, if it is not nil, once that is durable.
+func (h *Hub) write(done func(), changes ...storage.Change) {
+	h.unwritten += len(changes)
+	h.host.Write(changes, func() {
+		h.unwritten -= len(changes)
+		if done != nil {
+			done()
+		}
+	})
+}

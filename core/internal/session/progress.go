@@ -1,0 +1,95 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/pack"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+const stateVersion = 1
+
+// Describe says what a later connection needs beside the mailbox: the flights,
+// the unfinished retained replays, and the last loan taken from each group.
+func (c *Conn) Describe(progress *storage.Progress) {
+	o := &c.out
+	flights := &o.window.flights
+	state := append(make([]byte, 0, 16+8*flights.Len()), stateVersion)
+	state = pack.Number(pack.Number(state, o.window.lastID), o.lastHeld)
+
+	progress.Keep = make([]uint64, 0, flights.Len())
+	for i := range flights.Len() {
+		f := flights.At(i)
+		if f.seq != 0 {
+			progress.Keep = append(progress.Keep, f.seq)
+		} else if f.awaits != codec.TypePubcomp {
+			continue // a group's
+		}
+		state = pack.Number(append(pack.Number(state, f.id), byte(f.awaits)), f.seq)
+	}
+	state = append(state, 0) // no flight has packet ID 0
+	slices.Sort(progress.Keep)
+	progress.Hold = slices.DeleteFunc(o.held, func(e storage.Entry) bool {
+		_, inFlight := slices.BinarySearch(progress.Keep, e.Seq)
+		return !inFlight
+	})
+	o.held = nil
+
+	state = pack.Number(state, len(o.replays))
+	for _, r := range o.replays {
+		state = pack.Bytes(pack.Bytes(state, r.filter), r.sent)
+	}
+	for _, s := range o.seats {
+		if s.taken > 0 {
+			state = pack.Number(append(state, s.group.Mailbox.ID[:]...), s.taken)
+		}
+	}
+	progress.State = state
+}
+
+// restore is the reverse of Describe. It returns the last loan of each group.
+func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]uint64, err error) {
+	if len(contents.State) == 0 {
+		return nil, nil
+	}
+	o := &c.out
+	r := pack.ReadVersion(contents.State, stateVersion)
+	lastID := uint16(r.Number())
+	o.lastHeld = r.Number()
+	for id := r.Number(); id != 0; id = r.Number() {
+		c.restoreFlight(flight{id: uint16(id), awaits: codec.Type(r.Number()), seq: r.Number()}, contents.Kept)
+	}
+	o.window.restartAfter(lastID)
+
+	for range r.Count() {
+		filter, sent := r.Text(), r.Text()
+		if i, subscribed := c.session.findRoute(filter); subscribed {
+			o.replays = append(o.replays, &replay{filter: filter, tag: c.session.routes[i].Tag.ForRetained(), sent: sent})
+		}
+	}
+	taken = map[storage.MailboxID]uint64{}
+	for r.More() {
+		id := r.ID()
+		taken[id] = r.Number()
+	}
+	return taken, r.Err()
+}
+
+func (c *Conn) restoreFlight(f flight, kept []storage.Entry) {
+	o := &c.out
+	i, found := slices.BinarySearchFunc(kept, f.seq, func(e storage.Entry, seq uint64) int { return cmp.Compare(e.Seq, seq) })
+	switch {
+	case found:
+		f.unsent = true
+		o.window.unsent++
+		o.resend.Push(outgoing{body: kept[i].Body, tag: dispatch.Tag(kept[i].Tag), id: f.id})
+	case f.awaits == codec.TypePuback:
+		return // a backlog limit dropped it, and counted it, before it was saved as in flight
+	default:
+		f.awaits, f.seq = codec.TypePubcomp, 0
+	}
+	o.window.flights.Push(f)
+}

@@ -1,0 +1,189 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/group"
+	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/transport"
+	"github.com/weirmq/weir/sdk"
+)
+
+// Options configure a Broker. The zero value is a broker with no listener.
+type Options struct {
+	// DataDir is where all state is kept: weir-data by default.
+	DataDir   string
+	Listeners []Listener
+	// Auth applies to the listeners that have none of their own.
+	Auth Auth
+	// Extensions are called directly, in this process. Auth refers to them by name.
+	Extensions map[string]Extension
+	// Applications are the client IDs of APPLICATION clients, unless an
+	// authenticator says otherwise. A * stands for any characters.
+	Applications []string
+	// SharedStrategy is how a shared group picks a member: "round_robin" or
+	// "by_publisher". By default it is the latter for a group that a persistent
+	// APPLICATION client founded.
+	SharedStrategy string
+	Limits         Limits
+	// Salvage starts the broker although stored data is damaged. What cannot be
+	// read is logged and passed over.
+	Salvage bool
+	// Logger is slog's default by default.
+	Logger *slog.Logger
+}
+
+// Limits are a broker's bounds. A zero field means its default.
+type Limits = limits.Limits
+
+// KeyPair names a PEM certificate chain, leaf first, and its PEM private key.
+type KeyPair = transport.KeyPair
+
+// Listener is an address on which clients connect.
+type Listener struct {
+	Name string
+	// Type is tcp, tls, ws or wss.
+	Type string
+	// Address is host:port. An empty host means every interface.
+	Address string
+	// Auth replaces Options.Auth for this listener.
+	Auth *Auth
+
+	// Path is where ws and wss accept connections: /mqtt by default.
+	Path string
+	// AllowedOrigins are the web pages that may connect to ws and wss. On loopback
+	// they add to the pages of this machine; beyond it, none means any.
+	AllowedOrigins []string
+
+	// Certificates are the server's own. A client gets the first that it supports.
+	Certificates []KeyPair
+	// ClientCAFile holds the authorities that sign client certificates. With it a
+	// certificate is required, unless ClientCertOptional is set.
+	ClientCAFile       string
+	ClientCertOptional bool
+	// CRLFile holds revocation lists.
+	CRLFile string
+
+	// ProxyProtocol requires a PROXY header from TrustedProxies, which are the
+	// loopback and private ranges by default.
+	ProxyProtocol  bool
+	TrustedProxies []netip.Prefix
+}
+
+// Auth says who may connect. With neither field set, anyone may on loopback, and
+// a listener beyond loopback is an error.
+type Auth struct {
+	// Chain names the extensions to ask. The first answer other than next decides.
+	Chain []string
+	// Anonymous lets in the clients for which the Chain has no answer.
+	Anonymous bool
+}
+
+// Extension is an extension that runs in this process.
+type Extension struct {
+	Value sdk.Extension
+	// Config is the JSON that its Init is given.
+	Config []byte
+	// Timeout bounds each call: 5 s by default.
+	Timeout time.Duration
+}
+
+// OptionError is a mistake in Options.
+type OptionError struct {
+	// Key names the option as a configuration file does: limits.packet_size.
+	Key string
+	Err error
+}
+
+func (e *OptionError) Error() string { return e.Key + ": " + e.Err.Error() }
+
+func (e *OptionError) Unwrap() error { return e.Err }
+
+// Check returns every mistake in o, each an *OptionError, joined. It reads the
+// files that o names, and binds and writes nothing.
+func (o Options) Check() error {
+	var errs []error
+	report := func(key string, err error) { errs = append(errs, &OptionError{key, err}) }
+
+	limits.Check(o.Limits, func(key string, err error) { report("limits."+key, err) })
+	switch group.Strategy(o.SharedStrategy) {
+	case group.ByClientType, group.RoundRobin, group.ByPublisher:
+	default:
+		report("shared.strategy", fmt.Errorf("%q is unknown: use %s or %s", o.SharedStrategy, group.RoundRobin, group.ByPublisher))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Extensions)) {
+		if o.Extensions[name].Value == nil {
+			report("extensions."+name, errors.New("it has no value"))
+		}
+	}
+	o.checkChain("auth.chain", o.Auth, report)
+	for i := range o.Listeners {
+		o.checkListener(i, report)
+	}
+	return errors.Join(errs...)
+}
+
+func (o Options) checkChain(key string, auth Auth, report func(string, error)) {
+	for _, name := range auth.Chain {
+		if _, ok := o.Extensions[name]; !ok {
+			report(key, fmt.Errorf("%q is not an extension: add it under extensions, or remove it here", name))
+		}
+	}
+}
+
+func (o Options) checkListener(i int, report func(string, error)) {
+	l := o.Listeners[i]
+	key := "listeners." + l.Name
+	if l.Name == "" || slices.ContainsFunc(o.Listeners[:i], func(other Listener) bool { return other.Name == l.Name }) {
+		report("listeners", fmt.Errorf("the name %q is empty or taken: give each listener its own", l.Name))
+	}
+	if l.Auth != nil {
+		o.checkChain(key+".auth.chain", *l.Auth, report)
+	}
+	if err := l.transport().Check(); err != nil {
+		bad := l.optionError(err)
+		report(bad.Key, bad.Err)
+	} else if policy := o.policy(l); len(policy.Chain) == 0 && !policy.Anonymous {
+		report(key+".address", fmt.Errorf(
+			"%q reaches beyond this machine, and nothing says who may connect: set auth.chain, or auth.anonymous: true to let anyone in", l.Address))
+	}
+}
+
+func (o Options) policy(l Listener) access.Policy {
+	auth := o.Auth
+	if l.Auth != nil {
+		auth = *l.Auth
+	}
+	return access.Policy{Chain: auth.Chain, Anonymous: auth.Anonymous || len(auth.Chain) == 0 && isLoopback(l.Address)}
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+func (l Listener) transport() transport.Config {
+	return transport.Config{
+		Name: l.Name, Type: l.Type, Address: l.Address, Path: l.Path, AllowedOrigins: l.AllowedOrigins,
+		Certificates: l.Certificates, ClientCAFile: l.ClientCAFile, ClientCertOptional: l.ClientCertOptional, CRLFile: l.CRLFile,
+		ProxyProtocol: l.ProxyProtocol, TrustedProxies: l.TrustedProxies,
+	}
+}
+
+func (l Listener) optionError(err error) *OptionError {
+	var field *transport.FieldError
+	if errors.As(err, &field) {
+		return &OptionError{"listeners." + l.Name + "." + field.Field, field.Err}
+	}
+	return &OptionError{"listeners." + l.Name, err}
+}
