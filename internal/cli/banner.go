@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/weirmq/weir/core"
+)
+
+var schemes = map[string]string{"tcp": "mqtt", "tls": "mqtts", "ws": "ws", "wss": "wss"}
+
+// banner says where the broker listens, and gives commands that work against
+// it as they stand.
+func banner(o core.Options, addr func(listener string) net.Addr, admin net.Addr) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Weir %s is running, with its data in %s\n", buildVersion(), o.DataDir)
+
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	var open net.Addr
+	for _, listener := range o.Listeners {
+		url := schemes[listener.Type] + "://" + addr(listener.Name).String()
+		if strings.HasPrefix(listener.Type, "ws") {
+			url += cmp.Or(listener.Path, "/mqtt")
+		}
+		auth := cmp.Or(listener.Auth, &o.Auth)
+		admits := "anyone may connect"
+		switch {
+		case !auth.Anonymous && len(auth.Chain) > 0:
+			admits = "checked by " + strings.Join(auth.Chain, ", ")
+		case listener.ClientCAFile != "" && !listener.ClientCertOptional:
+			admits = "needs a client certificate"
+		case listener.ProxyProtocol:
+			admits = "anyone may connect through a proxy"
+		case open == nil && listener.Type == "tcp":
+			open = addr(listener.Name)
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", listener.Name, url, admits)
+	}
+	fmt.Fprintf(table, "  admin\thttp://%s\t/healthz /readyz /metrics\n", admin)
+	table.Flush()
+
+	text.WriteString("\nTry, each in a terminal of its own:\n")
+	if open != nil {
+		host, port := reachable(open)
+		fmt.Fprintf(&text, "  mosquitto_sub -h %s -p %s -q 1 -t \"hello/#\" -v\n", host, port)
+		fmt.Fprintf(&text, "  mosquitto_pub -h %s -p %s -q 1 -t hello/weir -m \"it works\"\n", host, port)
+	}
+	fmt.Fprintf(&text, "  curl http://%s/metrics\n", net.JoinHostPort(reachable(admin)))
+	return text.String()
+}
+
+// reachable returns where a client on this machine finds a bound address.
+func reachable(bound net.Addr) (host, port string) {
+	host, port, _ = net.SplitHostPort(bound.String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return host, port
+}

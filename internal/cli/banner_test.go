@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/core"
+)
+
+func TestBannerSuggestsOnlyAListenerThatAnyoneCanUse(t *testing.T) {
+	ports := map[string]int{"devices": 1, "fleet": 2, "proxied": 3, "web": 4, "open": 5}
+	anyone := &core.Auth{Anonymous: true}
+	text := banner(core.Options{DataDir: "/data", Auth: core.Auth{Chain: []string{"tokens", "ldap"}}, Listeners: []core.Listener{
+		{Name: "devices", Type: "tcp"},
+		{Name: "fleet", Type: "tls", ClientCAFile: "ca.pem", Auth: anyone},
+		{Name: "proxied", Type: "tcp", ProxyProtocol: true, Auth: anyone},
+		{Name: "web", Type: "wss", Auth: anyone},
+		{Name: "open", Type: "tcp", Auth: anyone},
+	}}, func(name string) net.Addr {
+		return &net.TCPAddr{IP: net.IPv6unspecified, Port: ports[name]}
+	}, &net.TCPAddr{IP: net.IPv6loopback, Port: 6})
+
+	_, got, _ := strings.Cut(text, "/data\n")
+	want := `  devices  mqtt://[::]:1      checked by tokens, ldap
+  fleet    mqtts://[::]:2     needs a client certificate
+  proxied  mqtt://[::]:3      anyone may connect through a proxy
+  web      wss://[::]:4/mqtt  anyone may connect
+  open     mqtt://[::]:5      anyone may connect
+  admin    http://[::1]:6     /healthz /readyz /metrics
+
+Try, each in a terminal of its own:
+  mosquitto_sub -h 127.0.0.1 -p 5 -q 1 -t "hello/#" -v
+  mosquitto_pub -h 127.0.0.1 -p 5 -q 1 -t hello/weir -m "it works"
+  curl http://[::1]:6/metrics
+`
+	if got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/admin"
+	"github.com/weirmq/weir/internal/config"
+	"github.com/weirmq/weir/internal/observe"
+)
+
+func newServeCommand(bundled config.Bundled) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the broker",
+		Long: `Serve runs the broker. Without a configuration it listens on loopback only (MQTT
+on 1883, WebSocket on 8084, admin on 8083), admits anyone on this machine and
+stores in ./weir-data.
+
+Flags override WEIR_ variables such as WEIR_LOG__LEVEL, which override the file.
+SIGTERM or Ctrl-C stops it gracefully, and a second one at once. SIGHUP reloads
+certificates.`,
+		Example: "  weir serve\n  weir serve --config weir.yaml --log-level debug",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q; name a configuration file with --config", args[0])
+			}
+			return nil
+		},
+	}
+	load := addConfigFlags(command, bundled)
+	salvage := command.Flags().Bool("salvage", false, "start although the log is damaged, skipping and reporting what is lost")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		settings, err := load()
+		if err != nil {
+			return err
+		}
+		log, err := observe.NewLogger(command.ErrOrStderr(), settings.Log.Level, settings.Log.Format)
+		if err != nil {
+			return err
+		}
+		for _, warning := range settings.Warnings {
+			log.Warn(warning)
+		}
+		ctx, hangups, release := watchSignals(command.Context(), log)
+		defer release()
+		return server{settings, *salvage, log, command.OutOrStdout(), hangups}.run(ctx)
+	}
+	return command
+}
+
+// server is one run of `weir serve`.
+type server struct {
+	settings *config.Config
+	salvage  bool
+	log      *slog.Logger
+	stdout   io.Writer
+	hangups  <-chan struct{}
+}
+
+func (s server) run(ctx context.Context) error {
+	metrics := observe.NewRegistry(buildVersion())
+	web, err := admin.Start(string(s.settings.Admin.Address), metrics, s.log)
+	if err != nil {
+		return s.settings.Blame("admin.address", explainBind(err))
+	}
+	defer web.Close()
+	defer context.AfterFunc(ctx, web.Drain)()
+
+	options := s.settings.Options()
+	options.Salvage, options.Logger = s.salvage, s.log
+	broker, err := core.New(options)
+	if err != nil {
+		return explainBind(s.settings.Locate(err))
+	}
+	defer observe.LogEvents(broker.Control(), s.log)()
+	metrics.MustRegister(observe.Collector{Engine: broker.Control()})
+	web.Attach(broker.Control())
+	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.Addr()))
+
+	stopped := make(chan error)
+	go func() { stopped <- broker.Run(ctx) }()
+	for {
+		select {
+		case err := <-stopped:
+			return err
+		case <-s.hangups:
+			if err := broker.ReloadCertificates(); err != nil {
+				s.log.Error("SIGHUP: a listener keeps its old certificates", "error", err)
+			} else {
+				s.log.Info("SIGHUP: certificates reloaded")
+			}
+		}
+	}
+}

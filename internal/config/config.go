@@ -1,0 +1,126 @@
+// Package config reads the program's configuration: defaults, then a YAML or
+// JSON file, then WEIR_ variables, then flags. The Config type is the schema.
+// Each source is checked against it before the layers are merged, so that a
+// mistake can be reported at the line, variable or flag that holds it.
+package config
+
+import "github.com/weirmq/weir/sdk"
+
+// Config is the whole configuration. Beside its key, a field's tags may give
+// the words that it accepts (oneof).
+type Config struct {
+	DataDir    Path                 `yaml:"data_dir"`
+	Listeners  map[string]Listener  `yaml:"listeners"`
+	Admin      Admin                `yaml:"admin"`
+	Auth       Auth                 `yaml:"auth,omitempty"`
+	Extensions map[string]Extension `yaml:"extensions,omitempty"`
+	Clients    Clients              `yaml:"clients,omitempty"`
+	Shared     Shared               `yaml:"shared,omitempty"`
+	Limits     Limits               `yaml:"limits,omitempty"`
+	Log        Log                  `yaml:"log"`
+
+	// File is the file that was read, if any.
+	File string `yaml:"-"`
+	// Warnings are about settings that were passed over.
+	Warnings []string `yaml:"-"`
+
+	bundled Bundled
+	origins origins
+}
+
+// Bundled maps the names that `use` accepts to their constructors.
+type Bundled map[string]func() sdk.Extension
+
+// Listener is one address that MQTT clients connect to.
+type Listener struct {
+	Type               string    `yaml:"type" oneof:"tcp tls ws wss"`
+	Address            Address   `yaml:"address"`
+	Path               string    `yaml:"path,omitempty"`
+	AllowedOrigins     []string  `yaml:"allowed_origins,omitempty"`
+	CertFile           Path      `yaml:"cert_file,omitempty"`
+	KeyFile            Path      `yaml:"key_file,omitempty"`
+	Certificates       []KeyPair `yaml:"certificates,omitempty"`
+	ClientCAFile       Path      `yaml:"client_ca_file,omitempty"`
+	ClientCertOptional bool      `yaml:"client_cert_optional,omitempty"`
+	CRLFile            Path      `yaml:"crl_file,omitempty"`
+	ProxyProtocol      bool      `yaml:"proxy_protocol,omitempty"`
+	TrustedProxies     []Network `yaml:"trusted_proxies,omitempty"`
+	Auth               *Auth     `yaml:"auth,omitempty"`
+}
+
+// KeyPair is a further certificate of a listener.
+type KeyPair struct {
+	CertFile Path `yaml:"cert_file"`
+	KeyFile  Path `yaml:"key_file"`
+}
+
+// Admin configures the HTTP server for health checks and metrics.
+type Admin struct {
+	Address Address `yaml:"address"`
+}
+
+// Auth says who may connect.
+type Auth struct {
+	// Anonymous is nil if it was not set, which differs from false on loopback.
+	Anonymous *bool    `yaml:"anonymous,omitempty"`
+	Chain     []string `yaml:"chain,omitempty"`
+}
+
+// Extension is one configured instance of a bundled extension.
+type Extension struct {
+	Use     string   `yaml:"use"`
+	Runtime string   `yaml:"runtime,omitempty" oneof:"builtin"`
+	Config  Opaque   `yaml:"config,omitempty"`
+	Timeout Duration `yaml:"timeout,omitempty"`
+}
+
+// Clients assigns client types.
+type Clients struct {
+	Applications []string `yaml:"applications,omitempty"`
+}
+
+// Shared configures shared subscriptions.
+type Shared struct {
+	Strategy string `yaml:"strategy,omitempty" oneof:"round_robin by_publisher"`
+}
+
+// Limits are core.Limits with units. Zero leaves the broker's default.
+type Limits struct {
+	PacketSize      Size     `yaml:"packet_size,omitempty"`
+	TopicLevels     int      `yaml:"topic_levels,omitempty"`
+	Subscriptions   int      `yaml:"subscriptions,omitempty"`
+	ConnectTimeout  Duration `yaml:"connect_timeout,omitempty"`
+	Connections     int      `yaml:"connections,omitempty"`
+	ReceiveMaximum  int      `yaml:"receive_maximum,omitempty"`
+	Inflight        int      `yaml:"inflight,omitempty"`
+	TopicAliases    int      `yaml:"topic_aliases,omitempty"`
+	KeepAlive       Duration `yaml:"keep_alive,omitempty"`
+	SessionExpiry   Duration `yaml:"session_expiry,omitempty"`
+	Applications    int      `yaml:"applications,omitempty"`
+	QueueMessages   int      `yaml:"queue_messages,omitempty"`
+	QueueBytes      Size     `yaml:"queue_bytes,omitempty"`
+	QueueBudget     Size     `yaml:"queue_budget,omitempty"`
+	MailboxMessages int      `yaml:"mailbox_messages,omitempty"`
+	MailboxBytes    Size     `yaml:"mailbox_bytes,omitempty"`
+	MailboxAge      Duration `yaml:"mailbox_age,omitempty"`
+	StreamAge       Duration `yaml:"stream_age,omitempty"`
+	BacklogBudget   Size     `yaml:"backlog_budget,omitempty"`
+}
+
+// Log configures the log on standard error.
+type Log struct {
+	Level  string `yaml:"level" oneof:"debug info warn error"`
+	Format string `yaml:"format" oneof:"text json"`
+}
+
+// unsupported are the keys of features that Weir does not have. They get their
+// own message, because the nearest known key would mislead. * is any name.
+var unsupported = map[string]string{
+	"cluster":              "this version runs as one node only",
+	"acl":                  "this version has no policy engine, so the rules would not be enforced",
+	"integrations":         "this version has no integrations",
+	"admin.token":          "this version has no admin API for a token to protect",
+	"extensions.*.wasm":    "this version has no wasm runtime",
+	"extensions.*.command": "this version has no process runtime",
+	"extensions.*.http":    "this version gives extensions no HTTP access",
+}
