@@ -4,6 +4,7 @@
 package kv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,12 +65,15 @@ func Open(o Options) (*DB, error) {
 		turn:      make(chan struct{}, 1),
 		discarded: make(chan struct{}, 1),
 	}
-	if err := checkManifest(o.FS, o.Dir); err != nil {
+	if err := cmp.Or(checkManifest(o.FS, o.Dir), checkWAL(o.FS, o.Dir)); err != nil {
 		return nil, db.explain(err)
 	}
 	err := db.detached(context.Background(), func() (err error) {
-		db.pebble, err = pebble.Open(o.Dir, db.pebbleOptions(o))
-		return err
+		if db.pebble, err = pebble.Open(o.Dir, db.pebbleOptions(o)); err != nil || !o.Create {
+			return err
+		}
+		// A new database begins its first write-ahead log in the oldest format.
+		return db.pebble.Flush()
 	})
 	if err != nil {
 		db.guard.abandon(err)

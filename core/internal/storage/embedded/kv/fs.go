@@ -3,9 +3,12 @@ package kv
 import (
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weirmq/weir/core/internal/storage/embedded/disk"
 )
 
 // readPause spaces out the attempts of whoever wants a descriptor to read with.
@@ -24,6 +27,11 @@ func (p patientFS) Unwrap() vfs.FS { return p.FS }
 func (patientFS) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 func (p patientFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if strings.HasPrefix(p.PathBase(name), "marker.") {
+		// Pebble leaves a marker and the manifest that it names to one sync, and
+		// a power cut during that could keep only the marker.
+		p.guard.insist(func() error { return disk.SyncDir(p.FS, p.PathDir(name)) })
+	}
 	return p.insistOn(func() (vfs.File, error) { return p.FS.Create(name, category) }), nil
 }
 

@@ -99,6 +99,9 @@ func (i *Iter) Value() []byte { return i.value }
 // Err returns the error that stopped the iterator, if any.
 func (i *Iter) Err() error { return i.err }
 
+// ClearErr lets an iterator that has failed Seek again.
+func (i *Iter) ClearErr() { i.err = nil }
+
 // Close releases the iterator.
 func (i *Iter) Close() {
 	_ = i.pebble.Close() // it only repeats the error of the last move

@@ -81,7 +81,7 @@ func Open(db *kv.DB) (*Store, error) {
 }
 
 // Size implements storage.Store.
-func (s *Store) Size(ctx context.Context) (int64, error) { return s.size.Load(), s.db.Err(ctx) }
+func (s *Store) Size(ctx context.Context) (int64, error) { return max(s.size.Load(), 0), s.db.Err(ctx) }
 
 // Delete implements storage.Store.
 func (s *Store) Delete(ctx context.Context, mailbox storage.Mailbox) error {

@@ -3,6 +3,7 @@ package mailbox
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/weirmq/weir/core/internal/storage"
@@ -32,13 +33,9 @@ func (w *writer) mailbox(v *view, stored []byte) ([]byte, error) {
 	old := storedHeader(stored)
 	w.growth -= old.size()
 	if old.exists() && old.life != v.life {
-		if err := w.release(v.id, &old, old.end); err != nil {
+		if err := w.erase(v.id, &old); err != nil {
 			return nil, err
 		}
-		for _, f := range old.flights {
-			w.land(v.id, f)
-		}
-		w.batch.Delete(headerKey(v.id))
 		w.batch.Frees(int64(len(stored)))
 		old = storedHeader(nil)
 	}
@@ -65,6 +62,24 @@ func (w *writer) mailbox(v *view, stored []byte) ([]byte, error) {
 	w.buffer = h.append(w.buffer[:0])
 	w.batch.Set(headerKey(v.id), w.buffer)
 	return bytes.Clone(w.buffer), nil
+}
+
+// erase deletes all that a header describes.
+func (w *writer) erase(id storage.MailboxID, h *header) error {
+	err := w.release(id, h, h.end)
+	if errors.Is(err, storage.ErrCorrupt) {
+		// Deleting a damaged mailbox is the way to be rid of it, and worth the
+		// separate bodies that are never released.
+		w.keys.ClearErr()
+		w.batch.DeleteRange(chunkKey(id, 0), chunkKey(id, h.end.seq))
+	} else if err != nil {
+		return err
+	}
+	for _, f := range h.flights {
+		w.land(id, f)
+	}
+	w.batch.Delete(headerKey(id))
+	return nil
 }
 
 // release deletes a header's entries before a point. A chunk stays until its

@@ -1,0 +1,74 @@
+package kv
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"math/bits"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/wal"
+
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/storage/embedded/disk"
+)
+
+// A write-ahead log is blocks of chunks. A chunk's header has a checksum, a
+// length, a type, the log's number and how far the log had been synced.
+const (
+	walBlockSize  = 32 << 10
+	walHeaderSize = 19
+)
+
+// checkWAL refuses a newest write-ahead log with a bad chunk that had been
+// synced. Pebble has such a check, but it looks only at later blocks and trusts
+// offsets that its writer undercounts, so it takes most damage for a torn write.
+func checkWAL(files vfs.FS, dir string) error {
+	logs, err := wal.Scan(wal.Dir{FS: files, Dirname: dir})
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(logs) == 0 {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	newest := logs[len(logs)-1]
+	_, path := newest.SegmentLocation(0)
+	data, err := disk.ReadFile(files, path)
+	if err != nil {
+		return err
+	}
+	if at, found := findSyncedDamage(data, uint32(newest.Num)); found {
+		return fmt.Errorf("%w: %q has a bad record at byte %d", storage.ErrCorrupt, path, at)
+	}
+	return nil
+}
+
+// findSyncedDamage counts the synced offsets that good chunks give after a bad
+// one. The sync that made the second may have been under way before the bad
+// chunk was written, but the one that made the third was not.
+func findSyncedDamage(data []byte, number uint32) (bad int, found bool) {
+	bad = -1
+	offsets := map[uint64]bool{}
+	for start := 0; start < len(data); start += walBlockSize {
+		block := data[start:min(start+walBlockSize, len(data))]
+		for at, size := 0, 0; at+walHeaderSize <= len(block); at += size {
+			size = walHeaderSize + int(binary.LittleEndian.Uint16(block[at+4:]))
+			good := at+size <= len(block) && isChunk(block[at:at+size], number)
+			if !good && bad < 0 {
+				bad = start + at
+			}
+			if good && bad >= 0 {
+				offsets[binary.LittleEndian.Uint64(block[at+11:])] = true
+			}
+		}
+	}
+	return bad, len(offsets) >= 3
+}
+
+func isChunk(chunk []byte, number uint32) bool {
+	const checksumMask = 0xa282ead8
+	return binary.LittleEndian.Uint32(chunk[7:]) == number &&
+		binary.LittleEndian.Uint32(chunk) == bits.RotateLeft32(crc32.Checksum(chunk[6:], castagnoli), -15)+checksumMask
+}
