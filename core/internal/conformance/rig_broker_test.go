@@ -1,0 +1,232 @@
+package conformance
+
+import (
+	"context"
+	"flag"
+	"hash/crc32"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/engine"
+	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/storage/embedded"
+	"github.com/weirmq/weir/core/internal/transport"
+	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/wire"
+)
+
+var (
+	layouts     = []struct{ shards, partitions int }{{1, 1}, {2, 1}, {3, 2}, {4, 3}}
+	layoutShift = flag.Int("layout", 0, "move every test this many places along the list of layouts")
+)
+
+// The rig's listeners. On Linux, plain TCP and WebSocket are read by different code.
+const (
+	overTCP       = "tcp"
+	overWebSocket = "ws"
+	overProxy     = "proxy"
+)
+
+// setup is what a test may choose about its broker.
+type setup struct {
+	limits         limits.Limits
+	sharedStrategy string
+	salvage        bool
+	// authenticator is asked about every client. Those it passes on are anonymous.
+	authenticator authenticator
+	// authTimeout is the real time that the authenticator has to answer.
+	authTimeout time.Duration
+}
+
+// broker is one test's Weir, on storage in memory that outlives restarts.
+type broker struct {
+	t *testing.T
+	setup
+	valves
+	events journal
+
+	clock  atomic.Int64
+	layout int
+	disk   *vfs.MemFS
+	// markers numbers the topics that the rig itself publishes to.
+	markers int
+	// probes are client IDs that between them publish to every partition.
+	probes []string
+
+	*process
+}
+
+// process is what a crash ends.
+type process struct {
+	storage       *embedded.Storage
+	gate          *access.Gate
+	engine        *engine.Engine
+	addresses     map[string]string
+	stopListening func()
+	// sockets are the clients' ends, by their address.
+	sockets map[netip.AddrPort]*net.TCPConn
+}
+
+func start(t *testing.T) *broker {
+	t.Helper()
+	return startWith(t, setup{})
+}
+
+func startLimited(t *testing.T, l limits.Limits) *broker {
+	t.Helper()
+	return startWith(t, setup{limits: l})
+}
+
+// startWith also makes the test parallel, since brokers share nothing.
+func startWith(t *testing.T, s setup) *broker {
+	t.Helper()
+	t.Parallel()
+	b := &broker{t: t, setup: s, disk: vfs.NewCrashableMem()}
+	b.layout = int(crc32.ChecksumIEEE([]byte(t.Name()))>>8) + *layoutShift
+	b.clock.Store(time.Now().Truncate(time.Second).UnixNano())
+	b.boot()
+	t.Cleanup(func() {
+		b.openAll()
+		if b.process != nil {
+			b.stop()
+		}
+	})
+	return b
+}
+
+func (b *broker) must(doing string, err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatalf("%s: %v", doing, err)
+	}
+}
+
+func (b *broker) boot() {
+	b.t.Helper()
+	b.must("start the engine", b.tryBoot())
+}
+
+func (b *broker) tryBoot() error {
+	b.t.Helper()
+	log := slog.New(slog.NewTextHandler(b.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	p := &process{addresses: map[string]string{}, sockets: map[netip.AddrPort]*net.TCPConn{}}
+	var err error
+	p.storage, err = embedded.Open(embedded.Options{Dir: "data", FS: b.disk, SegmentSize: 256 << 10, Logger: log})
+	b.must("open storage", err)
+	p.gate, err = access.Start(context.Background(), b.accessConfig(log))
+	b.must("start the gate", err)
+	layout := layouts[b.layout%len(layouts)]
+	p.engine, err = engine.Start(context.Background(), engine.Config{
+		Seams: b.wrap(p.storage.Seams()), Gate: p.gate, Limits: b.limits, SharedStrategy: b.sharedStrategy,
+		Shards: layout.shards, Partitions: layout.partitions, Salvage: b.salvage, Now: b.now, Logger: log,
+	})
+	b.process = p
+	if err != nil {
+		b.release()
+		return err
+	}
+	p.engine.Observe(b.events.record)
+	b.listen(p, log)
+	return nil
+}
+
+func (b *broker) listen(p *process, log *slog.Logger) {
+	b.t.Helper()
+	timeout := b.limits.ConnectTimeout
+	if timeout == 0 {
+		timeout = 2 * wire.Timeout
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	p.stopListening = func() {
+		cancel()
+		serving.Wait()
+	}
+	for _, c := range []transport.Config{
+		{Name: overTCP, Type: "tcp"},
+		{Name: overWebSocket, Type: "ws"},
+		{Name: overProxy, Type: "tcp", ProxyProtocol: true},
+	} {
+		c.Address = "127.0.0.1:0"
+		listener, err := transport.Listen(c, timeout, log)
+		b.must("listen", err)
+		p.addresses[c.Name] = listener.Addr().String()
+		serving.Go(func() {
+			if err := listener.Serve(ctx, p.engine); err != nil && ctx.Err() == nil {
+				b.t.Errorf("serve %s: %v", c.Name, err)
+			}
+		})
+	}
+}
+
+// stop ends the process gracefully.
+func (b *broker) stop() {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), wire.Timeout)
+	defer cancel()
+	b.stopListening()
+	// The engine waits a while for each client to close its side too.
+	sockets := b.sockets
+	hangUp := func(e control.Event) {
+		if socket := sockets[e.Remote]; socket != nil && e.Kind == control.Disconnected {
+			_ = socket.CloseWrite()
+		}
+	}
+	b.engine.Observe(hangUp)
+	for _, e := range b.events.all() {
+		hangUp(e)
+	}
+	if err := b.engine.Stop(ctx); err != nil {
+		b.t.Errorf("stop: %v", err)
+	}
+	b.release()
+}
+
+// kill ends the process as a power cut would: only what was synced is left.
+func (b *broker) kill() {
+	b.t.Helper()
+	b.stopListening()
+	b.engine.Abort()
+	b.disk = b.disk.CrashClone(vfs.CrashCloneCfg{})
+	b.openAll()
+	b.release()
+}
+
+func (b *broker) release() {
+	b.t.Helper()
+	p := b.process
+	b.process = nil
+	b.must("close the gate", p.gate.Close(context.Background()))
+	b.must("close storage", p.storage.Close())
+}
+
+func (b *broker) restart() {
+	b.t.Helper()
+	b.stop()
+	b.boot()
+}
+
+func (b *broker) crash() {
+	b.t.Helper()
+	b.kill()
+	b.boot()
+}
+
+func (b *broker) now() time.Time { return time.Unix(0, b.clock.Load()) }
+
+// advance moves the clock, and returns once all that became due has begun.
+// Between stop or kill and boot, it is time spent down.
+func (b *broker) advance(d time.Duration) {
+	b.clock.Add(int64(d))
+	if b.process != nil {
+		b.engine.Tick()
+	}
+}

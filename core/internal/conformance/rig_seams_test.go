@@ -1,0 +1,183 @@
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+var errInjected = errors.New("the test made this write fail")
+
+// fault is what a shut valve does to a write.
+type fault string
+
+const (
+	// held writes wait, and happen once the valve opens.
+	held fault = "held"
+	// failing writes do not happen.
+	failing fault = "failing"
+	// unconfirmed writes happen, and are reported as failed all the same.
+	unconfirmed fault = "unconfirmed"
+)
+
+// valve stands between the engine and the writes of one seam. It starts open.
+type valve struct {
+	mu     sync.Mutex
+	fault  fault
+	opened chan struct{}
+	// caught counts the writes that met it since it was last shut.
+	caught int
+}
+
+func (v *valve) shut(f fault) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.fault, v.opened, v.caught = f, make(chan struct{}), 0
+}
+
+func (v *valve) open() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.fault != "" {
+		v.fault = ""
+		close(v.opened)
+	}
+}
+
+func (v *valve) isOpen() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.fault == ""
+}
+
+func (v *valve) hasCaught() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.caught > 0
+}
+
+func (v *valve) pass(ctx context.Context, write func() error) error {
+	v.mu.Lock()
+	f, opened := v.fault, v.opened
+	if f != "" {
+		v.caught++
+	}
+	v.mu.Unlock()
+	switch f {
+	case held:
+		select {
+		case <-opened:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	case failing:
+		return errInjected
+	case unconfirmed:
+		return errors.Join(errInjected, write())
+	}
+	return write()
+}
+
+// valves control the writes to each seam.
+type valves struct {
+	log, table, store valve
+	// appends counts the writes to each partition of the message log.
+	appends []*atomic.Int64
+	// damaged makes each record unreadable that holds these bytes. Set it only
+	// while the broker is down.
+	damaged []byte
+}
+
+func (v *valves) openAll() {
+	v.log.open()
+	v.table.open()
+	v.store.open()
+}
+
+func (v *valves) wrap(s storage.Seams) storage.Seams {
+	v.appends = nil
+	return storage.Seams{
+		Log:   valvedLog{s.Log, v},
+		Table: valvedTable{s.Table, &v.table},
+		Store: valvedStore{s.Store, &v.store},
+	}
+}
+
+type valvedLog struct {
+	storage.Log
+	valves *valves
+}
+
+func (l valvedLog) Open(ctx context.Context, name string, count int) ([]storage.Partition, error) {
+	partitions, err := l.Log.Open(ctx, name, count)
+	var wrapped []storage.Partition
+	for _, p := range partitions {
+		appends := new(atomic.Int64)
+		l.valves.appends = append(l.valves.appends, appends)
+		wrapped = append(wrapped, valvedPartition{p, &l.valves.log, appends, l.valves.damaged})
+	}
+	return wrapped, err
+}
+
+type valvedPartition struct {
+	storage.Partition
+	valve   *valve
+	appends *atomic.Int64
+	damaged []byte
+}
+
+func (p valvedPartition) Read(ctx context.Context, from uint64, maxBytes int) ([]storage.Record, uint64, error) {
+	records, next, err := p.Partition.Read(ctx, from, maxBytes)
+	i := slices.IndexFunc(records, func(r storage.Record) bool { return p.damaged != nil && bytes.Contains(r.Data, p.damaged) })
+	switch {
+	case i < 0:
+		return records, next, err
+	case i > 0:
+		return records[:i], records[i].Offset, nil
+	case len(records) > 1:
+		next = records[1].Offset
+	}
+	return nil, from, &storage.LostError{From: from, Next: next, Where: "the test's log"}
+}
+
+func (p valvedPartition) Append(ctx context.Context, records [][]byte) (end uint64, err error) {
+	p.appends.Add(1)
+	err = p.valve.pass(ctx, func() (err error) {
+		end, err = p.Partition.Append(ctx, records)
+		return err
+	})
+	return end, err
+}
+
+type valvedTable struct {
+	storage.Table
+	valve *valve
+}
+
+func (t valvedTable) Write(ctx context.Context, changes []storage.Change) error {
+	// Cursors are saved in the background. Were they caught too, a test could
+	// not tell when the write that it waits for has arrived.
+	if len(changes) == 1 && changes[0].Space == storage.Cursors {
+		return t.Table.Write(ctx, changes)
+	}
+	return t.valve.pass(ctx, func() error { return t.Table.Write(ctx, changes) })
+}
+
+type valvedStore struct {
+	storage.Store
+	valve *valve
+}
+
+func (s valvedStore) Append(ctx context.Context, partition int, now time.Time, additions []storage.Addition) error {
+	return s.valve.pass(ctx, func() error { return s.Store.Append(ctx, partition, now, additions) })
+}
+
+func (s valvedStore) Save(ctx context.Context, progress []storage.Progress, durable bool) error {
+	return s.valve.pass(ctx, func() error { return s.Store.Save(ctx, progress, durable) })
+}
