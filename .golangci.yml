@@ -15,6 +15,8 @@ linters:
     - unconvert
     - wastedassign
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true

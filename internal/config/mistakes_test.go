@@ -92,7 +92,7 @@ func TestMistakesInVariables(t *testing.T) {
 	for pair, want := range map[string]string{
 		"WEIR_LOG_LEVEL=debug":             "log_level: unknown key…WEIR_LOG__LEVEL",
 		"WEIR_LIMITS__INFLITE=1":           "limits.inflite: unknown key…WEIR_LIMITS__INFLIGHT",
-		"WEIR_LISTENERS__MQTT__ADRESS=:1":  "listeners.mqtt.adress: …WEIR_LISTENERS__MQTT__ADDRESS",
+		"WEIR_LISTENERS__MQTT__ADDR=:1":    "listeners.mqtt.addr: …WEIR_LISTENERS__MQTT__ADDRESS",
 		"WEIR_ADMIN__PORT=1":               "admin.port: unknown key…WEIR_ADMIN__ADDRESS",
 		"WEIR_ADMIN__TOKEN=x":              "admin.token: not supported",
 		"WEIR_CLUSTER__NAME=x":             "cluster: not supported",
