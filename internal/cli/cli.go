@@ -20,7 +20,7 @@ var version string
 // code.
 func Main(bundled config.Bundled) int {
 	if err := newRootCommand(bundled).Execute(); err != nil {
-		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		for line := range strings.FieldsFuncSeq(err.Error(), func(r rune) bool { return r == '\n' }) {
 			fmt.Fprintln(os.Stderr, "weir:", line)
 		}
 		return 1

@@ -3,8 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,7 +16,7 @@ import (
 // check adds to the mistakes found while reading those that only the merged
 // whole shows, and leaves out any that may just follow from an earlier one.
 func (c *Config) check(found []error) []error {
-	for _, stage := range []func() []error{c.checkListeners, c.checkExtensions, c.checkOptions} {
+	for _, stage := range []func() []error{c.checkListeners, c.checkExtensions, c.checkOptions, c.checkDataDir} {
 		earlier := found
 		for _, err := range stage() {
 			if !slices.ContainsFunc(earlier, func(cause error) bool { return follows(err, cause) }) {
@@ -65,7 +67,11 @@ func (c *Config) locate(err error) []error {
 		return located
 	}
 	if option, ok := errors.AsType[*core.OptionError](err); ok {
-		return []error{c.Blame(option.Key, option.Err)}
+		err = option.Err
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w; correct the path, which in a file is relative to that file's folder", err)
+		}
+		return []error{c.Blame(option.Key, err)}
 	}
 	if err == nil {
 		return nil
@@ -75,6 +81,13 @@ func (c *Config) locate(err error) []error {
 
 func (c *Config) checkOptions() []error { return c.locate(c.Options().Check()) }
 
+func (c *Config) checkDataDir() []error {
+	if info, err := os.Stat(string(c.DataDir)); err == nil && !info.IsDir() {
+		return []error{c.Blame("data_dir", fmt.Errorf("%q is a file; name a folder", c.DataDir))}
+	}
+	return nil
+}
+
 func (c *Config) checkListeners() []error {
 	var found []error
 	fail := func(key, message string) { found = append(found, c.Blame(key, errors.New(message))) }
@@ -82,6 +95,11 @@ func (c *Config) checkListeners() []error {
 		fail(listenersKey, "is empty, so no client could connect; add a listener, or remove the key for the default ones")
 	}
 	inherited := false
+	type socket struct {
+		key     string
+		address Address
+	}
+	taken := []socket{{"admin.address", c.Admin.Address}}
 	for _, name := range slices.Sorted(maps.Keys(c.Listeners)) {
 		listener, key := c.Listeners[name], listenersKey+"."+name
 		if listener.Type == "" {
@@ -90,9 +108,10 @@ func (c *Config) checkListeners() []error {
 		if listener.Address == "" {
 			fail(key+".address", `is missing; set it to host:port, like "127.0.0.1:1883"`)
 		}
-		if sameSocket(listener.Address, c.Admin.Address) {
-			fail(key+".address", fmt.Sprintf("%s is also admin.address; give one of them another port", c.Admin.Address))
+		if i := slices.IndexFunc(taken, func(s socket) bool { return sameSocket(s.address, listener.Address) }); i >= 0 {
+			fail(key+".address", fmt.Sprintf("%s is also %s; give one of them another port", taken[i].address, taken[i].key))
 		}
+		taken = append(taken, socket{key + ".address", listener.Address})
 		if listener.Auth == nil {
 			inherited = true
 		} else if listener.Auth.admitsNobody() {
@@ -115,7 +134,7 @@ func sameSocket(a, b Address) bool {
 	hostA, portA, _ := net.SplitHostPort(string(a))
 	hostB, portB, _ := net.SplitHostPort(string(b))
 	everywhere := func(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
-	return portA == portB && portA != "0" && (hostA == hostB || everywhere(hostA) || everywhere(hostB))
+	return portA == portB && portA != "0" && portA != "" && (hostA == hostB || everywhere(hostA) || everywhere(hostB))
 }
 
 func (c *Config) checkExtensions() []error {

@@ -40,6 +40,7 @@ func TestMistakesInAFile(t *testing.T) {
 		" \n":                                    ` is empty`,
 		"data_dir:\u00a0x\nlog: {}":              `1: not valid YAML…no-break space`,
 		"```yaml\nlog: {}\n```":                  `1: not valid YAML…Markdown`,
+		"data_dir: weir.yaml":                    `1: data_dir: …is a file`,
 		"- log":                                  `1: must hold keys`,
 		"log: {level: [info]}":                   `1: log.level: takes one value`,
 		"log: {level: loud}":                     `1: log.level: "loud"…debug, info, warn, error`,
@@ -76,8 +77,9 @@ func TestMistakesInAFile(t *testing.T) {
 		listener:                                 `2: listeners.a.b.type: is missing`,
 		listener + "    type: tls":               `2: listeners.a.b.cert_file: is required`,
 		listener + "    type: tcp\n    path: /x": `5: listeners.a.b.path: needs type ws`,
-		listener + "    type: tls\n    cert_file: s.pem\n    key_file: s.key": `5: listeners.a.b.cert_file: …s.pem`,
+		listener + "    type: tls\n    cert_file: s.pem\n    key_file: s.key": `5: listeners.a.b.cert_file: …s.pem…correct the path`,
 		listener + "    type: tcp\n    trusted_proxies:\n    - ::1\n    - lb": `7: listeners.a.b.trusted_proxies[1]: "lb"`,
+		listener + "    type: tcp\n  b: {type: ws, address: '127.0.0.1:1'}":   `5: listeners.b.address: …also listeners.a.b.address`,
 		"listeners:\n  a: {type: tcp, address: ':1883'}":                      `2: listeners.a…auth.chain…anonymous`,
 		"listeners:\n  a: {type: tcp, address: '127.0.0.1:8083'}":             `2: listeners.a.address: …also admin.address`,
 	} {
