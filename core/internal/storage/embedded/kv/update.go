@@ -46,6 +46,13 @@ func (b *Batch) DeleteRange(start, end []byte) {
 	}
 }
 
+// Reserve makes room for many more bytes at once, and not by doubling.
+func (b *Batch) Reserve(bytes int) {
+	if bytes > max(b.Len(), 1<<20) && b.fits(bytes) {
+		b.err = b.pebble.SetRepr(append(make([]byte, 0, b.Len()+bytes), b.pebble.Repr()...))
+	}
+}
+
 // Frees notes about how many stored bytes the batch makes useless.
 func (b *Batch) Frees(bytes int64) { b.garbage += bytes }
 

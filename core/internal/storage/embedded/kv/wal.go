@@ -53,8 +53,8 @@ func findSyncedDamage(data []byte, number uint32) (bad int, found bool) {
 	offsets := map[uint64]bool{}
 	for start := 0; start < len(data); start += walBlockSize {
 		block := data[start:min(start+walBlockSize, len(data))]
-		for at, size := 0, 0; at+walHeaderSize <= len(block); at += size {
-			size = walHeaderSize + int(binary.LittleEndian.Uint16(block[at+4:]))
+		for at := 0; at+walHeaderSize <= len(block); {
+			size := walHeaderSize + int(binary.LittleEndian.Uint16(block[at+4:]))
 			good := at+size <= len(block) && isChunk(block[at:at+size], number)
 			if !good && bad < 0 {
 				bad = start + at
@@ -62,6 +62,7 @@ func findSyncedDamage(data []byte, number uint32) (bad int, found bool) {
 			if good && bad >= 0 {
 				offsets[binary.LittleEndian.Uint64(block[at+11:])] = true
 			}
+			at += size
 		}
 	}
 	return bad, len(offsets) >= 3

@@ -113,6 +113,10 @@ func (w *writer) release(id storage.MailboxID, h *header, before point) error {
 
 // chunks stores the entries in memory, and counts those with a separate body.
 func (w *writer) chunks(v *view) (references uint64) {
+	if len(w.bodies.shared) == 0 {
+		size := v.end.offset - v.unstored.offset + int64(v.end.seq-v.unstored.seq)*recordOverhead
+		w.batch.Reserve(int(size + size/64))
+	}
 	var r, previous record
 	w.buffer = w.buffer[:0]
 	for _, run := range v.recent.live() {
