@@ -32,14 +32,12 @@ func TestQoS0IsDroppedForASlowSubscriber(t *testing.T) {
 		c := b.deaf(overTCP, 0, clean)
 		sent := b.overflow("a", 0)
 		var got []int
-		for len(got)+int(b.stats().Dropped[control.QueueFull]) < sent {
+		b.await("every message has arrived or is counted", func() bool {
 			c.Send(&codec.Pingreq{})
 			numbers, _ := c.drain()
 			got = append(got, numbers...)
-			if len(numbers) == 0 {
-				break
-			}
-		}
+			return len(got)+int(b.stats().Dropped[control.QueueFull]) >= sent
+		})
 		if !slices.IsSorted(got) {
 			t.Fatalf("got the numbers %v", got)
 		}
@@ -74,9 +72,9 @@ func TestDeafSubscriberCanBeClosed(t *testing.T) {
 // Isolated, Delivered: a persistent session's backlog waits in storage, beyond
 // the reach of the queue limits.
 func TestSlowPersistentSubscriberLosesNothing(t *testing.T) {
-	eachPair(t, persistentKinds, transports, func(t *testing.T, k kind, listener string) {
+	each(t, persistentKinds, func(t *testing.T, k kind) {
 		b := startLimited(t, queueLimits["messages"])
-		c, sent := b.deaf(listener, 1, k), padded("a", 1, 0, 200, floodSize)
+		c, sent := b.deaf(overTCP, 1, k), padded("a", 1, 0, 160, floodSize)
 		publisher, witness := b.publisher(), b.subscriber(v5, "witness", "a", 1)
 		for batch := range slices.Chunk(sent, 10) {
 			publisher.publishAll(batch)

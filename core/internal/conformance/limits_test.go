@@ -112,15 +112,8 @@ func TestApplicationsAreLimited(t *testing.T) {
 		b.connect(v5, "device", persistent)
 		b.resume(v311, "app-2")
 		b.connect(v5, "app-1", persistent, cleanStart).disconnectWith(disconnectExpiring(0))
-		b.expectCount("room for an application", 1, func() int64 {
-			c := b.dial(v5)
-			defer c.Close()
-			c.Send(hello(v5, "app-3", persistent))
-			if answer, err := c.Read(); err != nil || answer.(*codec.Connack).Reason.Failed() {
-				return 0
-			}
-			return 1
-		})
+		b.awaitSessionEnd("app-1", control.Expired)
+		b.connect(v5, "app-3", persistent)
 	})
 }
 

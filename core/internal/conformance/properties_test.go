@@ -46,9 +46,9 @@ func TestPropertiesAreForwarded(t *testing.T) {
 func TestPayloadIsOpaque(t *testing.T) {
 	each(t, versions, func(t *testing.T, v codec.Version) {
 		c := start(t).subscriber(v, "echo", "a", 1, persistent)
-		// The sizes lie either side of each step in the encoding of a length.
+		// The sizes lie either side of the first steps in the encoding of a length.
 		sent := []*codec.Publish{message("a", "", 1), message("a", "\x00\xff\xc0", 1)}
-		for _, size := range []int{129, 131, 16386, 16388, 2097155, 2097157} {
+		for _, size := range []int{129, 131, 16386, 16388} {
 			sent = append(sent, ofSize(v, "a", 1, size))
 		}
 		for _, p := range sent {

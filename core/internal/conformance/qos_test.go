@@ -118,7 +118,10 @@ func TestStrayAcknowledgementsFinishNothing(t *testing.T) {
 		c := b.subscriber(v, "confused", "a", 2, persistent)
 		b.publisher().publishAll([]*codec.Publish{message("a", "one", 1), message("a", "two", 2)})
 		one, two := c.take(message("a", "one", 1)), c.take(message("a", "two", 2))
-		c.Send(ack(codec.TypePuback, 40000), ack(codec.TypePubcomp, 40000))
+		c.Send(ack(codec.TypePuback, 40000), ack(codec.TypePubcomp, 40000), ack(codec.TypePubrec, 40000))
+		if got := c.AwaitAck(codec.TypePubrel, 40000); v == v5 && got != codec.PacketIdentifierNotFound {
+			t.Fatalf("the PUBREL says %v", got)
+		}
 		c.drop()
 		b.resume(v, "confused").expect(repeated(one), repeated(two))
 	})

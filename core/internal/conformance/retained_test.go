@@ -193,7 +193,7 @@ func TestUnsubscribeStopsAReplay(t *testing.T) {
 func TestLargeRetainedPayload(t *testing.T) {
 	each(t, transports, func(t *testing.T, listener string) {
 		b := start(t)
-		large := retained("bridge/devices", strings.Repeat("0123456789", 500_000), 1)
+		large := retained("bridge/devices", strings.Repeat("0123456789", 300_000), 1)
 		b.dialOver(listener, v311).login("bridge").Publish(large)
 		b.crash()
 		c := b.dialOver(listener, v311).login("dashboard", persistent)

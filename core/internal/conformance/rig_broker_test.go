@@ -119,7 +119,7 @@ func (b *broker) tryBoot() error {
 	log := slog.New(slog.NewTextHandler(b.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	p := &process{addresses: map[string]string{}, sockets: map[netip.AddrPort]*net.TCPConn{}}
 	var err error
-	p.storage, err = embedded.Open(embedded.Options{Dir: "data", FS: b.disk, SegmentSize: 256 << 10, Logger: log})
+	p.storage, err = embedded.Open(embedded.Options{Dir: "data", FS: b.disk, SegmentSize: 32 << 10, Logger: log})
 	b.must("open storage", err)
 	p.gate, err = access.Start(context.Background(), b.accessConfig(log))
 	b.must("start the gate", err)

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
 	"math"
 	"net"
@@ -184,18 +185,18 @@ func (b *broker) publisher() *client {
 func (c *client) expectRefusal(reason codec.Reason) {
 	c.b.t.Helper()
 	got := wire.Expect[*codec.Connack](c.Client)
-	if c.Version == v5 && got.Reason != reason || got.Append(nil, v311)[3] != (&codec.Connack{Reason: reason}).Append(nil, v311)[3] {
+	isSameReturnCode := bytes.Equal(encode(v311, got), encode(v311, &codec.Connack{Reason: reason}))
+	if !isSameReturnCode || c.Version == v5 && got.Reason != reason {
 		c.b.t.Fatalf("got %s, want %v", wire.Describe(got), reason)
 	}
 	c.ExpectClosed()
 }
 
-func (b *broker) expectRefused(reason codec.Reason, connect *codec.Connect) *client {
+func (b *broker) expectRefused(reason codec.Reason, connect *codec.Connect) {
 	b.t.Helper()
 	c := b.dial(connect.Version)
 	c.Send(connect)
 	c.expectRefusal(reason)
-	return c
 }
 
 // disconnect leaves politely, and returns once the broker has noticed.

@@ -40,7 +40,9 @@ func (c *client) floodUntilPaused(topic string, qos byte, bystander *client) (fi
 		}
 		done <- err
 	}()
-	for last, idleRounds := int64(0), 0; idleRounds < 5; idleRounds++ {
+	// A pause shows only as a writer that gets nowhere while every shard has turns.
+	for last, idleRounds := int64(0), 0; idleRounds < 15; idleRounds++ {
+		b.advance(0)
 		bystander.giveTurns()
 		if now := sent.Load(); now != last || now == 0 {
 			last, idleRounds = now, 0

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -72,7 +73,8 @@ func series(topic string, qos byte, first, end int) []*codec.Publish {
 func padded(topic string, qos byte, first, end, size int) []*codec.Publish {
 	var messages []*codec.Publish
 	for n := first; n < end; n++ {
-		messages = append(messages, message(topic, fmt.Sprintf("%-*d", size, n), qos))
+		number := strconv.Itoa(n)
+		messages = append(messages, message(topic, number+strings.Repeat(" ", max(0, size-len(number))), qos))
 	}
 	return messages
 }
@@ -80,7 +82,8 @@ func padded(topic string, qos byte, first, end, size int) []*codec.Publish {
 // numberOf is a message's place in its series.
 func numberOf(t *testing.T, p *codec.Publish) int {
 	t.Helper()
-	n, err := strconv.Atoi(strings.TrimRight(string(p.Payload), " "))
+	number, _, _ := bytes.Cut(p.Payload, []byte(" "))
+	n, err := strconv.Atoi(string(number))
 	if err != nil {
 		t.Fatalf("%s is not part of a series", wire.Describe(p))
 	}

@@ -163,7 +163,7 @@ type valvedTable struct {
 func (t valvedTable) Write(ctx context.Context, changes []storage.Change) error {
 	// Cursors are saved in the background. Were they caught too, a test could
 	// not tell when the write that it waits for has arrived.
-	if len(changes) == 1 && changes[0].Space == storage.Cursors {
+	if !slices.ContainsFunc(changes, func(c storage.Change) bool { return c.Space != storage.Cursors }) {
 		return t.Table.Write(ctx, changes)
 	}
 	return t.valve.pass(ctx, func() error { return t.Table.Write(ctx, changes) })

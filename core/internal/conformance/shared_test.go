@@ -20,9 +20,11 @@ func TestSharedMembersTakeTurns(t *testing.T) {
 		b.subscriber(v, "absent", jobs, qos, persistent).disconnect()
 		pool := b.pool(members...)
 		b.publisher().publishAll(series("jobs", qos, 0, 30))
-		for member, share := range pool.expectEachOnce(0, 30) {
-			if share != 10 {
-				t.Errorf("%q got %d of 30", member.id, share)
+		shares := pool.expectEachOnce(0, 30)
+		for _, member := range members {
+			// The group may hear late of the member that left, and hand on its turns.
+			if shares[member] < 9 || shares[member] > 11 {
+				t.Errorf("%q got %d of 30", member.id, shares[member])
 			}
 		}
 	})
@@ -221,7 +223,7 @@ func TestSharingByPublisher(t *testing.T) {
 		"chosen":                  {"by_publisher", clean, true},
 		"APPLICATION round robin": {"round_robin", application, false},
 	}, func(t *testing.T, g group) {
-		const publishers, each = 24, 4
+		const publishers, length = 24, 4
 		b := startWith(t, setup{sharedStrategy: g.strategy})
 		pool := b.pool(
 			b.subscriber(v5, g.members.id+"1", "$share/g/+", 1, g.members.session),
@@ -230,9 +232,9 @@ func TestSharingByPublisher(t *testing.T) {
 		busy := map[*client]bool{}
 		for n := range publishers {
 			id := fmt.Sprint("sensor-", n)
-			b.connect(v5, id).publishAll(series(id, 1, 0, each))
+			b.connect(v5, id).publishAll(series(id, 1, 0, length))
 			receivers := map[*client]bool{}
-			for want := range each {
+			for want := range length {
 				member, p := pool.next()
 				receivers[member], busy[member] = true, true
 				if g.isSticky && numberOf(t, p) != want {

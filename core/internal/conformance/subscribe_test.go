@@ -66,11 +66,14 @@ func TestOverlappingSubscriptionsGiveOneCopy(t *testing.T) {
 // one, replaces the old.
 func TestResubscribingReplacesTheIdentifier(t *testing.T) {
 	c := start(t).connect(v5, "echo")
-	for _, want := range [][]uint32{{1}, {2}, {}} {
-		c.subscribeWith(codec.Subscription{Filter: "a"}, append(want, 0)[0])
+	echo := func(identifier uint32) codec.Properties {
+		c.subscribeWith(codec.Subscription{Filter: "a"}, identifier)
 		c.Publish(message("a", "hello", 0))
-		expectNumbers(t, c.expect(message("a", "hello", 0)).Properties, codec.PropSubscriptionID, want...)
+		return c.expect(message("a", "hello", 0)).Properties
 	}
+	expectNumbers(t, echo(1), codec.PropSubscriptionID, 1)
+	expectNumbers(t, echo(2), codec.PropSubscriptionID, 2)
+	expectNumbers(t, echo(0), codec.PropSubscriptionID)
 }
 
 // MQTT-3.1.2-23: options and identifiers are part of the session.
