@@ -8,7 +8,7 @@ LINT         := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 RUN_FLAGS   ?=
 TEST_FLAGS  ?=
 BENCH_FLAGS ?=
-SOAK_ROUNDS ?= 20
+SOAK_TIME   ?= 5m
 
 # Debian and Homebrew put the Mosquitto server in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
@@ -39,8 +39,9 @@ $(LINT):
 bench: build
 	$(GO) run ./internal/bench/compare -weir bin/weir $(BENCH_FLAGS)
 
+# Each crash test goes on with new seeds for SOAK_TIME.
 soak:
-	$(GO) test -run 'Kill|PowerCut|Crash' -count=$(SOAK_ROUNDS) -timeout=2h ./...
+	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
 
 clean:
 	rm -rf bin
