@@ -17,20 +17,20 @@ import (
 	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
-// fleet is a broker whose tls and wss listeners require a client certificate.
-type fleet struct {
+// tlsBroker is a broker whose tls and wss listeners require a client certificate.
+type tlsBroker struct {
 	*weir.Broker
 	ca, server *certs.Cert
 	crlFile    string
 }
 
-func startFleet(t *testing.T) fleet {
+func startTLSBroker(t *testing.T) tlsBroker {
 	t.Helper()
 	weir.Binary(t)
 	ca := certs.NewCA(t, "root")
-	f := fleet{ca: ca, server: ca.Leaf("first"), crlFile: ca.CRLFile()}
+	b := tlsBroker{ca: ca, server: ca.Leaf("first"), crlFile: ca.CRLFile()}
 	rsa := ca.RSALeaf("rsa")
-	f.Broker = weir.Start(t, weir.Options{Config: fmt.Sprintf(`
+	b.Broker = weir.Start(t, weir.Options{Config: fmt.Sprintf(`
 listeners:
   tls: &tls
     type: tls
@@ -41,15 +41,15 @@ listeners:
     client_ca_file: %q
     crl_file: %q
   wss: {<<: *tls, type: wss, path: /secure}
-`, f.server.CertFile, f.server.KeyFile, rsa.CertFile, rsa.KeyFile, ca.CertFile, f.crlFile)})
-	return f
+`, b.server.CertFile, b.server.KeyFile, rsa.CertFile, rsa.KeyFile, ca.CertFile, b.crlFile)})
+	return b
 }
 
 // dial connects with a certificate. It returns the client and the name in the
 // server's certificate, or nil and "" if the broker turned it away.
-func (f fleet) dial(t *testing.T, device *certs.Cert) (*wire.Client, string) {
+func (b tlsBroker) dial(t *testing.T, device *certs.Cert) (*wire.Client, string) {
 	t.Helper()
-	conn, err := tls.Dial("tcp", f.Addr("tls"), f.ca.ClientConfig(device))
+	conn, err := tls.Dial("tcp", b.Addr("tls"), b.ca.ClientConfig(device))
 	check(t, err)
 	client := wire.New(t, conn, codec.V5)
 	// In TLS 1.3 a client learns of a refusal only when it reads.
@@ -61,10 +61,10 @@ func (f fleet) dial(t *testing.T, device *certs.Cert) (*wire.Client, string) {
 }
 
 func TestClientCertificatesWithOtherProjectsClients(t *testing.T) {
-	f := startFleet(t)
-	device := f.ca.Intermediate("factory").Leaf("device")
+	b := startTLSBroker(t)
+	device := b.ca.Intermediate("factory").Leaf("device")
 	publish := func(args ...string) *weir.Process {
-		return tool(t, "mosquitto_pub", f.Addr("tls"), append(args, "--cafile", f.ca.CertFile, "-q", "1", "-r", "-t", "state")...)
+		return tool(t, "mosquitto_pub", b.Addr("tls"), append(args, "--cafile", b.ca.CertFile, "-q", "1", "-r", "-t", "state")...)
 	}
 	finish(t, publish("-m", "trusted", "--cert", device.CertFile, "--key", device.KeyFile))
 	stranger := certs.NewCA(t, "other").Leaf("stranger")
@@ -74,54 +74,54 @@ func TestClientCertificatesWithOtherProjectsClients(t *testing.T) {
 		}
 	}
 
-	subscriber := tool(t, "mosquitto_sub", f.Addr("tls"), "--cafile", f.ca.CertFile, "--cert", device.CertFile, "--key", device.KeyFile, "-t", "state", "-C", "1")
+	subscriber := tool(t, "mosquitto_sub", b.Addr("tls"), "--cafile", b.ca.CertFile, "--cert", device.CertFile, "--key", device.KeyFile, "-t", "state", "-C", "1")
 	if got := finish(t, subscriber); got != "trusted\n" {
 		t.Errorf("got %q", got)
 	}
 
-	onlyRSA := f.ca.ClientConfig(device)
+	onlyRSA := b.ca.ClientConfig(device)
 	onlyRSA.MaxVersion, onlyRSA.CipherSuites = tls.VersionTLS12, []uint16{tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256}
-	browser := connectPaho3(t, mqtt.NewClientOptions().AddBroker("wss://"+f.Addr("wss")+"/secure").SetTLSConfig(onlyRSA))
+	browser := connectPaho3(t, mqtt.NewClientOptions().AddBroker("wss://"+b.Addr("wss")+"/secure").SetTLSConfig(onlyRSA))
 	complete(t, browser.Subscribe("state", 1, nil))
 	browser.expect(t, 1, "trusted")
 }
 
 func TestCertificatesAreReloadedWithAClientConnected(t *testing.T) {
-	f := startFleet(t)
-	device, stolen := f.ca.Leaf("device"), f.ca.Leaf("stolen")
+	b := startTLSBroker(t)
+	device, stolen := b.ca.Leaf("device"), b.ca.Leaf("stolen")
 	serves := func(device *certs.Cert) string {
-		_, name := f.dial(t, device)
+		_, name := b.dial(t, device)
 		return name
 	}
 	install := func(name string) {
-		next := f.ca.Leaf(name)
-		check(t, os.Rename(next.CertFile, f.server.CertFile))
-		check(t, os.Rename(next.KeyFile, f.server.KeyFile))
+		next := b.ca.Leaf(name)
+		check(t, os.Rename(next.CertFile, b.server.CertFile))
+		check(t, os.Rename(next.KeyFile, b.server.KeyFile))
 	}
-	connected, _ := f.dial(t, device)
+	connected, _ := b.dial(t, device)
 	connected.Subscribe("news", 1)
 	if got := serves(stolen); got != "first" {
 		t.Fatalf("the server is %q", got)
 	}
 
 	install("second")
-	check(t, os.WriteFile(f.crlFile, f.ca.CRL(stolen), 0o600))
-	f.Process.Signal(syscall.SIGHUP)
-	f.AwaitLog("SIGHUP: certificates reloaded")
+	check(t, os.WriteFile(b.crlFile, b.ca.CRL(stolen), 0o600))
+	b.Process.Signal(syscall.SIGHUP)
+	b.AwaitLog("SIGHUP: certificates reloaded")
 	if good, revoked := serves(device), serves(stolen); good != "second" || revoked != "" {
 		t.Fatalf("after SIGHUP a good client gets %q and a revoked one %q", good, revoked)
 	}
 
-	check(t, os.WriteFile(f.server.CertFile, []byte("half a file"), 0o600))
-	f.Process.Signal(syscall.SIGHUP)
-	f.AwaitLog("keeps its old certificates")
+	check(t, os.WriteFile(b.server.CertFile, []byte("half a file"), 0o600))
+	b.Process.Signal(syscall.SIGHUP)
+	b.AwaitLog("keeps its old certificates")
 	if got := serves(device); got != "second" {
 		t.Fatalf("after a bad reload the server is %q", got)
 	}
 
 	install("third")
 	eventually(t, "the new files are noticed without a signal", func() bool { return serves(device) == "third" })
-	publisher, _ := f.dial(t, device)
+	publisher, _ := b.dial(t, device)
 	publisher.Publish(message("news", "still here", false))
 	expectMessage(t, connected, message("news", "still here", false))
 }
