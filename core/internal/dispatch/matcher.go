@@ -101,13 +101,13 @@ func (r *Route) takes(msg *message.Message, partition int, offset uint64) bool {
 	if uint(partition) < uint(len(r.Since)) && offset < r.Since[partition] {
 		return false
 	}
+	return !r.NoLocal && r.Withheld == nil || r.Wants(msg)
+}
+
+// Wants reports whether the route takes a message that matches its filter.
+func (r *Route) Wants(msg *message.Message) bool {
 	if r.NoLocal && string(msg.Sender.ClientID()) == r.To.Name { // MQTT-3.8.3-3
 		return false
 	}
-	return r.Withheld == nil || !r.Withholds(string(msg.Topic))
-}
-
-// Withholds reports whether a topic is one that the route may not receive.
-func (r *Route) Withholds(topic string) bool {
-	return slices.ContainsFunc(r.Withheld, func(filter string) bool { return trie.Matches(filter, topic) })
+	return !slices.ContainsFunc(r.Withheld, func(filter string) bool { return trie.Matches(filter, string(msg.Topic)) })
 }

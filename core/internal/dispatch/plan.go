@@ -33,6 +33,9 @@ type Delivery struct {
 type Added struct {
 	Start, End uint64
 	Entries    []storage.Entry
+	// Shed says that waiting entries were dropped, so what the reader has read
+	// ahead may be gone.
+	Shed bool
 }
 
 // Confirm takes over the results of the Additions, and calls dropped for each
@@ -52,6 +55,7 @@ func (p *Plan) Confirm(dropped func(d *Destination, count int)) {
 		}
 		d.Stored = Added{Start: a.Start, End: a.End, Entries: fresh}
 		if a.Dropped > 0 {
+			d.Stored = Added{Start: a.End, End: a.End, Shed: true}
 			dropped(d.To, a.Dropped)
 		}
 	}
@@ -69,7 +73,7 @@ func (d *Delivery) InOrder() iter.Seq2[Added, []storage.Entry] {
 			}
 			next := stored.Entries[before]
 			between := countBefore(transient, next.Position)
-			if !yield(Added{stored.Start, next.Seq, stored.Entries[:before]}, transient[:between]) {
+			if !yield(Added{Start: stored.Start, End: next.Seq, Entries: stored.Entries[:before]}, transient[:between]) {
 				return
 			}
 			stored.Start, stored.Entries, transient = next.Seq, stored.Entries[before:], transient[between:]

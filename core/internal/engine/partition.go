@@ -78,6 +78,7 @@ func (p *partition) append(calls []appendCall) error {
 		e            = p.engine
 		records      [][]byte
 		retained     []storage.Change
+		receipts     []storage.Change
 		withRetained uint64
 	)
 	if err := p.dispatchedBytes.awaitWithin(e.ctx, p.appendedBytes, maxDispatchLag); err != nil {
@@ -91,10 +92,13 @@ func (p *partition) append(calls []appendCall) error {
 		}
 		records = append(records, c.batch.Records...)
 		retained = append(retained, c.batch.Retained...)
+		receipts = append(receipts, c.batch.Receipts...)
 		withRetained += uint64(min(1, len(c.batch.Retained)))
 	}
-	if err := e.writeTable(e.ctx, retained); err != nil {
-		return err
+	for _, changes := range [][]storage.Change{retained, receipts} {
+		if err := e.writeTable(e.ctx, changes); err != nil {
+			return err
+		}
 	}
 	end := p.appended.Load()
 	if len(records) > 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
@@ -78,6 +79,8 @@ func (k *keeper) shed(mailbox storage.Mailbox, what storage.Shedding, cause cont
 	name := ""
 	if owner := e.node.Routes.Owner(mailbox.ID); owner != nil {
 		name = owner.Name
+		s := e.shards[owner.Shard]
+		s.loop.Post(func() { s.deliver([]dispatch.Delivery{{To: owner, Stored: dispatch.Added{Shed: true}}}) })
 	}
 	e.emitDrop(name, cause, "", dropped)
 	if err != nil {

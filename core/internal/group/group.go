@@ -88,7 +88,7 @@ func (gs *Groups) of(d *dispatch.Destination) *group {
 func (gs *Groups) Deliver(d *dispatch.Delivery) {
 	g := gs.of(d.To)
 	for added, transient := range d.InOrder() {
-		g.cursor.Added(added.Start, added.End, added.Entries)
+		g.cursor.Added(added)
 		g.Wake()
 		for i := range transient {
 			g.offer(transient[i].Body)

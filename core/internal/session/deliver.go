@@ -66,8 +66,8 @@ func (h *Hub) Deliver(d *dispatch.Delivery) bool {
 	}
 	var msg message.Message
 	for added, transient := range d.InOrder() {
-		if c := s.conn; c != nil && added.End > 0 {
-			c.out.cursor.Added(added.Start, added.End, added.Entries)
+		if c := s.conn; c != nil && (added.End > 0 || added.Shed) {
+			c.out.cursor.Added(added)
 			c.Wake()
 		}
 		for i := range transient {

@@ -24,8 +24,9 @@ const (
 
 // Batch is what one turn of an event loop has for one log partition.
 type Batch struct {
-	Records  [][]byte
-	Retained []storage.Change
+	Records [][]byte
+	// Retained are stored before Receipts, and those before Records.
+	Retained, Receipts []storage.Change
 
 	serial uint64
 	// items counts those in the last record, and size the bytes in all.

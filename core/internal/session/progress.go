@@ -40,7 +40,7 @@ func (c *Conn) Describe(progress *storage.Progress) {
 
 	state = pack.Number(state, len(o.replays))
 	for _, r := range o.replays {
-		state = pack.Bytes(pack.Bytes(state, r.filter), r.sent)
+		state = pack.Bytes(pack.Bytes(state, r.route.Filter), r.sent)
 	}
 	for _, s := range o.seats {
 		if s.taken > 0 {
@@ -67,7 +67,7 @@ func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]u
 	for range r.Count() {
 		filter, sent := r.Text(), r.Text()
 		if i, subscribed := c.session.findRoute(filter); subscribed {
-			o.replays = append(o.replays, &replay{filter: filter, tag: c.session.routes[i].Tag.ForRetained(), sent: sent})
+			o.replays = append(o.replays, &replay{route: c.session.routes[i], sent: sent})
 		}
 	}
 	taken = map[storage.MailboxID]uint64{}

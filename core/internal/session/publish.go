@@ -44,7 +44,12 @@ func (c *Conn) onPublish(p *codec.Publish) bool {
 	h.Counts.MessagesIn++
 	if logged {
 		kind, guard := c.guard(p)
-		c.await(h.intake.batch(int(c.in.partition)).add(kind, guard, msg), ack, p.PacketID, codec.Success)
+		b := h.intake.batch(int(c.in.partition))
+		size := b.add(kind, guard, msg)
+		if kind == message.Guarded && p.Retain {
+			c.session.retainOnce(b, p.PacketID)
+		}
+		c.await(size, ack, p.PacketID, codec.Success)
 	} else {
 		h.host.Broadcast(msg)
 	}
@@ -198,7 +203,9 @@ func (c *Conn) onPubrel(id uint16) bool {
 	// An unknown ID waits too: its release may be in a batch that is unconfirmed.
 	size := 0
 	if reason == codec.Success {
-		size = c.hub.intake.batch(int(c.in.partition)).add(message.Release, message.Guard{Owner: s.self.Mailbox.ID, PacketID: id}, nil)
+		b := c.hub.intake.batch(int(c.in.partition))
+		size = b.add(message.Release, message.Guard{Owner: s.self.Mailbox.ID, PacketID: id}, nil)
+		s.returnReceipt(b, id)
 	}
 	c.await(size, codec.TypePubcomp, id, reason)
 	return true

@@ -34,6 +34,10 @@ func (r *Recovery) hub(clientID string) *Hub { return r.hubs[dispatch.Place(clie
 
 // Session takes a record of the Sessions space.
 func (r *Recovery) Session(key, value []byte) error {
+	if name, _, isReceipt := bytes.Cut(key, []byte{0}); isReceipt {
+		r.hub(string(name)).recoverReceipt(string(name), key)
+		return nil
+	}
 	clientID := string(key)
 	record, err := parseSession(value)
 	if err != nil {

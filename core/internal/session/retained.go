@@ -60,8 +60,7 @@ func FillPages(keys storage.Iterator, pages []Page) int {
 // message that was waiting. As a retained copy is stored before its message is
 // dispatched, an old copy can then never follow a newer message.
 type replay struct {
-	filter string
-	tag    dispatch.Tag
+	route *dispatch.Route
 	// sent sorts after every topic that has been sent.
 	sent string
 	page *Page // nil until it is read
@@ -69,11 +68,11 @@ type replay struct {
 
 func (c *Conn) startReplay(route *dispatch.Route) {
 	c.stopReplay(route.Filter)
-	c.out.replays = append(c.out.replays, &replay{filter: route.Filter, tag: route.Tag.ForRetained(), sent: trie.First(route.Filter)})
+	c.out.replays = append(c.out.replays, &replay{route: route, sent: trie.First(route.Filter)})
 }
 
 func (c *Conn) stopReplay(filter string) {
-	c.out.replays = slices.DeleteFunc(c.out.replays, func(r *replay) bool { return r.filter == filter })
+	c.out.replays = slices.DeleteFunc(c.out.replays, func(r *replay) bool { return r.route.Filter == filter })
 }
 
 // readRetained asks for the next pages, unless some are at hand or on their way.
@@ -86,7 +85,7 @@ func (c *Conn) readRetained() {
 	asked := slices.Clone(o.replays[:min(len(o.replays), mostFilters)])
 	pages := make([]Page, len(asked))
 	for i, r := range asked {
-		pages[i] = Page{Filter: r.filter, From: r.sent}
+		pages[i] = Page{Filter: r.route.Filter, From: r.sent}
 	}
 	o.readingRetained = true
 	c.hub.host.ReadRetained(pages, func(filled []Page, err error) {
@@ -148,20 +147,21 @@ func (c *Conn) sendRetained() bool {
 }
 
 func (c *Conn) sendPage(r *replay) bool {
+	tag := r.route.Tag.ForRetained()
 	for page := r.page; len(page.Bodies) > 0; page.Bodies = page.Bodies[1:] {
 		var msg message.Message
 		if !c.parse(&msg, page.Bodies[0]) {
 			return false
 		}
 		// These are no loss, so they are not counted as drops.
-		if msg.Expired(c.hub.clock.Millis()) || !c.grant.MayReceive(msg.Topic) {
+		if msg.Expired(c.hub.clock.Millis()) || !r.route.Wants(&msg) || !c.grant.MayReceive(msg.Topic) {
 			continue
 		}
-		if !c.hasRoom(min(msg.QoS, r.tag.QoS())) {
+		if !c.hasRoom(min(msg.QoS, tag.QoS())) {
 			return false
 		}
 		r.sent = string(msg.Topic) + "\x00"
-		c.start(&msg, r.tag, 0, lent{})
+		c.start(&msg, tag, 0, lent{})
 	}
 	return true
 }

@@ -34,6 +34,9 @@ type Session struct {
 	// the epoch that last sent it.
 	unreleased map[uint16]uint64
 
+	// receipts are those of them whose retained copy is stored.
+	receipts map[uint16]struct{}
+
 	alarm alarm.Alarm
 	// will waits out its delay.
 	will *will
@@ -115,6 +118,9 @@ func (s *Session) end(cause control.Cause) {
 	var changes []storage.Change
 	if s.persistent() {
 		changes = append(changes, storage.Change{Space: storage.Sessions, Key: s.self.Name})
+	}
+	for id := range s.receipts {
+		changes = append(changes, storage.Change{Space: storage.Sessions, Key: s.receiptKey(id)})
 	}
 	for len(s.routes) > 0 {
 		changes = s.removeRoute(len(s.routes)-1, changes)

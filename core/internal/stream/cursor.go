@@ -1,6 +1,9 @@
 package stream
 
-import "github.com/weirmq/weir/core/internal/storage"
+import (
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/storage"
+)
 
 // Reader is the session or group that a Cursor serves.
 type Reader interface {
@@ -55,12 +58,14 @@ func (c *Cursor) Load(done func(storage.Contents)) {
 	})
 }
 
-// Added notes that the mailbox now reaches end, and that entries are all that it
-// has from start.
-func (c *Cursor) Added(start, end uint64, entries []storage.Entry) {
-	c.end = max(c.end, end)
+// Added takes news of the mailbox.
+func (c *Cursor) Added(news dispatch.Added) {
+	c.end = max(c.end, news.End)
+	if news.Shed {
+		c.ahead = ahead{limit: c.Place()}
+	}
 	if c.loaded && !c.ahead.full() {
-		c.ahead.extend(start, end, entries)
+		c.ahead.extend(news.Start, news.End, news.Entries)
 	}
 }
 
