@@ -4,6 +4,7 @@ CACHE   ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir
 
 LINT_VERSION := v2.14.0
 LINT         := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+SERVICES     := $(GO) run ./internal/testrig/services
 
 RUN_FLAGS   ?=
 TEST_FLAGS  ?=
@@ -13,7 +14,7 @@ SOAK_TIME   ?= 5m
 # Debian and Homebrew put the Mosquitto server in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 
-.PHONY: build run test test-tools lint bench soak clean
+.PHONY: build run test test-tools services services-down services-clean lint bench soak clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
@@ -26,6 +27,16 @@ test: test-tools
 
 test-tools:
 	@sh .ci/test-tools
+
+# Kafka on 127.0.0.1:19092 and Redis on 127.0.0.1:16379, left running.
+services:
+	@$(SERVICES) up
+
+services-down:
+	@$(SERVICES) down
+
+services-clean:
+	@$(SERVICES) clean
 
 lint: $(LINT)
 	$(GO) vet ./...

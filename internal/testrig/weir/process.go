@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/weirmq/weir/internal/testrig/daemon"
 )
 
 // Patience is how long a test waits for something that should happen at once.
@@ -29,7 +31,7 @@ func Spawn(t testing.TB, command *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{Stdout: newOutput(), Stderr: newOutput(), t: t, command: command, exited: make(chan struct{})}
 	command.Stdout, command.Stderr = p.Stdout, p.Stderr
-	dieWithTest(command)
+	daemon.Tie(command)
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,12 +1,12 @@
-package weir
+package daemon
 
 import (
 	"os/exec"
 	"syscall"
 )
 
-// dieWithTest ends the child even if the test binary is killed or times out,
+// Tie makes a child end with this program, even if that is killed or times out,
 // when no cleanup runs.
-func dieWithTest(command *exec.Cmd) {
+func Tie(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }
