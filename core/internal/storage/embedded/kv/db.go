@@ -31,9 +31,11 @@ type Options struct {
 	// Create allows the database to be missing.
 	Create bool
 	// Queue tunes for data that is read once and in order, not looked up.
-	Queue  bool
-	Stalls *Stalls
-	Logger *slog.Logger
+	Queue bool
+	// Scratch is for data that is never opened again: no batch is Durable.
+	Scratch bool
+	Stalls  *Stalls
+	Logger  *slog.Logger
 }
 
 // DB is one Pebble database. The caller must hold a lock on its folder.
@@ -42,6 +44,8 @@ type DB struct {
 	dir    string
 	guard  *guard
 	log    *slog.Logger
+
+	scratch bool
 
 	// Pebble panics if it is closed while in use, so Close waits for users.
 	entry sync.RWMutex
@@ -60,6 +64,7 @@ type DB struct {
 func Open(o Options) (*DB, error) {
 	db := &DB{
 		dir:       o.Dir,
+		scratch:   o.Scratch,
 		guard:     newGuard(o.Stalls),
 		log:       o.Logger.With("database", o.Dir),
 		turn:      make(chan struct{}, 1),
@@ -69,7 +74,7 @@ func Open(o Options) (*DB, error) {
 		return nil, db.explain(err)
 	}
 	err := db.detached(context.Background(), func() (err error) {
-		if db.pebble, err = pebble.Open(o.Dir, db.pebbleOptions(o)); err != nil || !o.Create {
+		if db.pebble, err = pebble.Open(o.Dir, db.pebbleOptions(o)); err != nil || !o.Create || o.Scratch {
 			return err
 		}
 		// A new database begins its first write-ahead log in the oldest format.
@@ -92,6 +97,7 @@ func (db *DB) pebbleOptions(o Options) *pebble.Options {
 	options := &pebble.Options{
 		FS:               patientFS{FS: o.FS, guard: db.guard},
 		ErrorIfNotExists: !o.Create,
+		DisableWAL:       o.Scratch,
 		// The first format that tells a damaged write-ahead log from a torn one
 		// and has a checksum over every part of a table.
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
@@ -122,7 +128,7 @@ func (db *DB) Close() error {
 	err := db.detached(context.Background(), func() error {
 		db.users.Wait()
 		var err error
-		if db.applied.Load() > 0 {
+		if db.applied.Load() > 0 && !db.scratch {
 			// Damage at the end of a write-ahead log passes for a torn write.
 			// In a table it cannot.
 			err = db.pebble.Flush()

@@ -75,6 +75,7 @@ func (db *DB) Update(ctx context.Context, build func(*Batch) error) error {
 	}
 	batch := &Batch{pebble: db.pebble.NewBatch()}
 	err := build(batch)
+	batch.Durable = batch.Durable && !db.scratch
 	if err == nil && batch.err == nil && batch.pebble.Empty() && batch.Durable && db.synced.Load() < db.applied.Load() {
 		batch.err = batch.pebble.LogData(nil, nil) // Pebble skips the sync of an empty batch
 	}
