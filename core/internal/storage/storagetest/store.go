@@ -13,6 +13,7 @@ func RunStore(t *testing.T, open Opener) {
 	cases := []testCase{
 		{"a missing mailbox reads as empty", storeMissing},
 		{"a later epoch fences Saves", storeFence},
+		{"Append tells the highest epoch", storeEpoch},
 		{"a durable Save outlives a crash", storeDurableSave},
 		{"a crash leaves marks and entries in step", storeCrash},
 		{"bodies may be empty, large and shared", storeBodies},
@@ -173,6 +174,28 @@ func storeFence(f *fixture) {
 		f.Fatalf("saving %+v left %q", progress, state)
 	}
 	m.want(1)
+}
+
+func storeEpoch(f *fixture) {
+	const high = 1<<63 + 1
+	for _, kind := range []storage.Kind{storage.Device, storage.Stream} {
+		m := f.mailbox(kind)
+		want := func(added storage.Addition, epoch uint64) {
+			f.Helper()
+			if added.Epoch != epoch {
+				f.Fatalf("kind %d: Append told of epoch %d, want %d", kind, added.Epoch, epoch)
+			}
+		}
+		m.load(3)
+		want(m.add(1), 3)
+		m.load(high)
+		m.load(high - 1)
+		want(m.add(1), high)
+		want(m.add(2), high)
+		want(m.add(), high)
+		f.must(f.Store.Delete(f.ctx, m.name))
+		want(m.add(3), 0)
+	}
 }
 
 func storeCapacity(f *fixture, rest func()) {

@@ -30,7 +30,7 @@ func (s *Store) add(ctx context.Context, partition int, at int64, a *storage.Add
 		st.Lock()
 		b := st.box(a.Mailbox.ID)
 		fresh := b.unseen(partition, a.Entries)
-		a.Start, a.End, a.Dropped = b.end.seq, b.end.seq, 0
+		a.Start, a.End, a.Dropped, a.Epoch = b.end.seq, b.end.seq, 0, st.epochs[a.Mailbox.ID]
 		if len(fresh) == 0 {
 			st.Unlock()
 			return nil
