@@ -1,0 +1,99 @@
+-- A mailbox's header, and the search through its runs.
+local STREAM = 1
+local HEADER = '<BI4I4ddddddddddddddddddddd'
+
+local function open(id, kind, header)
+  header = header or encode(HEADER, kind, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+  local kind, epochHigh, epochLow, next, firstRun, firstSeq, firstBytes, firstAt, headRun, headSeq, headCount, headBytes,
+    endRun, endSeq, endCount, endBytes, endAt, swept, pinned, lent, slack, held, saver, turn, marks = decode(HEADER, header)
+  return {
+    id = id, kind = kind, epochHigh = epochHigh, epochLow = epochLow, next = next,
+    firstRun = firstRun, firstSeq = firstSeq, firstBytes = firstBytes, firstAt = firstAt,
+    headRun = headRun, headSeq = headSeq, headCount = headCount, headBytes = headBytes,
+    endRun = endRun, endSeq = endSeq, endCount = endCount, endBytes = endBytes, endAt = endAt,
+    swept = swept, pinned = pinned, lent = lent, slack = slack, held = held, saver = saver, turn = turn,
+    marks = header:sub(marks),
+  }
+end
+
+local function close(b)
+  set(headers, b.id, encode(HEADER, b.kind, b.epochHigh, b.epochLow, b.next, b.firstRun, b.firstSeq, b.firstBytes, b.firstAt,
+    b.headRun, b.headSeq, b.headCount, b.headBytes, b.endRun, b.endSeq, b.endCount, b.endBytes, b.endAt,
+    b.swept, b.pinned, b.lent, b.slack, b.held, b.saver, b.turn) .. b.marks)
+end
+
+-- Lua's numbers have 53 bits, so epochs and positions come in two halves.
+local function below(high, low, otherHigh, otherLow)
+  return high < otherHigh or high == otherHigh and low < otherLow
+end
+
+-- records has the runs that this script has read or added.
+local records = {}
+
+local function runRecord(b, number)
+  local field = encode('<c16d', b.id, number)
+  local record = records[field] or call('HGET', data, field)
+  records[field] = record
+  return record, field
+end
+
+local function runOf(b, number)
+  local record = runRecord(b, number)
+  if not record then
+    error(redis.error_reply('DAMAGED a run of entries is missing'))
+  end
+  local seq, count, bytes, at, entries, blob, ends = decode('<ddddHBc0', record)
+  return {seq = seq, count = count, bytes = bytes, at = at, entries = entries, blob = blob, ends = ends, record = record}
+end
+
+-- measure returns the seq, count, bytes or at of the entry with an index.
+local function measure(run, what, index)
+  if index == 0 or what == 'at' then
+    return run[what]
+  elseif what == 'bytes' then
+    return run.bytes + decode('<I4', run.record, run.ends + 4 * (index - 1))
+  end
+  return run[what] + index
+end
+
+-- find returns the first entry, from run number low on, whose measure reaches
+-- value: its run's number, its run and its index. At the end the run is nil.
+local function find(b, low, what, value)
+  if what == 'seq' and value >= b.endSeq then
+    return b.endRun
+  end
+  -- It is usually near, so the steps start small.
+  local high, step, found = b.endRun, 1, nil
+  while low < high do
+    local number = min(low + step - 1, math.floor((low + high) / 2))
+    local run = runOf(b, number)
+    if measure(run, what, run.entries - 1) >= value then
+      high, found = number, run
+    else
+      low, step = number + 1, step * 2
+    end
+  end
+  if not found then
+    return low
+  end
+  local first, last = 0, found.entries - 1
+  while first < last do
+    local index = math.floor((first + last) / 2)
+    if measure(found, what, index) >= value then
+      last = index
+    else
+      first = index + 1
+    end
+  end
+  return low, found, first
+end
+
+-- reader returns the pieces in flight, the held entries and the reader's state.
+local function reader(b)
+  local record = call('HGET', data, b.id)
+  if not record then
+    return '', '', ''
+  end
+  local pieces, held, state = decode('<I4c0I4c0', record)
+  return pieces, held, record:sub(state)
+end

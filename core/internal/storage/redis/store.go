@@ -1,0 +1,112 @@
+// Package redis is the storage.Store of a cluster, on Redis 7 or Valkey: alone,
+// behind Sentinel or as a Redis Cluster.
+//
+// Mailboxes are spread over a fixed number of buckets. One Lua script changes
+// many mailboxes of one bucket in one atomic step, and a call sends its scripts
+// to each primary in one pipeline. A call returns only once the primary's
+// replicas have all that it wrote or saw.
+package redis
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+
+	"github.com/redis/rueidis"
+)
+
+// Options say where Redis is.
+type Options struct {
+	// Addresses are those of the one server, of some nodes of a Redis Cluster, or
+	// with SentinelMaster of the Sentinels.
+	Addresses []string
+	// Prefix starts every key.
+	Prefix             string
+	Username, Password string
+	// TLS is also used for the Sentinels.
+	TLS *tls.Config
+	DB  int
+
+	SentinelMaster, SentinelUsername, SentinelPassword string
+
+	Logger *slog.Logger
+}
+
+// Store implements storage.Store.
+type Store struct {
+	client  rueidis.Client
+	log     *slog.Logger
+	buckets [bucketCount]bucket
+	routes  routes
+	// saver and turns put this Store's Saves in order.
+	saver uint64
+	turns atomic.Uint64
+	// lossReported is when a loss was last logged, in Unix seconds.
+	lossReported atomic.Int64
+}
+
+type bucket struct {
+	boxes, data string
+	// writes is the highest count of writes that Redis has confirmed.
+	writes atomic.Uint64
+	// replicas is how many its primary had when last asked.
+	replicas atomic.Int64
+}
+
+// Open connects to Redis, and warns of settings that weaken a guarantee. It
+// waits for a Redis that is loading its data.
+func Open(ctx context.Context, o Options) (*Store, error) {
+	switch {
+	case len(o.Addresses) == 0:
+		return nil, failure(errors.New("no address is given"))
+	case strings.ContainsAny(o.Prefix, "{}"):
+		return nil, failure(fmt.Errorf("the key prefix %q has a brace", o.Prefix))
+	}
+	s := &Store{log: o.Logger, saver: rand.Uint64N(1<<52) + 1}
+	if s.log == nil {
+		s.log = slog.New(slog.DiscardHandler)
+	}
+	for i, tag := range bucketTags {
+		name := o.Prefix + ":{" + tag + "}:"
+		s.buckets[i].boxes, s.buckets[i].data = name+"boxes", name+"data"
+	}
+	if err := s.connect(ctx, o); err != nil {
+		if named := (*redisError)(nil); errors.As(err, &named) {
+			err = named.cause
+		}
+		return nil, &redisError{fmt.Sprintf(" at %q", strings.Join(o.Addresses, ",")), err}
+	}
+	s.audit(ctx, o)
+	return s, nil
+}
+
+// Sync implements storage.Store. Every write was durable when it returned.
+func (s *Store) Sync(ctx context.Context) error { return ctx.Err() }
+
+// Close ends the connections.
+func (s *Store) Close() error {
+	s.client.Close()
+	return nil
+}
+
+// redisError names the system that an error came from.
+type redisError struct {
+	where string
+	cause error
+}
+
+func failure(err error) error {
+	if named := (*redisError)(nil); err == nil || errors.As(err, &named) {
+		return err
+	}
+	return &redisError{cause: err}
+}
+
+func (e *redisError) Error() string { return "Redis" + e.where + ": " + e.cause.Error() }
+
+func (e *redisError) Unwrap() error { return e.cause }
