@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/weirmq/weir/internal/bench/netloop"
 )
@@ -17,18 +18,18 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	target, err := c.target()
+	targets, err := c.targets()
 	if err != nil {
 		return nil, err
 	}
 	if err := c.checkDescriptors(); err != nil {
 		return nil, err
 	}
-	before, err := takeSample(c.BrokerPID)
+	before, err := takeSample(c.BrokerPIDs)
 	if err != nil {
 		return nil, fmt.Errorf("--pid: %w", err)
 	}
-	f, err := newFleet(&c, target)
+	f, err := newFleet(&c, targets)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func measure(ctx context.Context, f *fleet, before sample) (*Result, error) {
 	t := newTraffic(f)
 	started := netloop.Now()
 	if err := f.connect(ctx); err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", f.target.URL, err)
+		return nil, fmt.Errorf("connect to %s: %w", strings.Join(f.urls(), " and "), err)
 	}
 	result := newResult(f, netloop.Now()-started)
 	failure := t.run(ctx)
@@ -67,7 +68,7 @@ func measure(ctx context.Context, f *fleet, before sample) (*Result, error) {
 func removeSessions(ctx context.Context, old *fleet) error {
 	config := *old.config
 	config.Progress = nil
-	f, err := newFleet(&config, old.target)
+	f, err := newFleet(&config, old.targets)
 	if err == nil {
 		defer f.leave()
 		for _, c := range old.clients[:old.dialed] {

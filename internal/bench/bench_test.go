@@ -60,6 +60,22 @@ func TestFailuresUnderLoadAreVoid(t *testing.T) {
 	})
 }
 
+func TestSubscribersMayHaveTheirOwnBroker(t *testing.T) {
+	bothDrivers(t, func(t *testing.T, portable bool) {
+		first, second := &fakeBroker{}, &fakeBroker{}
+		c := onePair(first.start(t))
+		c.SubscriberURL, c.portable, c.Drain = second.start(t), portable, time.Millisecond
+		result := mustRun(t, c) // the two are no cluster, so nothing arrives
+		first.mutex.Lock()
+		defer first.mutex.Unlock()
+		second.mutex.Lock()
+		defer second.mutex.Unlock()
+		if len(first.subscribers) != 0 || len(second.subscribers) != 1 || len(second.received) != 0 || result.Delivered != 0 {
+			t.Errorf("%d and %d subscribers; result:\n%v", len(first.subscribers), len(second.subscribers), result)
+		}
+	})
+}
+
 // silentListener completes TCP handshakes and never answers.
 func silentListener(t *testing.T) string {
 	t.Helper()
@@ -182,7 +198,7 @@ func TestBadSettings(t *testing.T) {
 		"publishes nothing":         func(c *Config) { c.Shape = Idle },
 		"--duration":                func(c *Config) { c.Messages, c.Duration = 0, 0 },
 		"--topic-prefix":            func(c *Config) { c.TopicPrefix = "a/#" },
-		"--pid":                     func(c *Config) { c.BrokerPID = math.MaxInt32 },
+		"--pid":                     func(c *Config) { c.BrokerPIDs = []int{math.MaxInt32} },
 		`not "http"`:                func(c *Config) { c.URL = "http://" + address },
 		"--username and --password": func(c *Config) { c.URL = "tcp://me:secret@" + address },
 		"take a path":               func(c *Config) { c.URL += "/mqtt" },

@@ -50,7 +50,11 @@ type client struct {
 
 func (c *client) dial() (err error) {
 	f := c.fleet
-	if c.conn, err = f.loop.Dial(c); err != nil {
+	target := 0
+	if c.filter != "" {
+		target = len(f.targets) - 1
+	}
+	if c.conn, err = f.loop.Dial(target, c); err != nil {
 		return err
 	}
 	connect := &codec.Connect{

@@ -3,6 +3,7 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -28,7 +29,9 @@ type Config struct {
 	Workload `json:"workload"`
 
 	// URL is tcp://, tls://, ws:// or wss://; a bare address means tcp.
-	URL                string
+	URL string
+	// SubscriberURL, if set, is where the subscribers connect: another node.
+	SubscriberURL      string
 	TLS                TLSOptions
 	Username, Password string
 	// Version is "3.1", "3.1.1" or "5".
@@ -54,8 +57,8 @@ type Config struct {
 	// count as missing.
 	Drain time.Duration
 
-	// BrokerPID, if not zero, is the process whose CPU time and memory are read.
-	BrokerPID int
+	// BrokerPIDs are the processes whose CPU time and memory are added up.
+	BrokerPIDs []int
 	// Progress, if set, is called about once a second. The run waits for it.
 	Progress func(Progress) `json:"-"`
 
@@ -93,7 +96,7 @@ func (c *Config) Check() error {
 	require(c.Duration > 0 || c.Messages > 0, "--duration must be positive, not %v", c.Duration)
 	require(c.Timeout > 0, "--timeout must be positive, not %v", c.Timeout)
 	require(c.Drain > 0, "--drain must be positive, not %v", c.Drain)
-	require(c.BrokerPID >= 0, "--pid must not be negative")
+	require(len(c.BrokerPIDs) == 0 || slices.Min(c.BrokerPIDs) > 0, "--pid must be positive")
 	require(len(c.IDPrefix) <= maxPrefix && utf8.ValidString(c.IDPrefix), "--id-prefix must be UTF-8 of at most %d bytes", maxPrefix)
 	require(len(c.TopicPrefix) <= maxPrefix && codec.ValidTopic(c.TopicPrefix) && !strings.HasPrefix(c.TopicPrefix+"/", "$share/"),
 		"--topic-prefix must be a topic name without wildcards, not %q", c.TopicPrefix)

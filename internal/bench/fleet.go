@@ -24,7 +24,7 @@ const (
 type fleet struct {
 	config  *Config
 	version codec.Version
-	target  netloop.Target
+	targets []netloop.Target
 	loop    *netloop.Loop
 	clients []*client
 
@@ -37,16 +37,23 @@ type fleet struct {
 	nextTick, lastPing, lastReport time.Duration
 }
 
-func newFleet(c *Config, target netloop.Target) (*fleet, error) {
-	loop, err := netloop.New(target)
+func newFleet(c *Config, targets []netloop.Target) (*fleet, error) {
+	loop, err := netloop.New(targets...)
 	if err != nil {
 		return nil, err
 	}
 	now := netloop.Now()
 	return &fleet{
-		config: c, version: versions[c.Version], target: target, loop: loop,
+		config: c, version: versions[c.Version], targets: targets, loop: loop,
 		keepAlive: keepAlive, lastPing: now, lastReport: now,
 	}, nil
+}
+
+func (f *fleet) urls() (urls []string) {
+	for _, target := range f.targets {
+		urls = append(urls, target.URL.String())
+	}
+	return urls
 }
 
 func (f *fleet) add(c *client) {

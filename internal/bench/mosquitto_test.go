@@ -46,9 +46,9 @@ func TestWorkloadsOnMosquitto(t *testing.T) {
 				c := brief(t, name, broker.Addr)
 				c.portable = portable
 				if runtime.GOOS == "linux" {
-					c.BrokerPID = broker.PID()
+					c.BrokerPIDs = []int{broker.PID()}
 				}
-				if result := wantComplete(t, c); (result.Broker != nil) != (c.BrokerPID != 0) {
+				if result := wantComplete(t, c); (result.Broker != nil) != (c.BrokerPIDs != nil) {
 					t.Errorf("got broker usage %+v", result.Broker)
 				}
 			})

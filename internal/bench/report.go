@@ -46,7 +46,11 @@ func (r *Result) String() string {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(&text, "%-11s %s\n", label, fmt.Sprintf(format, args...))
 	}
-	line("workload", "%s on %s, MQTT %s, QoS %d", r.Name, r.URL, r.Version, r.QoS)
+	where := r.URL
+	if r.SubscriberURL != "" {
+		where += " to " + r.SubscriberURL
+	}
+	line("workload", "%s on %s, MQTT %s, QoS %d", r.Name, where, r.Version, r.QoS)
 	line("clients", "%s publishing, %s subscribing; %s connects/s", Grouped(r.Publishers), Grouped(r.Subscribers), Grouped(r.ConnectsPerSecond))
 	if r.Shape != Idle {
 		line("messages", "%s published, %s delivered; %s bytes each, window %d", Grouped(r.Published), Grouped(r.Delivered), Grouped(r.Size), r.Window)

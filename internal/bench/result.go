@@ -8,12 +8,13 @@ import (
 // Result is the outcome of a run.
 type Result struct {
 	Workload
-	URL        string  `json:"url"`
-	Version    string  `json:"protocol"`
-	Properties bool    `json:"properties"`
-	Size       int     `json:"size"`
-	Topics     int     `json:"topics"`
-	Rate       float64 `json:"rate"`
+	URL           string  `json:"url"`
+	SubscriberURL string  `json:"subscriber_url,omitempty"`
+	Version       string  `json:"protocol"`
+	Properties    bool    `json:"properties"`
+	Size          int     `json:"size"`
+	Topics        int     `json:"topics"`
+	Rate          float64 `json:"rate"`
 
 	// Void says why the figures do not count; it is empty if they do.
 	Void     []string `json:"void"`
@@ -47,20 +48,21 @@ type Counts struct {
 	Corrupt uint64 `json:"corrupt"`
 }
 
-// BrokerUsage is what the broker's process used in the measured time.
+// BrokerUsage is what the broker's processes used in the measured time.
 type BrokerUsage struct {
-	// CPU is in cores.
-	CPU            float64 `json:"cpu"`
-	CPUPerDelivery float64 `json:"cpu_ns_per_delivery"`
-	Resident       int64   `json:"resident_bytes"`
+	// CPU is in cores, and CPUByProcess its parts, in the order of Config.BrokerPIDs.
+	CPU            float64   `json:"cpu"`
+	CPUByProcess   []float64 `json:"cpu_by_process"`
+	CPUPerDelivery float64   `json:"cpu_ns_per_delivery"`
+	Resident       int64     `json:"resident_bytes"`
 	// ResidentPerConnection is the growth since before the first connection.
 	ResidentPerConnection float64 `json:"resident_bytes_per_connection"`
 }
 
 func newResult(f *fleet, connecting time.Duration) *Result {
-	c := f.config
+	c, urls := f.config, append(f.urls(), "")
 	return &Result{
-		Workload: c.Workload, URL: f.target.URL.String(), Version: c.Version, Properties: c.Properties,
+		Workload: c.Workload, URL: urls[0], SubscriberURL: urls[1], Version: c.Version, Properties: c.Properties,
 		Size: c.Size, Topics: c.topicsPerGroup(), Rate: c.Rate, Void: []string{},
 		ConnectsPerSecond: ratio(float64(c.clients()), connecting.Seconds()),
 	}
@@ -84,6 +86,9 @@ func (r *Result) fill(t *traffic, unloaded sample, failure error) {
 			CPUPerDelivery:        ratio(float64(cpu), float64(t.last.delivered)),
 			Resident:              broker.Resident,
 			ResidentPerConnection: float64(broker.Resident-unloaded.broker.Resident) / float64(r.clients()),
+		}
+		for i, before := range t.first.processCPU {
+			r.Broker.CPUByProcess = append(r.Broker.CPUByProcess, ratio((t.last.processCPU[i]-before).Seconds(), r.Seconds))
 		}
 	}
 	if r.Rate > 0 && r.Unsent > r.Published/100 {

@@ -29,10 +29,20 @@ var (
 	defaultPorts  = map[string]string{"tcp": "1883", "tls": "8883", "ws": "80", "wss": "443"}
 )
 
-func (c *Config) target() (netloop.Target, error) {
-	address, err := parseURL(c.URL)
+// targets returns the broker and then, if they have another, the subscribers'.
+func (c *Config) targets() ([]netloop.Target, error) {
+	first, err := c.target("--url", c.URL)
+	if err != nil || c.SubscriberURL == "" {
+		return []netloop.Target{first}, err
+	}
+	second, err := c.target("--subscriber-url", c.SubscriberURL)
+	return []netloop.Target{first, second}, err
+}
+
+func (c *Config) target(flag, text string) (netloop.Target, error) {
+	address, err := parseURL(text)
 	if err != nil {
-		return netloop.Target{}, fmt.Errorf("--url: %w", err)
+		return netloop.Target{}, fmt.Errorf("%s: %w", flag, err)
 	}
 	target := netloop.Target{URL: address, Portable: c.portable}
 	if address.Scheme == "tls" || address.Scheme == "wss" {

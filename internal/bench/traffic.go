@@ -41,15 +41,22 @@ type sample struct {
 	at           time.Duration
 	delivered    uint64
 	broker, load proc.Usage
+	processCPU   []time.Duration // the parts of broker.CPU
 }
 
-func takeSample(brokerPID int) (s sample, err error) {
+func takeSample(brokerPIDs []int) (s sample, err error) {
 	s.at = netloop.Now()
 	s.load, _ = proc.Read(os.Getpid()) // zero where it cannot be read
-	if brokerPID != 0 {
-		s.broker, err = proc.Read(brokerPID)
+	for _, pid := range brokerPIDs {
+		usage, err := proc.Read(pid)
+		if err != nil {
+			return sample{at: s.at, load: s.load}, err
+		}
+		s.broker.CPU += usage.CPU
+		s.broker.Resident += usage.Resident
+		s.processCPU = append(s.processCPU, usage.CPU)
 	}
-	return s, err
+	return s, nil
 }
 
 func newTraffic(f *fleet) *traffic {
@@ -66,7 +73,7 @@ func newTraffic(f *fleet) *traffic {
 // run returns once every message is accounted for, the rest is given up on, or
 // a connection fails.
 func (t *traffic) run(ctx context.Context) (err error) {
-	if t.first, err = takeSample(t.config.BrokerPID); err != nil {
+	if t.first, err = takeSample(t.config.BrokerPIDs); err != nil {
 		return err
 	}
 	start := netloop.Now()
@@ -137,7 +144,7 @@ func (t *traffic) stopSending() (err error) {
 		t.unsent = t.schedule.released - t.published
 	}
 	t.schedule.stop()
-	t.last, err = takeSample(t.config.BrokerPID)
+	t.last, err = takeSample(t.config.BrokerPIDs)
 	t.last.delivered = t.delivered
 	return err
 }

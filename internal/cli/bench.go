@@ -60,6 +60,7 @@ func (o *benchOptions) define(flags *pflag.FlagSet) {
 	c := &o.config
 	flags.SortFlags = false
 	flags.StringVar(&c.URL, "url", c.URL, "the broker: tcp://, tls://, ws:// or wss://")
+	flags.StringVar(&c.SubscriberURL, "subscriber-url", "", "where subscribers connect, such as another node (default: --url)")
 	flags.DurationVar(&c.Duration, "duration", c.Duration, "how long to measure")
 	flags.IntVar(&c.Messages, "messages", 0, "send this many from each publisher, instead of for a duration")
 	flags.Float64Var(&c.Rate, "rate", 0, "messages a second from all publishers together (default: as fast as they are delivered)")
@@ -84,7 +85,7 @@ func (o *benchOptions) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.TLS.Insecure, "tls-insecure", false, "do not verify the broker's certificate")
 	flags.DurationVar(&c.Timeout, "timeout", c.Timeout, "give up connecting after this long without an answer")
 	flags.DurationVar(&c.Drain, "drain", c.Drain, "count messages as missing after this long without any arriving")
-	flags.IntVar(&c.BrokerPID, "pid", 0, "the broker's process on this machine, to read its CPU time and memory (Linux)")
+	flags.IntSliceVar(&c.BrokerPIDs, "pid", nil, "the broker's processes on this machine, to add up their CPU time and memory (Linux)")
 	flags.BoolVar(&o.json, "json", false, "print the result as JSON")
 	flags.BoolVar(&o.quiet, "quiet", false, "print no progress")
 }

@@ -40,6 +40,7 @@ type site struct {
 
 func (s site) webSocket() bool { return strings.HasPrefix(s.transport, "ws") }
 
+// findContenders returns Weir first, if it takes part.
 func findContenders(o *options, stderr io.Writer) ([]contender, error) {
 	known := []struct {
 		name, versionArg string

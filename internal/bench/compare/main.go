@@ -1,5 +1,6 @@
 // Command compare measures Weir beside the other brokers on PATH, each pinned
-// to one core with the load on another, and prints a Markdown table.
+// to one core with the load on another, then a cluster of two nodes on a Kafka
+// and a Redis of its own, and prints Markdown tables.
 package main
 
 import (
@@ -47,6 +48,34 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 
+	var void bool
+	if o.oneNode {
+		results, err := compareOneNode(ctx, r, o, contenders, stderr)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintln(stdout, report(o, contenders, results, machine)); err != nil {
+			return err
+		}
+		void = results.anyVoid(weirName)
+	}
+	if len(o.clusterConfigs) > 0 {
+		results, err := compareCluster(ctx, r, o, contenders, stderr)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintln(stdout, clusterReport(o, contenders, results, machine)); err != nil {
+			return err
+		}
+		void = void || results.anyVoid(weirName)
+	}
+	if void {
+		return errors.New("a run of Weir was void")
+	}
+	return nil
+}
+
+func compareOneNode(ctx context.Context, r *rig, o *options, contenders []contender, progress io.Writer) (outcomes, error) {
 	results := outcomes{}
 	for round := range o.rounds {
 		for _, config := range o.configs {
@@ -54,18 +83,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 				c := contenders[(i+round)%len(contenders)] // nobody is always first
 				result := r.measure(ctx, c, config)
 				if ctx.Err() != nil {
-					return context.Cause(ctx)
+					return nil, context.Cause(ctx)
 				}
 				results.add(config.Name, c, result)
-				fmt.Fprintf(stderr, "round %d/%d  %-9s  %-24s  %s\n", round+1, o.rounds, config.Name, c.label(), result.summary())
+				fmt.Fprintf(progress, "round %d/%d  %-9s  %-24s  %s\n", round+1, o.rounds, config.Name, c.label(), result.summary())
 			}
 		}
 	}
-	if _, err := io.WriteString(stdout, report(o, contenders, results, machine)); err != nil {
-		return err
-	}
-	if results.anyVoid(weirName) {
-		return errors.New("a run of Weir was void")
-	}
-	return nil
+	return results, nil
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,8 @@ type options struct {
 	rounds               int
 	duration             time.Duration
 	configs              []bench.Config // one for each workload
+	oneNode              bool
+	clusterConfigs       []bench.Config // those that are to run on a cluster
 	// variations are the given flags that change the workloads. The targets are
 	// set for none.
 	variations []string
@@ -41,6 +44,7 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	flags.StringVar(&o.dir, "dir", "", "a `folder` on the disk to measure (default: the user's cache folder)")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each broker and workload")
 	flags.DurationVar(&o.duration, "duration", defaults.Duration, "length of a run")
+	setup := flags.String("setup", "both", "one-node, cluster or both")
 	brokers := flags.String("brokers", "", "some of weir,mosquitto,flashmq (default: Weir and the peers that are found)")
 	workloads := flags.String("workloads", strings.Join(bench.WorkloadNames(), ","), "workloads to run")
 	flags.StringVar(&o.transport, "transport", "tcp", "tcp, tls, ws or wss")
@@ -57,6 +61,8 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q: name workloads with -workloads", flags.Arg(0))
+	case !slices.Contains([]string{"one-node", "cluster", "both"}, *setup):
+		return nil, fmt.Errorf("-setup must be one-node, cluster or both, not %q", *setup)
 	case o.rounds < 1:
 		return nil, errors.New("-rounds must be at least 1")
 	case !slices.Contains([]string{"tcp", "tls", "ws", "wss"}, o.transport):
@@ -85,7 +91,22 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	if len(o.configs) == 0 {
 		return nil, errors.New("-workloads names none")
 	}
-	return o, nil
+	return o, o.divide(*setup)
+}
+
+// divide decides what runs on one node and what on a cluster.
+func (o *options) divide(setup string) error {
+	o.oneNode = setup != "cluster"
+	withWeir := len(o.brokers) == 0 || slices.Contains(o.brokers, "weir")
+	for _, config := range o.configs {
+		if _, has := clusterGoals[config.Name]; has && withWeir && setup != "one-node" {
+			o.clusterConfigs = append(o.clusterConfigs, config)
+		}
+	}
+	if !o.oneNode && len(o.clusterConfigs) == 0 {
+		return fmt.Errorf("-setup cluster needs weir among -brokers, and among -workloads one of %s", strings.Join(slices.Sorted(maps.Keys(clusterGoals)), ", "))
+	}
+	return nil
 }
 
 func (v variation) apply(c bench.Config, given map[string]bool) bench.Config {

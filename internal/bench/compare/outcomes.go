@@ -14,6 +14,13 @@ type outcome struct {
 	void   string
 }
 
+func judged(result *bench.Result, err error) outcome {
+	if err != nil {
+		return outcome{void: err.Error()}
+	}
+	return outcome{result: result, void: strings.Join(result.Void, "; ")}
+}
+
 func (o outcome) summary() string {
 	if o.void != "" {
 		return "void: " + o.void
@@ -22,7 +29,7 @@ func (o outcome) summary() string {
 	for _, m := range metricsOf(o.result.Workload) {
 		parts = append(parts, m.format(m.read(o.result))+" "+m.name)
 	}
-	if o.result.Shape != bench.Idle {
+	if o.result.Shape != bench.Idle && o.result.Broker.CPU > 0 {
 		parts = append(parts, fmt.Sprintf("broker CPU %.0f%%, load CPU %.0f%%", 100*o.result.Broker.CPU, 100*o.result.LoadCPU))
 	}
 	return strings.Join(parts, ", ")

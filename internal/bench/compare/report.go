@@ -27,22 +27,37 @@ func report(o *options, contenders []contender, results outcomes, machine string
 	table := tabulate(o, brokers, results)
 
 	legend := "In brackets: the broker's CPU time per delivery. Ratios divide Weir's figure by the other's, so for latency and memory lower is better."
-	if strings.Contains(table, busyMark) {
-		legend += fmt.Sprintf(" %s The load used over %.0f%% of its core and may be the limit: compare CPU times.", busyMark, 100*busyLoad)
-	}
-	method := fmt.Sprintf("%s. MQTT %s over %s on loopback, %s-byte payloads, the broker pinned to one core and the load to another; the median of %d × %v, each on a fresh broker.",
-		strings.Join(versions, ", "), o.configs[0].Version, strings.ToUpper(o.transport), bench.Grouped(o.configs[0].Size), o.rounds, o.duration)
+	method := fmt.Sprintf("%s. %s, the broker pinned to one core and the load to another; the median of %d × %v, each on a fresh broker.",
+		strings.Join(versions, ", "), o.describeTraffic(), o.rounds, o.duration)
 	if slices.Contains(brokers, mosquittoName) {
 		method += " Mosquitto's figure is the better of `set_tcp_nodelay` on and off."
 	}
-	if len(o.variations) > 0 {
-		method += fmt.Sprintf(" Varied with `%s`, so the targets do not apply.", strings.Join(o.variations, " "))
-	}
-	paragraphs := []string{table, legend, method, machine}
-	if voids := listVoids(o, contenders, results); len(voids) > 0 {
+	return assemble([]string{table, legend + busyNote(table), method + o.describeVariations(), machine}, listVoids(o.configs, contenders, results))
+}
+
+func assemble(paragraphs, voids []string) string {
+	if len(voids) > 0 {
 		paragraphs = append(paragraphs, "Void runs:", strings.Join(voids, "\n"))
 	}
 	return strings.Join(paragraphs, "\n\n") + "\n"
+}
+
+func busyNote(table string) string {
+	if !strings.Contains(table, busyMark) {
+		return ""
+	}
+	return fmt.Sprintf(" %s The load used over %.0f%% of its core and may be the limit: compare CPU times.", busyMark, 100*busyLoad)
+}
+
+func (o *options) describeTraffic() string {
+	return fmt.Sprintf("MQTT %s over %s on loopback, %s-byte payloads", o.configs[0].Version, strings.ToUpper(o.transport), bench.Grouped(o.configs[0].Size))
+}
+
+func (o *options) describeVariations() string {
+	if len(o.variations) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Varied with `%s`, so the targets do not apply.", strings.Join(o.variations, " "))
 }
 
 func tabulate(o *options, brokers []string, results outcomes) string {
@@ -94,8 +109,8 @@ func ratio(a, b figure) string {
 	return fmt.Sprintf("%.2f×", a.value/b.value)
 }
 
-func listVoids(o *options, contenders []contender, results outcomes) (items []string) {
-	for _, config := range o.configs {
+func listVoids(configs []bench.Config, contenders []contender, results outcomes) (items []string) {
+	for _, config := range configs {
 		for _, c := range contenders {
 			for round, run := range results[series{config.Name, c.broker, c.variant}] {
 				if run.void != "" {

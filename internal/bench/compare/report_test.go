@@ -68,16 +68,52 @@ func TestReport(t *testing.T) {
 	}
 }
 
+func TestClusterReport(t *testing.T) {
+	weir, mosquitto, kafka := contender{broker: weirName}, contender{broker: mosquittoName}, contender{broker: kafkaName}
+	results := outcomes{}
+	add := func(workload string, c contender, figure, cpuPerDelivery float64) {
+		results.add(workload, c, outcome{result: &bench.Result{
+			DeliveriesPerSecond: figure, Latency: &bench.Latency{P50: figure}, Broker: &bench.BrokerUsage{CPUPerDelivery: cpuPerDelivery},
+		}})
+	}
+	add("fanin-q1", weir, 600, 0)
+	add("fanin-q1", mosquitto, 1000, 0)
+	add("p2p-q1", weir, 1, 50_000)
+	add("ping-q1", weir, 600, 0)
+	add("ping-q1", kafka, 300, 0)
+	results.add("fanout-q0", weir, outcome{void: "3 missing"})
+	o, err := parseOptions([]string{"-setup", "cluster"}, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	got := clusterReport(o, []contender{weir, mosquitto}, results, "the machine")
+	for _, want := range []string{
+		"| deliveries/s | 600 | Mosquitto, in memory: 1,000 | 0.60× | ≥ 1,000 | 0.60×: **missed** |",
+		"| deliveries/CPU-second | 20,000 (50 µs) | TBMQ, published: 4,500 | 4.44× | ≥ 13,500 | 1.48×: holds |",
+		"| deliveries/CPU-second | void | TBMQ, published: 187,500 | – | ≥ 1,000,000 | –: **missed** |",
+		"| median latency | 600 µs | one trip through Kafka: 300 µs | 2.00× | ≤ 1.2 ms | 2.00×: holds |",
+		"- `fanout-q0`, Weir, round 1: 3 missing",
+		"only indicative",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the report lacks\n%s\nin\n%s", want, got)
+		}
+	}
+}
+
 func TestBadArguments(t *testing.T) {
 	for args, want := range map[string]string{
-		"-rounds 0":        "-rounds",
-		"-workloads ,":     "names none",
-		"-workloads fanin": "unknown workload",
-		"-qos 3":           "qos must be",
-		"-transport quic":  "-transport",
-		"-brokers other":   `not "other"`,
-		"-weir ./missing":  "find weir",
-		"idle":             "unexpected argument",
+		"-rounds 0":                      "-rounds",
+		"-workloads ,":                   "names none",
+		"-workloads fanin":               "unknown workload",
+		"-setup three":                   "-setup",
+		"-setup cluster -workloads idle": "p2p-q1",
+		"-qos 3":                         "qos must be",
+		"-transport quic":                "-transport",
+		"-brokers other":                 `not "other"`,
+		"-weir ./missing":                "find weir",
+		"idle":                           "unexpected argument",
 	} {
 		if err := run(t.Context(), strings.Fields(args), io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got error %v, want %q", args, err, want)

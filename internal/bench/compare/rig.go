@@ -67,36 +67,43 @@ func makeWorkDir(parent string) (dir string, err error) {
 
 // measure runs a workload on a fresh broker. Whatever goes wrong makes it void.
 func (r *rig) measure(ctx context.Context, c contender, config bench.Config) outcome {
-	result, err := r.try(ctx, c, config)
+	broker, err := r.start(ctx, c)
 	if err != nil {
-		return outcome{void: err.Error()}
+		return judged(nil, err)
 	}
-	return outcome{result: result, void: strings.Join(result.Void, "; ")}
+	defer broker.discard()
+	config.URL, config.BrokerPIDs = broker.url, []int{broker.pid()}
+	return judged(r.load(ctx, config, broker))
 }
 
-func (r *rig) try(ctx context.Context, c contender, config bench.Config) (_ *bench.Result, err error) {
+// start returns a broker that is ready, in a folder of its own.
+func (r *rig) start(ctx context.Context, c contender) (_ *brokerProcess, err error) {
 	s := r.site
-	if s.dir, err = os.MkdirTemp(r.dir, "run-"); err != nil {
+	if s.port, s.sparePort, err = freePorts(); err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(s.dir)
-	if s.port, s.sparePort, err = freePorts(); err != nil {
+	if s.dir, err = os.MkdirTemp(r.dir, "run-"); err != nil {
 		return nil, err
 	}
 	broker, err := startBroker(c, s, r.brokerCPU)
 	if err != nil {
 		return nil, err
 	}
-	defer broker.kill()
 	if err := broker.awaitReady(ctx, func() bool { return ready(ctx, c, s) }); err != nil {
+		broker.discard()
 		return nil, err
 	}
-	config.URL = fmt.Sprintf("%s://127.0.0.1:%d", s.transport, s.port)
-	config.TLS.CAFile = s.certFile
-	config.BrokerPID = broker.command.Process.Pid
+	return broker, nil
+}
+
+// load runs a workload. The end of a broker explains a failure best.
+func (r *rig) load(ctx context.Context, config bench.Config, brokers ...*brokerProcess) (*bench.Result, error) {
+	config.TLS.CAFile = r.site.certFile
 	result, err := runLoad(ctx, config, r.loadCPU)
-	if ended := broker.ended(); ended != nil {
-		return nil, ended
+	for _, broker := range brokers {
+		if ended := broker.ended(); ended != nil {
+			return nil, ended
+		}
 	}
 	return result, err
 }
@@ -135,9 +142,9 @@ func ready(ctx context.Context, c contender, s site) bool {
 
 // brokerProcess is a running contender.
 type brokerProcess struct {
-	command *exec.Cmd
-	logFile string
-	exited  chan struct{}
+	command      *exec.Cmd
+	url, logFile string
+	exited       chan struct{}
 }
 
 func startBroker(c contender, s site, cpu int) (*brokerProcess, error) {
@@ -162,6 +169,7 @@ func startBroker(c contender, s site, cpu int) (*brokerProcess, error) {
 		return nil, err
 	}
 	b := &brokerProcess{command: command, logFile: log.Name(), exited: make(chan struct{})}
+	b.url = fmt.Sprintf("%s://127.0.0.1:%d", s.transport, s.port)
 	go func() {
 		_ = command.Wait() // ended reports how
 		close(b.exited)
@@ -199,8 +207,11 @@ func (b *brokerProcess) ended() error {
 	return errors.Join(fmt.Errorf("the broker ended (%v): %q", b.command.ProcessState, last), err)
 }
 
-// kill does not wait for a graceful stop, since the data is thrown away.
-func (b *brokerProcess) kill() {
+func (b *brokerProcess) pid() int { return b.command.Process.Pid }
+
+// discard does not wait for a graceful stop, since the data is thrown away.
+func (b *brokerProcess) discard() {
 	_ = b.command.Process.Kill() // it may have ended
 	<-b.exited
+	_ = os.RemoveAll(b.command.Dir) // the rig's whole folder goes at the end
 }

@@ -12,8 +12,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/internal/bench"
+	"github.com/weirmq/weir/internal/testrig/kafka"
 )
 
 // TestMain lets the test binary be the load, as the program is.
@@ -63,6 +65,15 @@ func TestCompareMosquitto(t *testing.T) {
 	}
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 		t.Errorf("left behind: %v, %v", left, err)
+	}
+}
+
+func TestTripsThroughKafkaAreTimed(t *testing.T) {
+	config := bench.NewConfig(bench.Workload{})
+	config.Duration, config.Drain = time.Millisecond, time.Minute
+	result, err := measureTrips(t.Context(), kafka.Shared(t)[0], config)
+	if err != nil || result.Latency.P50 <= 0 {
+		t.Fatalf("got %+v, %v", result, err)
 	}
 }
 

@@ -22,8 +22,7 @@ const (
 // epoll is the driver for plain TCP.
 type epoll struct {
 	fd      int
-	family  int
-	address unix.Sockaddr
+	targets []destination
 	sockets []*rawSocket // by descriptor
 	events  [batchSize]unix.EpollEvent
 	buffer  []byte
@@ -38,19 +37,27 @@ type epoll struct {
 	keepProcessor bool
 }
 
-func newNative(target Target) (driver, error) {
-	address, err := net.ResolveTCPAddr("tcp", target.URL.Host)
-	if err != nil {
-		return nil, fmt.Errorf("resolve the broker's address: %w", err)
-	}
-	if address.Zone != "" {
-		return newPortable(target), nil
-	}
+// destination is a resolved Target.
+type destination struct {
+	family  int
+	address unix.Sockaddr
+}
+
+func newNative(targets []Target) (_ driver, err error) {
 	e := &epoll{buffer: make([]byte, readSize), keepProcessor: runtime.GOMAXPROCS(0) == 1}
-	if ip := address.IP.To4(); ip != nil {
-		e.family, e.address = unix.AF_INET, &unix.SockaddrInet4{Port: address.Port, Addr: [4]byte(ip)}
-	} else {
-		e.family, e.address = unix.AF_INET6, &unix.SockaddrInet6{Port: address.Port, Addr: [16]byte(address.IP)}
+	for _, target := range targets {
+		address, err := net.ResolveTCPAddr("tcp", target.URL.Host)
+		if err != nil {
+			return nil, fmt.Errorf("resolve the broker's address: %w", err)
+		}
+		if address.Zone != "" {
+			return newPortable(targets), nil
+		}
+		if ip := address.IP.To4(); ip != nil {
+			e.targets = append(e.targets, destination{unix.AF_INET, &unix.SockaddrInet4{Port: address.Port, Addr: [4]byte(ip)}})
+		} else {
+			e.targets = append(e.targets, destination{unix.AF_INET6, &unix.SockaddrInet6{Port: address.Port, Addr: [16]byte(address.IP)}})
+		}
 	}
 	if e.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
@@ -72,8 +79,8 @@ func (e *epoll) watch(operation, fd int, events uint32) error {
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(e.fd, operation, fd, &event))
 }
 
-func (e *epoll) open(c *Conn) (socket, error) {
-	fd, err := connect(e.family, e.address)
+func (e *epoll) open(c *Conn, target int) (socket, error) {
+	fd, err := connect(e.targets[target].family, e.targets[target].address)
 	if err != nil {
 		return nil, err
 	}

@@ -2,4 +2,4 @@
 
 package netloop
 
-func newNative(target Target) (driver, error) { return newPortable(target), nil }
+func newNative(targets []Target) (driver, error) { return newPortable(targets), nil }

@@ -7,6 +7,7 @@ package netloop
 import (
 	"crypto/tls"
 	"net/url"
+	"slices"
 	"time"
 )
 
@@ -37,7 +38,7 @@ type Handler interface {
 
 // driver moves bytes for a Loop.
 type driver interface {
-	open(c *Conn) (socket, error)
+	open(c *Conn, target int) (socket, error)
 	// wait dispatches one batch of events, or none if the deadline passes.
 	wait(deadline time.Duration) error
 	close()
@@ -49,7 +50,7 @@ type socket interface {
 	close()
 }
 
-// Loop is a set of connections to one target.
+// Loop is a set of connections to a few targets.
 type Loop struct {
 	driver driver
 	conns  []*Conn
@@ -57,23 +58,23 @@ type Loop struct {
 }
 
 // New returns a Loop without connections.
-func New(target Target) (*Loop, error) {
-	if target.URL.Scheme != "tcp" || target.Portable {
-		return &Loop{driver: newPortable(target)}, nil
+func New(targets ...Target) (*Loop, error) {
+	if slices.ContainsFunc(targets, func(t Target) bool { return t.URL.Scheme != "tcp" || t.Portable }) {
+		return &Loop{driver: newPortable(targets)}, nil
 	}
-	d, err := newNative(target)
+	d, err := newNative(targets)
 	if err != nil {
 		return nil, err
 	}
 	return &Loop{driver: d}, nil
 }
 
-// Dial starts to connect. Output may be queued at once; a connection that then
-// fails is reported to h. Handlers must not call Dial.
-func (l *Loop) Dial(h Handler) (*Conn, error) {
+// Dial starts to connect to one of New's targets. Output may be queued at once; a
+// connection that then fails is reported to h. Handlers must not call Dial.
+func (l *Loop) Dial(target int, h Handler) (*Conn, error) {
 	c := &Conn{loop: l, handler: h}
 	var err error
-	if c.socket, err = l.driver.open(c); err != nil {
+	if c.socket, err = l.driver.open(c, target); err != nil {
 		return nil, err
 	}
 	l.conns = append(l.conns, c)

@@ -11,7 +11,7 @@ import (
 // portable is the driver that gives each connection a reader and a writer
 // goroutine. They only move bytes, and leave word for the loop.
 type portable struct {
-	target  Target
+	targets []Target
 	workers sync.WaitGroup
 	wake    chan struct{}
 	timer   *time.Timer
@@ -41,15 +41,15 @@ type news struct {
 	err     error
 }
 
-func newPortable(target Target) *portable {
-	return &portable{target: target, wake: make(chan struct{}, 1), timer: time.NewTimer(0)}
+func newPortable(targets []Target) *portable {
+	return &portable{targets: targets, wake: make(chan struct{}, 1), timer: time.NewTimer(0)}
 }
 
-func (p *portable) open(c *Conn) (socket, error) {
+func (p *portable) open(c *Conn, target int) (socket, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &stream{driver: p, conn: c, cancel: cancel, output: make(chan []byte, 1)}
 	p.workers.Go(func() {
-		wire, err := dial(ctx, p.target)
+		wire, err := dial(ctx, p.targets[target])
 		if err != nil {
 			s.report(news{err: err})
 			return

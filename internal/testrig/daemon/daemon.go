@@ -22,7 +22,7 @@ type Server struct {
 	Name string
 	// Dir holds its configuration, its data and its log.
 	Dir string
-	// Addresses are all that it listens on; the first is for its clients.
+	// Addresses are all that it listens on; messages name the first.
 	Addresses []string
 	// Prepare fills Dir, keeping any data, and returns the command to start.
 	Prepare func(context.Context) (*exec.Cmd, error)
@@ -47,10 +47,8 @@ func (s Server) Launch(ctx context.Context, start func(*exec.Cmd) error) (*Proce
 }
 
 func (s Server) launch(ctx context.Context, p *Process, start func(*exec.Cmd) error) (*Process, error) {
-	for _, address := range s.Addresses {
-		if err := Vacant(address); err != nil {
-			return nil, fmt.Errorf("%s cannot start: %w", s.Name, err)
-		}
+	if err := s.Vacant(); err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return nil, err
@@ -100,6 +98,12 @@ func await(ctx context.Context, condition func() error, exited <-chan struct{}) 
 	}
 }
 
+// StartTied starts a command that, on Linux, cannot outlive this program.
+func StartTied(command *exec.Cmd) error {
+	tie(command)
+	return command.Start()
+}
+
 // PID returns the ID of the process that was started.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
@@ -112,6 +116,17 @@ func (p *Process) Signal(signal os.Signal) error {
 		return err
 	}
 	return nil
+}
+
+// Stop sends the process a signal, and kills it if it has not ended in time.
+func (p *Process) Stop(signal os.Signal, within time.Duration) {
+	if p.Signal(signal) == nil {
+		select {
+		case <-p.exited:
+		case <-time.After(within):
+		}
+	}
+	p.Kill()
 }
 
 // Kill ends the process, if it still runs, and waits until it is gone.
@@ -134,13 +149,18 @@ func (s Server) Tail() string {
 	return strings.Join(lines[max(0, len(lines)-30):], "\n")
 }
 
-// Vacant returns an error if something already listens on address.
-func Vacant(address string) error {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return fmt.Errorf("%s is taken; stop the program that listens there: %w", address, err)
+// Vacant returns an error if something already listens where the server would.
+func (s Server) Vacant() error {
+	for _, address := range s.Addresses {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("%s needs %s, which is taken; stop the program that listens there (%w)", s.Name, address, err)
+		}
+		if err := listener.Close(); err != nil {
+			return err
+		}
 	}
-	return listener.Close()
+	return nil
 }
 
 // FreeAddresses returns n distinct loopback addresses that nothing holds.

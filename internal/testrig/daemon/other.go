@@ -12,7 +12,7 @@ var errNeedsUnix = errors.New("running Kafka and Redis needs Linux, macOS or WSL
 
 func (Server) Disposable(context.Context) (*Process, error) { return nil, errNeedsUnix }
 
-func StartApart(*exec.Cmd) error { return errNeedsUnix }
+func StartShielded(*exec.Cmd) error { return errNeedsUnix }
 
 func (Server) Up(context.Context) (started bool, err error) { return false, errNeedsUnix }
 

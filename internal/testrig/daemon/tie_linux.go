@@ -5,8 +5,8 @@ import (
 	"syscall"
 )
 
-// Tie makes a child end with this program, even if that is killed or times out,
+// tie makes a child end with this program, even if that is killed or times out,
 // when no cleanup runs.
-func Tie(command *exec.Cmd) {
+func tie(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

@@ -4,5 +4,5 @@ package daemon
 
 import "os/exec"
 
-// Tie does nothing: only Linux can tie a child to its parent's life.
-func Tie(*exec.Cmd) {}
+// tie does nothing: only Linux can tie a child to its parent's life.
+func tie(*exec.Cmd) {}

@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (s Server) Disposable(ctx context.Context) (*Process, error) {
 	p, err := s.launch(ctx, &Process{end: discard}, func(command *exec.Cmd) error {
 		command.Args = append([]string{"sh", "-c", keeper, s.Dir, command.Path}, command.Args[1:]...)
 		command.Path, command.ExtraFiles = "/bin/sh", []*os.File{held}
-		return StartApart(command)
+		return startApart(command)
 	})
 	if err != nil {
 		discard()
@@ -43,10 +44,15 @@ func (s Server) Disposable(ctx context.Context) (*Process, error) {
 	return p, nil
 }
 
-// StartApart starts a command in a session of its own, where the terminal's
-// Ctrl-C does not reach it.
-func StartApart(command *exec.Cmd) error {
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+// StartShielded is StartTied for a command that the terminal's Ctrl-C must not reach.
+func StartShielded(command *exec.Cmd) error {
+	tie(command)
+	return startApart(command)
+}
+
+func startApart(command *exec.Cmd) error {
+	command.SysProcAttr = cmp.Or(command.SysProcAttr, &syscall.SysProcAttr{})
+	command.SysProcAttr.Setsid = true
 	return command.Start()
 }
 
@@ -68,7 +74,7 @@ func (s Server) Up(ctx context.Context) (started bool, err error) {
 	}
 	_, err = s.Launch(ctx, func(command *exec.Cmd) error {
 		command.ExtraFiles = []*os.File{file}
-		if err := StartApart(command); err != nil {
+		if err := startApart(command); err != nil {
 			return err
 		}
 		if _, err := file.WriteString(strconv.Itoa(command.Process.Pid)); err != nil {

@@ -5,7 +5,6 @@ package kafka
 import (
 	"context"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -59,10 +58,7 @@ func (s *Server) Restart() {
 
 func (s *Server) launch() {
 	s.t.Helper()
-	process, err := s.server.Launch(context.Background(), func(command *exec.Cmd) error {
-		daemon.Tie(command)
-		return command.Start()
-	})
+	process, err := s.server.Launch(context.Background(), daemon.StartTied)
 	if err != nil {
 		s.t.Fatal(err)
 	}

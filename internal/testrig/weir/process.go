@@ -31,8 +31,7 @@ func Spawn(t testing.TB, command *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{Stdout: newOutput(), Stderr: newOutput(), t: t, command: command, exited: make(chan struct{})}
 	command.Stdout, command.Stderr = p.Stdout, p.Stderr
-	daemon.Tie(command)
-	if err := command.Start(); err != nil {
+	if err := daemon.StartTied(command); err != nil {
 		t.Fatal(err)
 	}
 	go func() {
