@@ -4,17 +4,16 @@ CACHE   ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir
 
 LINT_VERSION := v2.14.0
 LINT         := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
-SERVICES     := $(GO) run ./internal/testrig/services
 
 RUN_FLAGS   ?=
 TEST_FLAGS  ?=
 BENCH_FLAGS ?=
 SOAK_TIME   ?= 5m
 
-# Debian and Homebrew put the Mosquitto server in sbin, which users' PATH lacks.
+# Debian and Homebrew put Mosquitto and HAProxy in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 
-.PHONY: build run test test-tools services services-down services-clean lint bench soak clean
+.PHONY: build run test test-tools services services-down services-clean cluster bin/services lint bench soak clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
@@ -22,21 +21,31 @@ build:
 run: build
 	@exec bin/weir serve $(RUN_FLAGS)
 
-test: test-tools
-	CGO_ENABLED=1 $(GO) test -race $(TEST_FLAGS) ./...
+# The tests get a Kafka and a Redis of their own, which end with them.
+test: test-tools bin/services
+	CGO_ENABLED=1 bin/services with $(GO) test -race $(TEST_FLAGS) ./...
 
 test-tools:
 	@sh .ci/test-tools
 
 # Kafka on 127.0.0.1:19092 and Redis on 127.0.0.1:16379, left running.
-services:
-	@$(SERVICES) up
+services: bin/services
+	@sh .ci/test-tools java maven redis
+	@bin/services up
 
-services-down:
-	@$(SERVICES) down
+services-down: bin/services
+	@bin/services down
 
-services-clean:
-	@$(SERVICES) clean
+services-clean: bin/services
+	@bin/services clean
+
+# Three nodes behind HAProxy, until Ctrl-C: see examples/cluster.
+cluster: build services
+	@sh .ci/test-tools haproxy
+	@exec bin/services cluster bin/weir
+
+bin/services:
+	@$(GO) build -o $@ ./internal/testrig/services
 
 lint: $(LINT)
 	$(GO) vet ./...
@@ -48,6 +57,7 @@ $(LINT):
 	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench: build
+	@$(if $(findstring one-node,$(BENCH_FLAGS)),,sh .ci/test-tools java maven redis)
 	$(GO) run ./internal/bench/compare -weir bin/weir $(BENCH_FLAGS)
 
 # Each crash test goes on with new seeds for SOAK_TIME.

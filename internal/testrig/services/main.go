@@ -3,6 +3,7 @@
 //	services up            start them on their usual ports, and leave them running
 //	services down          stop those, keeping their data
 //	services clean         stop those and remove their data
+//	services cluster WEIR  run examples/cluster on them with that program, until Ctrl-C
 //	services with COMMAND  run a command, such as go test, with a pair of its own
 package main
 
@@ -18,6 +19,7 @@ import (
 
 	"github.com/weirmq/weir/internal/testrig/daemon"
 	"github.com/weirmq/weir/internal/testrig/kafka"
+	"github.com/weirmq/weir/internal/testrig/redis"
 )
 
 func main() {
@@ -36,12 +38,15 @@ func run(ctx context.Context, args []string) error {
 	if len(args) > 1 && args[0] == "with" {
 		return with(ctx, args[1:])
 	}
+	if len(args) == 2 && args[0] == "cluster" {
+		return cluster(ctx, args[1])
+	}
 	dir, err := daemon.CacheDir("services")
 	if err != nil {
 		return err
 	}
 	servers := []daemon.Server{
-		redisDaemon(filepath.Join(dir, "redis"), "127.0.0.1:16379"),
+		redis.Daemon(filepath.Join(dir, "redis"), "127.0.0.1:16379"),
 		kafka.Daemon(filepath.Join(dir, "kafka"), []string{"127.0.0.1:19092", "127.0.0.1:19093", "127.0.0.1:19094"},
 			kafka.Options{Fast: true}),
 	}
@@ -58,7 +63,7 @@ func run(ctx context.Context, args []string) error {
 			return os.RemoveAll(dir)
 		}
 	}
-	return errors.New("say up, down, clean, or with and a command")
+	return errors.New("say up, down, clean, cluster and a program, or with and a command")
 }
 
 func up(ctx context.Context, servers []daemon.Server) error {
@@ -97,7 +102,7 @@ func with(ctx context.Context, args []string) error {
 		return err
 	}
 	defer kafkaProcess.Kill()
-	redisAddress, redisProcess, err := redisDisposable(ctx)
+	redisAddress, redisProcess, err := redis.Disposable(ctx)
 	if err != nil {
 		return err
 	}
