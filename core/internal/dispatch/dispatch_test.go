@@ -92,7 +92,7 @@ func newLogged(t *testing.T, to *Destination) *logged {
 
 func (l *logged) resume(checkpoint []byte) {
 	var err error
-	if l.d, err = NewDispatcher(l.routes, 0, storage.Capacity{}, checkpoint); err != nil {
+	if l.d, err = NewDispatcher(l.routes.NewMatcher(), 0, storage.Capacity{}, checkpoint); err != nil {
 		l.t.Fatal(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
@@ -23,10 +24,10 @@ type Dispatcher struct {
 
 // NewDispatcher resumes from a checkpoint, or from the start if it is nil.
 // capacity bounds each DEVICE mailbox.
-func NewDispatcher(routes *Routes, partition int, capacity storage.Capacity, checkpoint []byte) (*Dispatcher, error) {
+func NewDispatcher(matcher *Matcher, partition int, capacity storage.Capacity, checkpoint []byte) (*Dispatcher, error) {
 	d := &Dispatcher{
 		partition: partition,
-		matcher:   routes.NewMatcher(),
+		matcher:   matcher,
 		planner:   planner{capacity: capacity, slots: map[*Destination]int32{}},
 	}
 	if err := d.memory.load(checkpoint); err != nil {
@@ -41,6 +42,12 @@ func (d *Dispatcher) Next() uint64 { return d.memory.next }
 // Checkpoint returns the state to resume from, once every Plan so far is
 // durable.
 func (d *Dispatcher) Checkpoint() []byte { return d.memory.save() }
+
+// CheckpointOffset returns the Next of the Dispatcher that made a checkpoint.
+func CheckpointOffset(checkpoint []byte) uint64 {
+	r := pack.ReadVersion(checkpoint, checkpointVersion)
+	return r.Number()
+}
 
 // Plans yields what to do with the records from Next up to next. Each Plan must
 // be carried out before the one after it. A caller that stops early must not

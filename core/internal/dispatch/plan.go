@@ -15,6 +15,8 @@ type Plan struct {
 	Deliveries []Delivery
 	// Entries counts the copies in it.
 	Entries int
+	// Last is the Position of its last message.
+	Last uint64
 	// Unreadable describes the records that had to be passed over.
 	Unreadable []error
 }
@@ -26,6 +28,8 @@ type Delivery struct {
 	Transient []storage.Entry
 	// Stored are those that were added to it.
 	Stored Added
+	// Epoch is that of the mailbox's reader, as the Store has it.
+	Epoch uint64
 }
 
 // Added tells a mailbox's reader that it now ends at End, and that Entries are
@@ -36,6 +40,18 @@ type Added struct {
 	// Shed says that waiting entries were dropped, so what the reader has read
 	// ahead may be gone.
 	Shed bool
+}
+
+// Reset undoes what a failed attempt left in the Additions. The Store may have
+// kept their entries, so those are copied and not changed.
+func (p *Plan) Reset() {
+	for i := range p.Additions {
+		a := &p.Additions[i]
+		*a = storage.Addition{Mailbox: a.Mailbox, Capacity: a.Capacity, Entries: slices.Clone(a.Entries)}
+		for j := range a.Entries {
+			a.Entries[j].Seq = 0
+		}
+	}
 }
 
 // Confirm takes over the results of the Additions, and calls dropped for each
@@ -53,7 +69,7 @@ func (p *Plan) Confirm(dropped func(d *Destination, count int)) {
 		for len(fresh) > 0 && fresh[0].Seq == 0 {
 			fresh = fresh[1:]
 		}
-		d.Stored = Added{Start: a.Start, End: a.End, Entries: fresh}
+		d.Stored, d.Epoch = Added{Start: a.Start, End: a.End, Entries: fresh}, a.Epoch
 		if a.Dropped > 0 {
 			d.Stored = Added{Start: a.End, End: a.End, Shed: true}
 			dropped(d.To, a.Dropped)
@@ -115,6 +131,7 @@ func (p *planner) add(position uint64, qos byte, body []byte, hits []Hit) {
 	if len(hits) == 0 {
 		return
 	}
+	p.plan.Last = position
 	from := int32(len(p.sources))
 	p.sources = append(p.sources, source{position, body})
 	for _, hit := range hits {

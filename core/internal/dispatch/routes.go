@@ -6,12 +6,14 @@ package dispatch
 
 import (
 	"sync"
+	"sync/atomic"
 
+	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/trie"
 )
 
-// Destination is a session or a shared group. Only Reader ever changes.
+// Destination is a session or a shared group. Only Presence and Reader change.
 type Destination struct {
 	// Name is the client ID, or the group's whole filter.
 	Name string
@@ -19,9 +21,13 @@ type Destination struct {
 	Mailbox storage.Mailbox
 	// Stored says that QoS 1 and 2 messages go through its mailbox.
 	Stored bool
+	// Shared says that it is a group.
+	Shared bool
+	// Presence is set for the sessions of a cluster, in the Routes that mirror it.
+	Presence atomic.Pointer[Presence]
 	// Shard is the event loop that it lives on.
 	Shard int32
-	// Reader is the session or group itself. Only its shard may touch it.
+	// Reader is the session itself, if it is on this node. Only its shard may touch it.
 	Reader any
 }
 
@@ -50,6 +56,8 @@ type Routes struct {
 	mu       sync.Mutex
 	matchers []*Matcher
 	tree     trie.Tree[*Route]
+	// unmatched leaves tree empty.
+	unmatched bool
 
 	stored map[storage.MailboxID]*Destination
 	groups map[string]*groupRoute
@@ -65,6 +73,21 @@ func NewRoutes() *Routes {
 	return &Routes{stored: map[storage.MailboxID]*Destination{}, groups: map[string]*groupRoute{}}
 }
 
+// NewRegistry returns Routes that only know who is here, and match nothing. A
+// cluster's node matches in Routes that mirror the whole cluster.
+func NewRegistry() *Routes {
+	r := NewRoutes()
+	r.unmatched = true
+	return r
+}
+
+// Founding returns the route of a new shared group, which takes every QoS.
+func Founding(name string, mailbox storage.Mailbox, since Ends, shards int) *Route {
+	_, filter := codec.SplitShared(name)
+	to := &Destination{Name: name, Mailbox: mailbox, Stored: true, Shared: true, Shard: int32(Place(name, shards))}
+	return &Route{To: to, Filter: filter, Tag: NewTag(2, true, 0), Since: since}
+}
+
 // Replace removes one route and adds another, with no message in between.
 // Either may be nil.
 func (r *Routes) Replace(old, with *Route) {
@@ -74,6 +97,9 @@ func (r *Routes) Replace(old, with *Route) {
 }
 
 func (r *Routes) replace(old, with *Route) {
+	if r.unmatched {
+		return
+	}
 	for _, m := range r.matchers {
 		m.mu.Lock()
 	}
@@ -123,6 +149,27 @@ func (r *Routes) Join(founding *Route, member storage.MailboxID) *Route {
 	}
 	g.members[member] = struct{}{}
 	return g.route
+}
+
+// Refound gives an existing group another route, and keeps its members.
+func (r *Routes) Refound(founding *Route) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g := r.groups[founding.To.Name]
+	delete(r.stored, g.route.To.Mailbox.ID)
+	r.stored[founding.To.Mailbox.ID] = founding.To
+	r.replace(g.route, founding)
+	g.route = founding
+}
+
+// Group returns the route of a shared group, or nil.
+func (r *Routes) Group(name string) *Route {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if g := r.groups[name]; g != nil {
+		return g.route
+	}
+	return nil
 }
 
 // Leave ends a membership. The group ends with its last member.

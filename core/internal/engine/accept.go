@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/core/codec"
-	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/link"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/transport"
@@ -97,7 +96,7 @@ func (e *Engine) Handle(a transport.Accepted) {
 	if arrival.Assigned {
 		connect.ClientID = "weir-" + rand.Text()
 	}
-	s, port := e.shards[dispatch.Place(connect.ClientID, len(e.shards))], link.NewPort(a.Conn)
+	s, port := e.shardOf(connect.ClientID), link.NewPort(a.Conn)
 	open := func(k *link.Link) link.Handler { return s.hub.Open(k, arrival) }
 	if !s.loop.Post(func() { s.loop.Add(port, rest, open, e.onReleased) }) {
 		port.Close()

@@ -1,20 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/storage"
-)
-
-// The parts of storage, as the log and /readyz name them.
-const (
-	theLog   = "the message log"
-	theTable = "the session table"
-	theStore = "the mailbox store"
 )
 
 // call is a shard's request to storage. finish runs on the loop once it is done.
@@ -23,13 +18,13 @@ type call interface{ finish() }
 // worker does one kind of call for a shard, a turn's worth or more at a time.
 type worker[T call] struct {
 	shard  *shard
-	queue  *queue[T]
+	queue  *flow.Queue[T]
 	handle func([]T) error
 	staged []T
 }
 
 func newWorker[T call](s *shard, handle func([]T) error) *worker[T] {
-	return &worker[T]{shard: s, queue: newQueue[T](), handle: handle}
+	return &worker[T]{shard: s, queue: flow.NewQueue[T](), handle: handle}
 }
 
 func (w *worker[T]) stage(c T) {
@@ -39,14 +34,14 @@ func (w *worker[T]) stage(c T) {
 
 func (w *worker[T]) submit() {
 	if len(w.staged) > 0 {
-		w.queue.push(w.staged...)
-		w.staged = emptied(w.staged)
+		w.queue.Push(w.staged...)
+		w.staged = flow.Emptied(w.staged)
 	}
 }
 
 func (w *worker[T]) run() {
 	s := w.shard
-	w.queue.run(s.engine.ctx, func(calls []T) error {
+	w.queue.Run(s.engine.ctx, func(calls []T) error {
 		if err := w.handle(calls); err != nil {
 			return err
 		}
@@ -119,30 +114,37 @@ func (s *shard) ReadRetained(pages []session.Page, done func([]session.Page, err
 
 func (s *shard) readTable(reads []tableRead) error {
 	e := s.engine
-	var ends dispatch.Ends
+	var (
+		ends   dispatch.Ends
+		paging []*tableRead
+	)
 	for i := range reads {
-		r := &reads[i]
-		if r.onEnds == nil {
-			r.pages, r.err = e.readRetained(r.pages)
-			continue
-		}
-		if ends == nil {
+		if r := &reads[i]; r.onEnds == nil {
+			paging = append(paging, r)
+		} else if r.ends = ends; ends == nil {
 			ends = e.logEnds()
+			r.ends = ends
 		}
-		r.ends = ends
+	}
+	if len(paging) > 0 {
+		e.readRetained(paging)
 	}
 	return e.ctx.Err()
 }
 
-func (e *Engine) readRetained(asked []session.Page) (filled []session.Page, err error) {
-	err = e.retryRead(e.ctx, theTable, func() error {
-		filled = slices.Clone(asked)
-		return e.scan(e.ctx, storage.Retained, func(keys storage.Iterator) error {
-			filled = filled[:session.FillPages(keys, filled)]
-			return nil
-		})
-	})
-	return filled, err
+func (e *Engine) readRetained(reads []*tableRead) {
+	table := e.config.Seams.Table
+	behind := e.retryRead(e.ctx, theTable, func() error { return table.CatchUp(e.ctx, storage.Retained) })
+	for _, r := range reads {
+		asked := r.pages
+		r.err = cmp.Or(behind, e.retryRead(e.ctx, theTable, func() error {
+			return table.Scan(e.ctx, storage.Retained, func(keys storage.Iterator) error {
+				r.pages = slices.Clone(asked)
+				r.pages = r.pages[:session.FillPages(keys, r.pages)]
+				return nil
+			})
+		}))
+	}
 }
 
 // logEnds is incomplete only once the engine has stopped.
@@ -151,16 +153,17 @@ func (e *Engine) logEnds() dispatch.Ends {
 	// then subscribe expect it to count as retained. Give it a moment to.
 	const moment = 100 * time.Millisecond
 	ends := make(dispatch.Ends, len(e.partitions))
-	for i, p := range e.partitions {
+	_ = flow.Each(len(ends), func(i int) error {
+		p := e.partitions[i]
 		if asked := p.retainedAsked.Load(); asked > p.retainedStored.Load() {
 			ctx, cancel := context.WithTimeout(e.ctx, moment)
-			_ = p.retainedStored.await(ctx, asked)
-			cancel()
+			defer cancel()
+			_ = p.retainedStored.Await(ctx, asked)
 		}
-		_ = e.retry(e.ctx, theLog, func() (err error) {
+		return e.retry(e.ctx, theLog, func() (err error) {
 			ends[i], err = p.log.End(e.ctx)
 			return err
 		})
-	}
+	})
 	return ends
 }

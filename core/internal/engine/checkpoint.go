@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
@@ -21,18 +21,17 @@ const (
 type keeper struct {
 	engine *Engine
 	// hurry asks for a checkpoint, and measured for a look at the budget.
-	hurry, measured chan struct{}
-	// checkpointing is a lock whose wait can be given up.
-	checkpointing chan struct{}
-	size          atomic.Int64
+	hurry, measured flow.Signal
+	checkpointing   flow.Lock
+	size            atomic.Int64
 
-	sweeping             sync.Mutex
+	sweeping             flow.Lock
 	lastSweep, lastPurge time.Time
 }
 
 func (k *keeper) init(e *Engine) {
 	k.engine = e
-	k.hurry, k.measured, k.checkpointing = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
+	k.hurry, k.measured, k.checkpointing, k.sweeping = flow.NewSignal(), flow.NewSignal(), flow.NewLock(), flow.NewLock()
 	k.lastPurge = e.config.Now()
 }
 
@@ -50,20 +49,18 @@ func (k *keeper) checkpointAlways() {
 		if k.checkpoint(ctx) != nil {
 			return
 		}
-		nudge(k.measured)
+		k.measured.Nudge()
 	}
 }
 
-// checkpoint makes the mailboxes durable, then the cursors that rely on them, and
-// only then lets go of the log behind those. It fails only if ctx ends.
+// checkpoint makes mailboxes and letters durable, then the cursors that rely on
+// them, and only then lets go of the log behind those. It fails only if ctx ends.
 func (k *keeper) checkpoint(ctx context.Context) error {
 	e := k.engine
-	select {
-	case k.checkpointing <- struct{}{}:
-		defer func() { <-k.checkpointing }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := k.checkpointing.Take(ctx); err != nil {
+		return err
 	}
+	defer k.checkpointing.Give()
 
 	type cursor struct {
 		partition      *partition
@@ -74,23 +71,30 @@ func (k *keeper) checkpoint(ctx context.Context) error {
 		changes []storage.Change
 	)
 	for _, p := range e.partitions {
-		p.mu.Lock()
-		if next := p.dispatcher.Next(); next > p.savedOffset && !p.halted {
-			cursors = append(cursors, cursor{p, next, p.weight})
+		if err := p.stepping.Take(ctx); err != nil {
+			return err
+		}
+		if p.dispatcher != nil && p.dispatcher.Next() > p.savedOffset.Load() {
+			cursors = append(cursors, cursor{p, p.dispatcher.Next(), p.weight})
 			changes = append(changes, storage.Change{Space: storage.Cursors, Key: cursorKey(p.index), Value: p.dispatcher.Checkpoint()})
 		}
-		p.mu.Unlock()
+		p.stepping.Give()
 	}
 	if err := k.syncStore(ctx); err != nil {
 		return err
+	}
+	if e.cluster != nil {
+		if err := e.cluster.post.Flush(ctx); err != nil {
+			return err
+		}
 	}
 	if err := e.writeTable(ctx, changes); err != nil {
 		return err
 	}
 	for _, c := range cursors {
 		p := c.partition
-		p.savedOffset = c.offset
-		p.savedWeight.raise(c.weight)
+		p.savedOffset.Store(c.offset)
+		p.savedWeight.Raise(c.weight)
 		if err := p.log.Trim(ctx, c.offset); err != nil && ctx.Err() == nil {
 			e.log.Warn("the message log was not trimmed; the next checkpoint tries again", "error", err)
 		}

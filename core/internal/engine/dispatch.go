@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -18,91 +19,124 @@ const (
 	entryWeight = 64
 )
 
-// replay dispatches what was logged after the last checkpoint.
-func (p *partition) replay(ctx context.Context) error {
+func cursorKey(partition int) string { return messageLog + "/" + strconv.Itoa(partition) }
+
+// resume takes the partition's dispatch up from its last checkpoint.
+func (p *partition) resume(ctx context.Context) error {
+	e, table := p.engine, p.engine.config.Seams.Table
+	if err := table.CatchUp(ctx, storage.Cursors); err != nil {
+		return fmt.Errorf("read the log's cursors: %w", err)
+	}
+	checkpoint, err := table.Get(ctx, storage.Cursors, cursorKey(p.index))
+	if err != nil {
+		return fmt.Errorf("read the cursor of log partition %d: %w", p.index, err)
+	}
+	dispatcher, err := dispatch.NewDispatcher(p.matcher, p.index, e.mailboxCapacity(), checkpoint)
+	if err != nil {
+		return err
+	}
 	end, err := p.log.End(ctx)
 	if err != nil {
 		return fmt.Errorf("find the end of log partition %d: %w", p.index, err)
 	}
 	// New messages would get offsets that mailboxes take for old ones.
-	if next := p.dispatcher.Next(); end < next {
+	if next := dispatcher.Next(); end < next {
 		return fmt.Errorf("%w: log partition %d ends at offset %d, but was dispatched up to %d; restore the log and the rest of the data from the same backup",
 			storage.ErrCorrupt, p.index, end, next)
 	}
-	for p.dispatcher.Next() < end {
-		if err := p.dispatchNext(ctx); err != nil {
-			return fmt.Errorf("replay the message log: %w", err)
-		}
+	if err := p.stepping.Take(ctx); err != nil {
+		return err
 	}
-	p.appended.Store(end)
-	p.dispatched.raise(end)
-	p.appendedBytes = p.dispatchedBytes.Load()
+	defer p.stepping.Give()
+	p.dispatcher = dispatcher
+	p.savedOffset.Store(dispatcher.Next())
 	return nil
 }
 
-// dispatchAlways stops at damage rather than skip it. Publishers then wait.
-func (p *partition) dispatchAlways() {
+// replay dispatches what was logged after the last checkpoint.
+func (p *partition) replay(ctx context.Context) error {
+	end, err := p.log.End(ctx)
+	for err == nil && p.dispatcher.Next() < end {
+		err = p.dispatchNext(ctx, ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("replay the message log: %w", err)
+	}
+	p.appended.Store(end)
+	p.dispatched.Raise(end)
+	return nil
+}
+
+// dispatchUntil finishes the batch in hand when wanted ends. It stops at damage
+// rather than skip it, and publishers then wait.
+func (p *partition) dispatchUntil(wanted context.Context) {
 	e := p.engine
 	var err error
-	for err == nil {
-		err = p.dispatchNext(e.ctx)
+	for err == nil && wanted.Err() == nil {
+		err = p.dispatchNext(wanted, e.ctx)
 	}
-	if e.ctx.Err() == nil {
+	if wanted.Err() == nil {
 		defer e.beginTrouble(theLog, err)()
-		<-e.ctx.Done()
+		<-wanted.Done()
 	}
 }
 
-func (p *partition) dispatchNext(ctx context.Context) error {
+// dispatchNext waits for records while reading lasts, and dispatches them.
+func (p *partition) dispatchNext(reading, ctx context.Context) error {
 	var (
+		e       = p.engine
 		records []storage.Record
 		next    uint64
 		lost    *storage.LostError
 	)
-	err := p.engine.retryRead(ctx, theLog, func() (err error) {
-		records, next, err = p.log.Read(ctx, p.dispatcher.Next(), readBytes)
+	err := e.retryRead(reading, theLog, func() (err error) {
+		records, next, err = p.log.Read(reading, p.dispatcher.Next(), readBytes)
 		return err
 	})
-	if errors.As(err, &lost) && p.engine.salvage(err) {
+	if errors.As(err, &lost) && e.salvage(err) {
 		records, next, err = nil, lost.Next, nil
 	}
+	if err == nil && e.cluster != nil {
+		// Whoever was sent a SUBACK before one of these was published is in the
+		// Table by now, and must be in the mirror before they are matched.
+		err = e.cluster.env.CatchUp(reading, storage.Routes)
+	}
 	if err != nil {
 		return err
 	}
-	size := uint64(0)
-	for _, record := range records {
-		size += uint64(len(record.Data))
-	}
-	weight, err := p.dispatch(ctx, records, next, size)
+	weight, err := p.dispatch(ctx, records, next)
 	if err != nil {
 		return err
 	}
-	p.dispatched.raise(next)
-	p.dispatchedBytes.raise(p.dispatchedBytes.Load() + size)
+	p.dispatched.Raise(next)
 	if weight-p.savedWeight.Load() >= checkpointWeight {
-		nudge(p.engine.keeper.hurry)
+		e.keeper.hurry.Nudge()
 	}
-	return p.savedWeight.awaitWithin(ctx, weight, 3*checkpointWeight)
+	return p.savedWeight.AwaitWithin(reading, weight, 3*checkpointWeight)
 }
 
-func (p *partition) dispatch(ctx context.Context, records []storage.Record, next, size uint64) (weight uint64, err error) {
+func (p *partition) dispatch(ctx context.Context, records []storage.Record, next uint64) (weight uint64, err error) {
 	e := p.engine
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	if err := p.stepping.Take(ctx); err != nil {
+		return 0, err
+	}
+	defer p.stepping.Give()
 	for plan := range p.dispatcher.Plans(records, next) {
 		for _, err := range plan.Unreadable {
 			e.log.Error("passing over a log record that cannot be read", "error", err)
 		}
 		if err = p.store(ctx, plan); err == nil {
-			err = p.handOver(ctx, plan)
+			err = e.forward(ctx, p.index, plan)
 		}
 		if err != nil {
-			p.halted = true
+			p.dispatcher = nil
 			return 0, err
 		}
 		p.weight += uint64(plan.Entries) * entryWeight
 	}
-	p.weight += size
+	for _, record := range records {
+		p.weight += uint64(len(record.Data))
+	}
 	return p.weight, nil
 }
 
@@ -112,7 +146,11 @@ func (p *partition) store(ctx context.Context, plan *dispatch.Plan) error {
 	}
 	e := p.engine
 	err := e.retry(ctx, theStore, func() error {
-		return e.config.Seams.Store.Append(ctx, p.index, e.config.Now(), plan.Additions)
+		err := e.config.Seams.Store.Append(ctx, p.index, e.config.Now(), plan.Additions)
+		if err != nil {
+			plan.Reset()
+		}
+		return err
 	})
 	if err == nil {
 		plan.Confirm(func(d *dispatch.Destination, count int) { e.emitDrop(d.Name, control.BacklogFull, "", count) })
@@ -120,23 +158,29 @@ func (p *partition) store(ctx context.Context, plan *dispatch.Plan) error {
 	return err
 }
 
-// handOver posts each shard its part of a Plan.
-func (p *partition) handOver(ctx context.Context, plan *dispatch.Plan) error {
-	if len(plan.Deliveries) == 0 {
+// forward takes a Plan's deliveries to their readers, wherever those are.
+func (e *Engine) forward(ctx context.Context, partition int, plan *dispatch.Plan) error {
+	if e.cluster != nil {
+		return e.cluster.forward(ctx, partition, plan)
+	}
+	return e.partitions[partition].handOver(ctx, plan.Deliveries)
+}
+
+// handOver posts each shard its part of deliveries.
+func (p *partition) handOver(ctx context.Context, deliveries []dispatch.Delivery) error {
+	if len(deliveries) == 0 {
 		return nil
 	}
-	select {
-	case p.handovers <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := p.handovers.Take(ctx); err != nil {
+		return err
 	}
 	shards := p.engine.shards
 	parts := make([][]dispatch.Delivery, len(shards))
 	var left atomic.Int32
-	for _, d := range plan.Deliveries {
+	for _, d := range deliveries {
 		part := &parts[d.To.Shard]
 		if *part == nil {
-			*part = make([]dispatch.Delivery, 0, len(plan.Deliveries)/len(shards)+1)
+			*part = make([]dispatch.Delivery, 0, len(deliveries)/len(shards)+1)
 			left.Add(1)
 		}
 		*part = append(*part, d)
@@ -146,7 +190,7 @@ func (p *partition) handOver(ctx context.Context, plan *dispatch.Plan) error {
 			s.loop.Post(func() {
 				s.deliver(part)
 				if left.Add(-1) == 0 {
-					<-p.handovers
+					p.handovers.Give()
 				}
 			})
 		}
@@ -156,8 +200,10 @@ func (p *partition) handOver(ctx context.Context, plan *dispatch.Plan) error {
 
 func (s *shard) deliver(deliveries []dispatch.Delivery) {
 	for i := range deliveries {
-		if d := &deliveries[i]; !s.hub.Deliver(d) {
+		if d := &deliveries[i]; d.To.Shared {
 			s.groups.Deliver(d)
+		} else {
+			s.hub.Deliver(d)
 		}
 	}
 }

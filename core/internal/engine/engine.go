@@ -19,6 +19,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/session"
@@ -44,9 +45,25 @@ type Config struct {
 	// Salvage passes over damaged records, reporting each, where otherwise the
 	// start would fail.
 	Salvage bool
+	// Budgets are the parts of the Store that each have a byte budget. By default
+	// it is one part, with Limits.BacklogBudget.
+	Budgets []Budget
+
+	// NodeName and Lease are for a node of a cluster, which is what an Engine is
+	// if it has Seams.Shared. Lease is how long a node may be silent before the
+	// others take its work: 6 s by default, and not by Now.
+	NodeName string
+	Lease    time.Duration
+
 	// Now is time.Now by default.
 	Now    func() time.Time
 	Logger *slog.Logger
+}
+
+// Budget bounds the bytes in a Store. Zero is no bound.
+type Budget struct {
+	Store storage.Store
+	Bytes int64
 }
 
 // Engine is a running broker without its listeners.
@@ -57,13 +74,19 @@ type Engine struct {
 
 	shards     []*shard
 	partitions []*partition
-	keeper     keeper
-	monitor    monitor
+	// routes is what dispatchers match in.
+	routes *dispatch.Routes
+	// cluster is nil for a lone node.
+	cluster *member
+	keeper  keeper
+	monitor monitor
 
 	// ctx ends all work; admitting ends only the taking of new connections.
 	ctx, admitting       context.Context
 	cancel, endAdmitting context.CancelFunc
 	running              sync.WaitGroup
+	dead                 chan struct{}
+	dying                sync.Once
 
 	sockets    atomic.Int64
 	maxSockets int64
@@ -72,17 +95,20 @@ type Engine struct {
 	inTransit atomic.Int64
 }
 
-// Start recovers what is stored, and returns once every message that was
-// accepted before is in its mailboxes. ctx bounds only that.
+// Start returns once a lone node has recovered what is stored, or once a node of
+// a cluster has joined it and caught up. ctx bounds only that.
 func Start(ctx context.Context, c Config) (*Engine, error) {
 	if c.Now == nil {
 		c.Now = time.Now
 	}
-	e := &Engine{config: c, log: cmp.Or(c.Logger, slog.Default())}
+	e := &Engine{config: c, log: cmp.Or(c.Logger, slog.Default()), dead: make(chan struct{})}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.admitting, e.endAdmitting = context.WithCancel(e.ctx)
 	e.onReleased = func() { e.sockets.Add(-1) }
-	e.node.Limits, e.node.Routes = limits.WithDefaults(c.Limits), dispatch.NewRoutes()
+	e.node.Limits = limits.WithDefaults(c.Limits)
+	if c.Budgets == nil {
+		e.config.Budgets = []Budget{{c.Seams.Store, c.Limits.BacklogBudget}}
+	}
 	e.node.Shards = cmp.Or(c.Shards, runtime.GOMAXPROCS(0))
 	e.fitConnections(openFileLimit())
 	e.keeper.init(e)
@@ -99,40 +125,42 @@ func (e *Engine) start(ctx context.Context) error {
 		return fmt.Errorf("open the message log: %w", err)
 	}
 	e.node.Partitions = len(logs)
+	if e.config.Seams.Shared == nil {
+		e.routes = dispatch.NewRoutes()
+		e.node.Routes = e.routes
+	} else {
+		e.cluster = newMember(e)
+	}
 	for i := range e.node.Shards {
-		s, err := newShard(e, i)
-		if err != nil {
-			return err
-		}
-		e.shards = append(e.shards, s)
+		e.shards = append(e.shards, newShard(e, i))
 	}
-	if err := e.recoverPartitions(ctx, logs); err != nil {
-		return err
-	}
-	if err := e.recoverSessions(ctx); err != nil {
-		return err
-	}
-	for _, s := range e.shards {
-		s.start()
+	for i, log := range logs {
+		e.partitions = append(e.partitions, newPartition(e, i, log))
 	}
 	e.running.Go(e.keeper.checkpointAlways)
+	if e.cluster == nil {
+		err = e.recover(ctx)
+	} else {
+		err = e.cluster.join(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	for _, p := range e.partitions {
-		if err := p.replay(ctx); err != nil {
-			return err
-		}
-		e.running.Go(p.dispatchAlways)
-		e.running.Go(func() { p.appends.run(e.ctx, p.append) })
+		e.running.Go(func() { p.appends.Run(e.ctx, p.append) })
 	}
 	e.running.Go(e.keeper.sweepAlways)
 	return nil
 }
+
+func (e *Engine) shardOf(name string) *shard { return e.shards[dispatch.Place(name, len(e.shards))] }
 
 // Publish returns once messages are stored. It keeps no part of them.
 func (e *Engine) Publish(ctx context.Context, origin string, messages []message.Message) error {
 	for i := range messages {
 		messages[i].Own() // the loop may get to them after ctx has ended
 	}
-	s := e.shards[dispatch.Place(origin, len(e.shards))]
+	s := e.shardOf(origin)
 	for pause := time.Millisecond; ; pause = min(2*pause, maxPause) {
 		if e.admitting.Err() != nil {
 			return ErrStopped
@@ -153,7 +181,7 @@ func (e *Engine) Publish(ctx context.Context, origin string, messages []message.
 		case <-e.ctx.Done():
 			return ErrStopped
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := flow.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -166,8 +194,11 @@ func (e *Engine) Tick() {
 		s.clock.Advance(e.config.Now())
 		s.clock.RingDue()
 		s.desk.SaveAll()
-		s.stores.stage(storeCall{answer: done})
+		s.After(done)
 	})
+	if e.cluster != nil {
+		e.cluster.tick()
+	}
 	if e.keeper.syncStore(e.ctx) == nil {
 		e.keeper.sweep(true)
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -32,6 +33,20 @@ func (s *shard) NewID() (id [16]byte) {
 func (s *shard) Emit(event control.Event) {
 	s.report() // so that the counts are never older than an event
 	s.engine.emit(event)
+}
+
+// Term implements group.Host.
+func (s *shard) Term(name string) (term uint64, leads bool) {
+	if s.remote == nil {
+		return 0, true
+	}
+	term = s.remote.terms[dispatch.Place(name, len(s.remote.terms))]
+	return term, term != 0
+}
+
+// Alive implements group.Host.
+func (s *shard) Alive(node uint64) bool {
+	return s.remote == nil || s.engine.cluster.members.Alive(node)
 }
 
 // Report implements group.Host.

@@ -1,11 +1,17 @@
 package engine
 
 import (
+	"fmt"
 	"math"
+	"slices"
 
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 )
+
+// storeCallsAtOnce lets a Store across a network pipeline them.
+const storeCallsAtOnce = 64
 
 // storeCall is a Save, if progress is set, or some other work on the Store.
 type storeCall struct {
@@ -66,6 +72,9 @@ func (s *shard) Delete(mailbox storage.Mailbox, name string) {
 	s.stores.stage(storeCall{work: func() { s.engine.deleteMailbox(mailbox, name) }})
 }
 
+// After implements stream.Store.
+func (s *shard) After(done func()) { s.stores.stage(storeCall{answer: done}) }
+
 // callStore makes a batch's saves first, with one sync for all that need one.
 func (s *shard) callStore(calls []storeCall) error {
 	var (
@@ -90,16 +99,27 @@ func (s *shard) callStore(calls []storeCall) error {
 		if len(saves) == 0 {
 			continue
 		}
-		if err := e.retry(e.ctx, theStore, func() error { return e.config.Seams.Store.Save(e.ctx, saves, i == 1) }); err != nil {
+		if err := e.retry(e.ctx, theStore, func() error { return e.save(saves, i == 1) }); err != nil {
 			return err
 		}
 	}
-	for _, c := range calls {
-		if c.work != nil && e.ctx.Err() == nil {
-			c.work()
+	work := slices.DeleteFunc(slices.Clone(calls), func(c storeCall) bool { return c.work == nil })
+	for part := range slices.Chunk(work, storeCallsAtOnce) {
+		if e.ctx.Err() == nil {
+			_ = flow.Each(len(part), func(i int) error { part[i].work(); return nil })
 		}
 	}
 	return e.ctx.Err()
+}
+
+// save fails for good if another node has loaded one of the mailboxes, which it
+// does only after this one has let go or been declared dead.
+func (e *Engine) save(saves []storage.Progress, durable bool) error {
+	err := e.config.Seams.Store.Save(e.ctx, saves, durable)
+	if err == nil && slices.ContainsFunc(saves, func(p storage.Progress) bool { return p.Fenced }) {
+		return fmt.Errorf("another node reads one of its mailboxes: %w", storage.ErrFenced)
+	}
+	return err
 }
 
 // deleteMailbox removes the mailbox of an ended session or group, and counts

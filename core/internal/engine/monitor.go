@@ -80,7 +80,10 @@ func (m *monitor) count(counts *map[control.Cause]int64, cause control.Cause, n 
 
 // Stats implements control.Engine.
 func (e *Engine) Stats() control.Stats {
-	stats := control.Stats{BacklogBytes: e.keeper.size.Load(), BacklogBudget: e.node.Limits.BacklogBudget}
+	stats := control.Stats{BacklogBytes: e.keeper.size.Load()}
+	for _, budget := range e.config.Budgets {
+		stats.BacklogBudget += budget.Bytes
+	}
 	for _, s := range e.shards {
 		s.countsMu.Lock()
 		counts := s.counts

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/message"
 )
@@ -55,20 +56,30 @@ func (s *shard) Broadcast(msg *message.Message) {
 }
 
 func (s *shard) offer(hit dispatch.Hit, msg *message.Message) {
-	if !s.hub.Offer(hit.To, msg, hit.Tag) {
+	if hit.To.Shared {
 		s.groups.Offer(hit.To, msg)
+	} else {
+		s.hub.Offer(hit.To, msg, hit.Tag)
 	}
 }
 
 // Tell implements session.Host.
 func (s *shard) Tell(note group.Note) {
+	if s.remote != nil {
+		s.remote.tell(note)
+		return
+	}
 	p := s.outbox(note.Group.Shard)
 	p.notes = append(p.notes, note)
 }
 
 // Lend implements group.Host.
 func (s *shard) Lend(loan group.Loan) {
-	p := s.outbox(loan.Seat.Session.Shard)
+	if loan.Seat.Node != s.engine.node.Self {
+		s.remote.lend(loan)
+		return
+	}
+	p := s.outbox(loan.Seat.Shard)
 	p.loans = append(p.loans, loan)
 }
 
@@ -109,6 +120,6 @@ func (s *shard) unpack(p *parcel) {
 		s.offer(o.hit, &msg)
 	}
 	clear(p.offers)
-	*p = parcel{offers: p.offers[:0], notes: emptied(p.notes), loans: emptied(p.loans)}
+	*p = parcel{offers: p.offers[:0], notes: flow.Emptied(p.notes), loans: flow.Emptied(p.loans)}
 	parcels.Put(p)
 }

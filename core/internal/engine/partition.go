@@ -2,17 +2,18 @@ package engine
 
 import (
 	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/fifo"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
 // maxDispatchLag is how many logged bytes may await dispatch before publishers wait.
-const maxDispatchLag = 32 << 20
+const maxDispatchLag = 64 << 20
 
 // partition is one partition of the message log, with the goroutine that appends
 // to it (here) and the one that dispatches it (dispatch.go).
@@ -21,36 +22,46 @@ type partition struct {
 	index  int
 	log    storage.Partition
 
-	appends *queue[appendCall]
+	appends *flow.Queue[appendCall]
 	// writer and serial stamp the records.
 	writer, serial uint64
-	appendedBytes  uint64
+	// lagging are the appends that may not be dispatched yet, of lagBytes in all.
+	lagging  fifo.Queue[appended]
+	lagBytes int
 	// appended is an offset beyond every confirmed record.
 	appended atomic.Uint64
 	// These count the batches that have retained copies.
 	retainedAsked  atomic.Uint64
-	retainedStored watermark
+	retainedStored flow.Watermark
 
-	// mu is held while the dispatcher is between two consistent states.
-	mu         sync.Mutex
+	// dispatched is the offset up to which the shards have been posted all. For a
+	// partition that another node leads, it is that of its last checkpoint.
+	dispatched flow.Watermark
+	// handovers has a slot for each part of a Plan that the shards have yet to take.
+	handovers flow.Lock
+	matcher   *dispatch.Matcher
+
+	// stepping is held while the dispatcher is between two consistent states.
+	stepping flow.Lock
+	// dispatcher is nil before this node leads the partition, and if it was left
+	// between those states.
 	dispatcher *dispatch.Dispatcher
-	// halted says that it was left between them, and must not be saved.
-	halted bool
-	// handovers has a slot for each Plan that the shards have yet to take.
-	handovers chan struct{}
-	// dispatched is the offset up to which the shards have been posted all.
-	dispatched, dispatchedBytes watermark
 	// weight adds up what the Store has been given to hold in memory, and
 	// savedWeight is how much of that a checkpoint has covered.
 	weight      uint64
-	savedWeight watermark
-	savedOffset uint64
+	savedWeight flow.Watermark
+	savedOffset atomic.Uint64
 }
 
-func newPartition(e *Engine, index int, log storage.Partition, dispatcher *dispatch.Dispatcher) *partition {
+type appended struct {
+	end   uint64
+	bytes int
+}
+
+func newPartition(e *Engine, index int, log storage.Partition) *partition {
 	return &partition{
-		engine: e, index: index, log: log, appends: newQueue[appendCall](), writer: rand.Uint64(),
-		dispatcher: dispatcher, handovers: make(chan struct{}, maxHandovers), savedOffset: dispatcher.Next(),
+		engine: e, index: index, log: log, appends: flow.NewQueue[appendCall](), writer: rand.Uint64(),
+		handovers: make(flow.Lock, maxHandovers), matcher: e.routes.NewMatcher(), stepping: flow.NewLock(),
 	}
 }
 
@@ -67,7 +78,7 @@ func (s *shard) Append(partition int, batch *session.Batch, done func(end uint64
 		p.retainedAsked.Add(1)
 	}
 	s.unanswered++
-	p.appends.push(appendCall{s, batch, done})
+	p.appends.Push(appendCall{s, batch, done})
 }
 
 // append is the durability path. Retained copies are stored first, so whoever
@@ -80,20 +91,23 @@ func (p *partition) append(calls []appendCall) error {
 		retained     []storage.Change
 		receipts     []storage.Change
 		withRetained uint64
+		size         int
 	)
-	if err := p.dispatchedBytes.awaitWithin(e.ctx, p.appendedBytes, maxDispatchLag); err != nil {
-		return err
-	}
 	for _, c := range calls {
 		for _, record := range c.batch.Records {
 			p.serial++
 			message.Stamp(record, p.writer, p.serial)
-			p.appendedBytes += uint64(len(record))
+			size += len(record)
 		}
 		records = append(records, c.batch.Records...)
 		retained = append(retained, c.batch.Retained...)
 		receipts = append(receipts, c.batch.Receipts...)
 		withRetained += uint64(min(1, len(c.batch.Retained)))
+	}
+	if size > 0 {
+		if err := p.awaitDispatch(); err != nil {
+			return err
+		}
 	}
 	for _, changes := range [][]storage.Change{retained, receipts} {
 		if err := e.writeTable(e.ctx, changes); err != nil {
@@ -110,15 +124,32 @@ func (p *partition) append(calls []appendCall) error {
 			return err
 		}
 		p.appended.Store(end)
+		p.lagging.Push(appended{end, size})
+		p.lagBytes += size
 	}
 	if withRetained > 0 {
-		p.retainedStored.raise(p.retainedStored.Load() + withRetained)
+		p.retainedStored.Raise(p.retainedStored.Load() + withRetained)
 	}
 	for _, c := range calls {
 		c.from.loop.Post(func() {
 			c.from.unanswered--
 			c.done(end)
 		})
+	}
+	return nil
+}
+
+// awaitDispatch waits while dispatch is too far behind this node's appends.
+func (p *partition) awaitDispatch() error {
+	for p.lagging.Len() > 0 {
+		oldest := p.lagging.At(0)
+		if p.lagBytes <= maxDispatchLag && oldest.end > p.dispatched.Load() {
+			break
+		}
+		if err := p.dispatched.Await(p.engine.ctx, oldest.end); err != nil {
+			return err
+		}
+		p.lagBytes -= p.lagging.Pop().bytes
 	}
 	return nil
 }

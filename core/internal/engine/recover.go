@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
-	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -15,23 +13,24 @@ func (e *Engine) mailboxCapacity() storage.Capacity {
 	return storage.Capacity{Entries: e.node.Limits.MailboxMessages, Bytes: e.node.Limits.MailboxBytes}
 }
 
-func cursorKey(partition int) string { return messageLog + "/" + strconv.Itoa(partition) }
-
-func (e *Engine) recoverPartitions(ctx context.Context, logs []storage.Partition) error {
-	table := e.config.Seams.Table
-	if err := table.CatchUp(ctx, storage.Cursors); err != nil {
-		return fmt.Errorf("read the log's cursors: %w", err)
-	}
-	for i, log := range logs {
-		checkpoint, err := table.Get(ctx, storage.Cursors, cursorKey(i))
-		if err != nil {
-			return fmt.Errorf("read the cursor of log partition %d: %w", i, err)
-		}
-		dispatcher, err := dispatch.NewDispatcher(e.node.Routes, i, e.mailboxCapacity(), checkpoint)
-		if err != nil {
+// recover starts a lone node, which has every session and leads every partition.
+func (e *Engine) recover(ctx context.Context) error {
+	for _, p := range e.partitions {
+		if err := p.resume(ctx); err != nil {
 			return err
 		}
-		e.partitions = append(e.partitions, newPartition(e, i, log, dispatcher))
+	}
+	if err := e.recoverSessions(ctx); err != nil {
+		return err
+	}
+	for _, s := range e.shards {
+		s.start()
+	}
+	for _, p := range e.partitions {
+		if err := p.replay(ctx); err != nil {
+			return err
+		}
+		e.running.Go(func() { p.dispatchUntil(e.ctx) })
 	}
 	return nil
 }
@@ -42,17 +41,10 @@ func (e *Engine) recoverSessions(ctx context.Context) error {
 		hubs[i] = s.hub
 	}
 	recovery := session.NewRecovery(hubs)
-	for _, step := range []struct {
-		space storage.Space
-		take  func(key, value []byte) error
-	}{
-		{storage.Sessions, recovery.Session},
-		{storage.Routes, recovery.Route},
-		{storage.Wills, recovery.Will},
-	} {
-		err := e.scan(ctx, step.space, func(keys storage.Iterator) error {
+	for _, space := range session.RecoveryOrder {
+		err := e.scan(ctx, space, func(keys storage.Iterator) error {
 			for ok := keys.Seek(""); ok; ok = keys.Next() {
-				if err := step.take(keys.Key(), keys.Value()); err != nil && !e.salvage(err) {
+				if err := recovery.Take(space, keys.Key(), keys.Value()); err != nil && !e.salvage(err) {
 					return err
 				}
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/alarm"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/link"
 	"github.com/weirmq/weir/core/internal/session"
@@ -24,6 +25,8 @@ type shard struct {
 	hub     *session.Hub
 	groups  *group.Groups
 	matcher *dispatch.Matcher
+	// remote is nil for a lone node.
+	remote *remote
 
 	writes *worker[tableWrite]
 	reads  *worker[tableRead]
@@ -52,14 +55,10 @@ type waiter struct {
 	done  func()
 }
 
-func newShard(e *Engine, index int) (*shard, error) {
-	loop, err := link.NewLoop()
-	if err != nil {
-		return nil, err
-	}
+func newShard(e *Engine, index int) *shard {
 	s := &shard{
-		engine: e, index: int32(index), loop: loop, clock: alarm.NewClock(e.config.Now()),
-		matcher:    e.node.Routes.NewMatcher(),
+		engine: e, index: int32(index), loop: link.NewLoop(), clock: alarm.NewClock(e.config.Now()),
+		matcher:    e.routes.NewMatcher(),
 		outboxes:   make([]*parcel, e.node.Shards),
 		drops:      map[dropKey]dropCount{},
 		dispatched: make([]uint64, e.node.Partitions),
@@ -70,12 +69,17 @@ func newShard(e *Engine, index int) (*shard, error) {
 	s.stores = newWorker(s, s.callStore)
 	s.backlogs = newWorker(s, s.callStore)
 	s.desk = stream.NewDesk(s, s.clock, e.mailboxCapacity())
-	s.hub = session.NewHub(&e.node, index, s, s.clock, s.desk)
+	var cluster session.Cluster
+	if e.cluster != nil {
+		s.remote = newRemote(s)
+		cluster = s.remote
+	}
+	s.hub = session.NewHub(&e.node, index, s, cluster, s.clock, s.desk)
 	s.groups = &group.Groups{
-		Host: s, Clock: s.clock, Desk: s.desk, Routes: e.node.Routes,
+		Host: s, Clock: s.clock, Desk: s.desk, Routes: e.routes,
 		Limits: &e.node.Limits, Strategy: group.Strategy(e.config.SharedStrategy),
 	}
-	return s, nil
+	return s
 }
 
 func (s *shard) start() {
@@ -123,6 +127,7 @@ func (s *shard) turn() {
 
 	// Unlogged messages leave first: what was logged after them must not overtake.
 	s.postOutboxes()
+	s.remote.postLetters()
 	s.hub.EndTurn()
 	s.desk.EndTurn()
 	s.writes.submit()
@@ -142,7 +147,7 @@ func (s *shard) finishLocally() {
 	for i := 0; i < len(s.deferred); i++ {
 		s.deferred[i]()
 	}
-	s.deferred = emptied(s.deferred)
+	s.deferred = flow.Emptied(s.deferred)
 	s.unpackOwn()
 	s.groups.EndTurn()
 	s.unpackOwn()
@@ -151,7 +156,7 @@ func (s *shard) finishLocally() {
 // busy reports whether the next turn has work even if nothing arrives. Flush
 // comes last in a turn, and can leave any kind.
 func (s *shard) busy() bool {
-	return s.loop.Busy() || s.hub.Busy() || s.desk.Busy() || s.groups.Busy() ||
+	return s.loop.Busy() || s.hub.Busy() || s.desk.Busy() || s.groups.Busy() || s.remote.busy() ||
 		len(s.deferred)+len(s.drops)+len(s.writes.staged)+len(s.reads.staged)+len(s.stores.staged)+len(s.backlogs.staged) > 0 ||
 		slices.ContainsFunc(s.outboxes, func(p *parcel) bool { return p != nil })
 }

@@ -16,6 +16,9 @@ const drainTime = 3 * time.Second
 func (e *Engine) Stop(ctx context.Context) error {
 	defer e.Abort()
 	e.endAdmitting()
+	if e.cluster != nil {
+		e.cluster.members.SetWorking(false)
+	}
 
 	draining, cancel := context.WithTimeout(ctx, drainTime)
 	defer cancel()
@@ -29,25 +32,31 @@ func (e *Engine) Stop(ctx context.Context) error {
 	if err == nil {
 		err = e.keeper.checkpoint(ctx)
 	}
+	if err == nil && e.cluster != nil {
+		err = e.cluster.finish(ctx)
+	}
 	if err != nil {
-		return fmt.Errorf("storage did not confirm the last writes, which the next start recovers: %w", err)
+		return fmt.Errorf("storage did not confirm the last writes, which are recovered as after a crash: %w", err)
 	}
 	_ = e.onEachShard(ctx, func(s *shard, done func()) {
 		s.when(func() bool { return s.loop.Links() == 0 }, done)
 	})
+	if e.cluster != nil {
+		return e.cluster.leave(ctx)
+	}
 	return nil
 }
 
 // settle takes a step on every shard, and waits until all that follows from it
-// is stored, dispatched and handed to the shards.
+// is stored and, on a lone node, dispatched and handed to the shards.
 func (e *Engine) settle(ctx context.Context, step func(*shard)) error {
 	err := e.onEachShard(ctx, func(s *shard, done func()) {
 		step(s)
 		s.when(s.quiet, done)
 	})
 	for _, p := range e.partitions {
-		if err == nil {
-			err = p.dispatched.await(ctx, p.appended.Load())
+		if err == nil && e.cluster == nil {
+			err = p.dispatched.Await(ctx, p.appended.Load())
 		}
 	}
 	if err != nil {
@@ -63,4 +72,20 @@ func (e *Engine) Abort() {
 		s.abort()
 	}
 	e.running.Wait()
+}
+
+// Dead is closed when a node of a cluster finds that the others have declared it
+// dead. It has then closed its clients, and only Abort is left to call. To go on,
+// it must start again on storage that is opened anew.
+func (e *Engine) Dead() <-chan struct{} { return e.dead }
+
+func (e *Engine) die(cause error) {
+	e.dying.Do(func() {
+		e.log.Error("this node is out of the cluster, and closes its clients", "error", cause)
+		e.cancel()
+		for _, s := range e.shards {
+			s.loop.Post(func() { s.stopped = true })
+		}
+		close(e.dead)
+	})
 }

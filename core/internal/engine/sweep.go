@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,21 +29,34 @@ func (k *keeper) sweepAlways() {
 	}
 }
 
-// sweep reclaims space: always for the budget, and for age when that is due.
+// sweep reclaims space: always for the budget, and for age when that is due. In a
+// cluster one node does it for all.
 func (k *keeper) sweep(everything bool) {
-	k.sweeping.Lock()
-	defer k.sweeping.Unlock()
 	e, now := k.engine, k.engine.config.Now()
+	if k.sweeping.Take(e.ctx) != nil {
+		return
+	}
+	defer k.sweeping.Give()
 	attempt := func(what string, err error) {
 		if err != nil && e.ctx.Err() == nil {
 			e.log.Warn("space was not reclaimed; the next sweep tries again", "from", what, "error", err)
 		}
 	}
-	if everything || now.Sub(k.lastSweep) >= sweepEvery {
+	responsible := e.cluster == nil || e.cluster.sweeps()
+	if responsible && (everything || now.Sub(k.lastSweep) >= sweepEvery) {
 		k.lastSweep = now
 		attempt("old backlogs", k.shedOld(now))
 	}
-	attempt("backlogs over the budget", k.enforceBudget())
+	var total int64
+	for _, budget := range e.config.Budgets {
+		if !responsible {
+			budget.Bytes = 0
+		}
+		size, err := k.enforce(budget)
+		attempt("backlogs over the budget", err)
+		total += size
+	}
+	k.size.Store(total)
 	if everything || now.Sub(k.lastPurge) >= purgeEvery {
 		k.lastPurge = now
 		attempt("expired retained messages", e.config.Seams.Table.Purge(e.ctx, storage.Retained, func(body []byte) bool {
@@ -62,60 +74,72 @@ func (k *keeper) shedOld(now time.Time) error {
 	if err != nil {
 		return err
 	}
+	owner, err := e.owners()
+	if err != nil {
+		return err
+	}
 	for _, u := range usages {
 		before := now.Add(-limits.BacklogAge(&e.node.Limits, u.Mailbox.Kind))
-		if e.node.Routes.Owner(u.Mailbox.ID) == nil {
+		if d := owner(u.Mailbox.ID); d == nil {
 			e.deleteMailbox(u.Mailbox, "")
 		} else if !u.Oldest.IsZero() && u.Oldest.Before(before) {
-			err = cmp.Or(err, k.shed(u.Mailbox, storage.Shedding{Before: before}, control.BacklogAge))
+			err = cmp.Or(err, k.shed(u.Mailbox, d, storage.Shedding{Before: before}, control.BacklogAge))
 		}
 	}
 	return err
 }
 
-func (k *keeper) shed(mailbox storage.Mailbox, what storage.Shedding, cause control.Cause) error {
+// owners returns what finds the owner of any mailbox that exists by now.
+func (e *Engine) owners() (func(storage.MailboxID) *dispatch.Destination, error) {
+	if e.cluster != nil {
+		return e.cluster.owners()
+	}
+	return e.routes.Owner, nil
+}
+
+func (k *keeper) shed(mailbox storage.Mailbox, owner *dispatch.Destination, what storage.Shedding, cause control.Cause) error {
 	e := k.engine
 	dropped, err := e.config.Seams.Store.Shed(e.ctx, mailbox, what)
 	name := ""
-	if owner := e.node.Routes.Owner(mailbox.ID); owner != nil {
+	if owner != nil && dropped > 0 {
 		name = owner.Name
-		s := e.shards[owner.Shard]
-		s.loop.Post(func() { s.deliver([]dispatch.Delivery{{To: owner, Stored: dispatch.Added{Shed: true}}}) })
+		news := &dispatch.Plan{Deliveries: []dispatch.Delivery{{To: owner, Stored: dispatch.Added{Shed: true}}}}
+		err = cmp.Or(err, e.forward(e.ctx, 0, news))
 	}
 	e.emitDrop(name, cause, "", dropped)
-	if err != nil {
-		return fmt.Errorf("the backlog of %q: %w", name, err)
-	}
-	return nil
+	return err
 }
 
-// enforceBudget goes a little below the budget, so that it is not back every
-// second. It repeats, as a body that mailboxes share is freed only by the last.
-func (k *keeper) enforceBudget() error {
+// enforce returns a Store's size. It goes a little below the budget, so that it
+// is not back every second, and repeats, as a body that mailboxes share is freed
+// only by the last.
+func (k *keeper) enforce(budget Budget) (size int64, err error) {
 	e := k.engine
-	store, budget := e.config.Seams.Store, e.node.Limits.BacklogBudget
 	for {
-		size, err := store.Size(e.ctx)
-		if err != nil {
+		// On an idle node, this is the call that notices an outage.
+		err = e.retryRead(e.ctx, theStore, func() (err error) {
+			size, err = budget.Store.Size(e.ctx)
 			return err
+		})
+		if err != nil || budget.Bytes == 0 || size <= budget.Bytes {
+			return size, err
 		}
-		k.size.Store(size)
-		if budget == 0 || size <= budget {
-			return nil
-		}
-		usages, err := store.List(e.ctx)
+		usages, err := budget.Store.List(e.ctx)
 		if err != nil {
-			return err
+			return size, err
 		}
-		cuts := cutBacklogs(usages, size-(budget-budget/20))
+		cuts := cutBacklogs(usages, size-(budget.Bytes-budget.Bytes/20))
 		if len(cuts) == 0 { // all that is left is in flight
-			return nil
+			return size, nil
 		}
+		owner, err := e.owners()
 		for mailbox, cut := range cuts {
-			err = cmp.Or(err, k.shed(mailbox, cut, control.BacklogBudget))
+			if err == nil {
+				err = k.shed(mailbox, owner(mailbox.ID), cut, control.BacklogBudget)
+			}
 		}
 		if err := cmp.Or(err, k.syncStore(e.ctx)); err != nil {
-			return err
+			return size, err
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package group
 
 import (
-	"slices"
-
 	"github.com/weirmq/weir/core/internal/alarm"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/fifo"
@@ -22,6 +20,7 @@ type Groups struct {
 	Limits   *limits.Limits
 	Strategy Strategy
 
+	running map[*dispatch.Destination]*group
 	// noted have had Notes this turn. They lend once, at its end.
 	noted []*group
 }
@@ -32,8 +31,8 @@ type group struct {
 	cursor *stream.Cursor
 
 	// early are the Notes that came before the mailbox was loaded.
-	early                        []Note
-	loaded, ended, woken, sticky bool
+	early                 []Note
+	loaded, woken, sticky bool
 
 	members []*member
 	turn    int
@@ -46,8 +45,8 @@ type group struct {
 	transientBytes int64
 	// staged wait for a save that names the member of a QoS 2 loan among them.
 	staged fifo.Queue[stagedLoan]
-	// pinned are the QoS 2 loans from before a restart, until their member says
-	// whether it took them.
+	// pinned are the QoS 2 loans of members that have no seat, until they say
+	// whether they took them.
 	pinned []pin
 
 	waiting, waitingBytes int
@@ -71,22 +70,34 @@ type stagedLoan struct {
 	ticket stream.Ticket
 }
 
+// of returns the running group, or nil if it has ended or runs on another node.
 func (gs *Groups) of(d *dispatch.Destination) *group {
-	if g, ok := d.Reader.(*group); ok {
+	if g := gs.running[d]; g != nil {
 		return g
+	}
+	term, leads := gs.Host.Term(d.Name)
+	if !leads || gs.Routes.Owner(d.Mailbox.ID) == nil {
+		return nil
 	}
 	g := &group{Groups: gs, self: d}
 	g.sticky = gs.Strategy == ByPublisher || gs.Strategy == ByClientType && d.Mailbox.Kind == storage.Stream
 	g.stallAlarm.Ring = g.passOverStalled
-	g.cursor = gs.Desk.Open(d.Mailbox, 0, g, true)
+	g.cursor = gs.Desk.Open(d.Mailbox, term, g, true)
 	g.cursor.Load(g.resume)
-	d.Reader = g
+	if gs.running == nil {
+		gs.running = map[*dispatch.Destination]*group{}
+	}
+	gs.running[d] = g
 	return g
 }
 
 // Deliver takes what a dispatcher has for a group.
 func (gs *Groups) Deliver(d *dispatch.Delivery) {
 	g := gs.of(d.To)
+	if g == nil {
+		gs.Host.Drop(d.To.Name, control.Offline, nil, len(d.Transient))
+		return
+	}
 	for added, transient := range d.InOrder() {
 		g.cursor.Added(added)
 		g.Wake()
@@ -98,7 +109,9 @@ func (gs *Groups) Deliver(d *dispatch.Delivery) {
 
 // Offer takes a QoS 0 message that did not pass through the log.
 func (gs *Groups) Offer(to *dispatch.Destination, msg *message.Message) {
-	gs.of(to).offer(msg.Own())
+	if g := gs.of(to); g != nil {
+		g.offer(msg.Own())
+	}
 }
 
 func (g *group) offer(body []byte) {
@@ -119,20 +132,53 @@ func (g *group) offer(body []byte) {
 
 // Note takes a word from a member.
 func (gs *Groups) Note(note Note) {
+	if note.Kind == Unsubscribe && gs.Routes.Owner(note.Group.Mailbox.ID) == nil {
+		gs.end(note.Group)
+		return
+	}
 	g := gs.of(note.Group)
-	switch {
-	case g.ended:
-	case note.Kind == Unsubscribe && gs.Routes.Owner(g.self.Mailbox.ID) == nil:
-		g.end()
-	case !g.loaded:
+	if g == nil {
+		return
+	}
+	if note.Kind == Join {
+		gs.Host.Lend(Loan{Seat: note.Seat, Number: Welcome})
+	}
+	if !g.loaded {
 		g.early = append(g.early, note)
-	default:
-		g.apply(note)
-		if !g.woken {
-			g.woken = true
-			gs.noted = append(gs.noted, g)
+		return
+	}
+	g.apply(note)
+	if !g.woken {
+		g.woken = true
+		gs.noted = append(gs.noted, g)
+	}
+}
+
+// end follows the last member's unsubscribe. The backlog ends with the group.
+func (gs *Groups) end(d *dispatch.Destination) {
+	if g := gs.running[d]; g != nil {
+		g.stop(control.SubscriptionEnded)
+	}
+	if _, leads := gs.Host.Term(d.Name); leads {
+		gs.Desk.Delete(d.Mailbox, d.Name)
+	}
+}
+
+// Resign saves and stops the groups that this node no longer runs.
+func (gs *Groups) Resign() {
+	for d, g := range gs.running {
+		if _, leads := gs.Host.Term(d.Name); !leads {
+			g.stop(control.Offline)
 		}
 	}
+}
+
+func (g *group) stop(cause control.Cause) {
+	g.dropTransient(cause)
+	g.cursor.Close(func() {})
+	g.Clock.Cancel(&g.stallAlarm)
+	g.loaded = false
+	delete(g.running, g.self)
 }
 
 // EndTurn lends what this turn's Notes have made room for.
@@ -147,51 +193,6 @@ func (gs *Groups) EndTurn() {
 
 // Busy reports whether EndTurn has work.
 func (gs *Groups) Busy() bool { return len(gs.noted) > 0 }
-
-func (g *group) apply(note Note) {
-	i := slices.IndexFunc(g.members, func(m *member) bool { return m.seat == note.Seat })
-	switch {
-	case note.Kind == Unsubscribe:
-		g.dropOrphanedPins()
-	case note.Kind == Join:
-		if i < 0 {
-			i = len(g.members)
-			g.members = append(g.members, newMember(note.Seat))
-			g.resolvePins(note.Seat.Session.Mailbox.ID, note.Loan)
-		}
-		m := g.members[i]
-		m.qos, m.window, m.paused = note.QoS, int(note.Window), false
-	case i < 0:
-	case note.Kind == Settle:
-		g.settle(g.members[i], note.Loan)
-	case note.Kind == Pause:
-		g.members[i].paused = true
-		g.takeBackWaiting(g.members[i])
-	case note.Kind == Leave:
-		g.leave(i, note.Loan)
-	}
-}
-
-func (g *group) leave(i int, taken uint64) {
-	m := g.members[i]
-	g.members = slices.Delete(g.members, i, i+1)
-	for m.loans.Len() > 0 {
-		l := m.loans.Pop()
-		if l.qos == 2 {
-			g.cursor.Secure()
-		}
-		switch {
-		case l.qos < 2 || l.number > taken:
-			g.giveBack(l.item)
-		case !m.seat.Session.Stored: // MQTT-4.8.2-5
-			g.Host.Drop(g.self.Name, control.SubscriptionEnded, nil, 1)
-		}
-	}
-	g.takeBackWaiting(m)
-	if len(g.members) == 0 {
-		g.dropTransient(control.Offline)
-	}
-}
 
 func (g *group) giveBack(it item) {
 	g.returned.Push(item{it.seq, message.Detach(it.body)})
@@ -209,15 +210,6 @@ func (g *group) dropTransient(cause control.Cause) {
 		}
 	}
 	g.Host.Drop(g.self.Name, cause, nil, count)
-}
-
-// end runs when the last member has unsubscribed. The backlog ends with it.
-func (g *group) end() {
-	g.dropTransient(control.SubscriptionEnded)
-	g.cursor.Close(func() {})
-	g.Clock.Cancel(&g.stallAlarm)
-	g.Desk.Delete(g.self.Mailbox, g.self.Name)
-	*g = group{Groups: g.Groups, self: g.self, cursor: g.cursor, ended: true}
 }
 
 // Fail reports a backlog that cannot be read. The group stops at that point, so

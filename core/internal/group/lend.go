@@ -24,10 +24,9 @@ const (
 )
 
 type member struct {
+	Terms
 	seat   Seat
 	hash   uint32
-	qos    byte
-	window int
 	paused bool
 
 	loans fifo.Queue[loan]
@@ -45,15 +44,11 @@ type loan struct {
 	qos    byte
 }
 
-func newMember(seat Seat) *member {
-	return &member{seat: seat, hash: crc32.ChecksumIEEE([]byte(seat.Session.Name))}
-}
-
 func (m *member) room() int {
 	if m.paused || m.bytes >= memberBytes {
 		return 0
 	}
-	return max(0, m.window-m.loans.Len())
+	return max(0, int(m.Window)-m.loans.Len())
 }
 
 // Wake lends as much as the members have room for.
@@ -155,7 +150,7 @@ func (g *group) lend(m *member, it item) {
 	var msg message.Message
 	_ = msg.Parse(it.body) // the member reports a damaged one
 	g.lastLoan++
-	l := Loan{Group: g.self, Seat: m.seat, Number: g.lastLoan, QoS: min(msg.QoS, m.qos), Body: it.body}
+	l := Loan{Seat: m.seat, Number: g.lastLoan, QoS: min(msg.QoS, m.QoS), Body: it.body}
 	if m.loans.Len() == 0 {
 		m.busySince = g.Clock.Elapsed()
 	}

@@ -10,14 +10,28 @@ package group
 
 import (
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 )
 
 // Seat is one stay of a connected session in a group.
 type Seat struct {
-	Session *dispatch.Destination
-	// Number tells the stays of one session apart.
+	// Node is 0 outside a cluster.
+	Node   uint64
+	Shard  int32
 	Number uint64
+}
+
+// Terms say who joins, and for what.
+type Terms struct {
+	ClientID   string
+	Session    storage.MailboxID
+	Persistent bool
+	// Epoch is that of its connection. A later one replaces an earlier.
+	Epoch uint64
+	// QoS is the highest that it takes, and Window how many loans it may hold.
+	QoS    byte
+	Window uint16
 }
 
 // NoteKind says what a Note tells.
@@ -42,17 +56,17 @@ type Note struct {
 	Group *dispatch.Destination
 	Seat  Seat
 	Kind  NoteKind
-	// QoS and Window, for Join, are the member's highest QoS and how many loans
-	// it may hold.
-	QoS    byte
-	Window uint16
+	// Terms come with Join.
+	Terms *Terms
 	// Loan is the one settled, or for Join and Leave the last QoS 2 loan taken.
 	Loan uint64
 }
 
+// Welcome is the Number of the empty Loan that answers a Join.
+const Welcome = 0
+
 // Loan is a message lent to a member.
 type Loan struct {
-	Group  *dispatch.Destination
 	Seat   Seat
 	Number uint64
 	// QoS is what to deliver it at.
@@ -66,6 +80,10 @@ type Host interface {
 	Lend(loan Loan)
 	// Drop counts messages that name will not get.
 	Drop(name string, cause control.Cause, topic []byte, count int)
+	// Term returns the epoch under which this node runs a group, if it does.
+	Term(name string) (term uint64, leads bool)
+	// Alive reports whether a node is still in the cluster.
+	Alive(node uint64) bool
 	// Report tells the operator of damaged data.
 	Report(name string, err error)
 }

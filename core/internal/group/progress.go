@@ -47,7 +47,7 @@ func (g *group) Describe(progress *storage.Progress) {
 			l := m.loans.At(i)
 			keep(l.item)
 			if l.qos == 2 {
-				save(pin{l.item, m.seat.Session.Mailbox.ID, l.number})
+				save(pin{l.item, m.Session, l.number})
 			}
 		}
 	}
@@ -86,13 +86,19 @@ func (g *group) resume(contents storage.Contents) {
 	g.Wake()
 }
 
-// resolvePins frees the loans that a returning member never took.
-func (g *group) resolvePins(member storage.MailboxID, taken uint64) {
+// resolvePins frees the loans that a member never took. Those that it took are its
+// own, and are lost if its session does not last (MQTT-4.8.2-5).
+func (g *group) resolvePins(member storage.MailboxID, taken uint64, lasts bool) {
 	g.removePins(func(p pin) bool {
-		if p.member == member && p.number > taken {
+		switch {
+		case p.member != member:
+			return false
+		case p.number > taken:
 			g.giveBack(p.item)
+		case !lasts:
+			g.Host.Drop(g.self.Name, control.SubscriptionEnded, nil, 1)
 		}
-		return p.member == member
+		return true
 	})
 }
 
@@ -107,7 +113,7 @@ func (g *group) removePins(remove func(pin) bool) int {
 	before := len(g.pinned)
 	g.pinned = slices.DeleteFunc(g.pinned, remove)
 	if len(g.pinned) < before {
-		g.cursor.Touch()
+		g.cursor.Secure()
 	}
 	return before - len(g.pinned)
 }

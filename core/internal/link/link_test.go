@@ -58,7 +58,7 @@ func onBothPorts(t *testing.T, test func(*testing.T, *peer)) {
 			listener := must(net.Listen("tcp", "127.0.0.1:0"))
 			defer listener.Close()
 			p := &peer{
-				TCPConn: must(net.Dial("tcp", listener.Addr().String())).(*net.TCPConn), loop: must(NewLoop()),
+				TCPConn: must(net.Dial("tcp", listener.Addr().String())).(*net.TCPConn), loop: NewLoop(),
 				drained: make(chan struct{}, 100), lost: make(chan error, 1), released: make(chan struct{}),
 			}
 			defer p.Close()

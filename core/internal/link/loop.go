@@ -30,7 +30,7 @@ type Loop struct {
 	wake    chan struct{}
 
 	gathered []func()
-	poller   *poller
+	poller   poller
 	links    map[*Link]struct{}
 	ready    fifo.Queue[*Link]
 	dirty    fifo.Queue[*Link]
@@ -41,11 +41,8 @@ type Loop struct {
 }
 
 // NewLoop returns a Loop with no links.
-func NewLoop() (*Loop, error) {
-	l := &Loop{wake: make(chan struct{}, 1), links: map[*Link]struct{}{}, scratch: make([]byte, scratchSize)}
-	var err error
-	l.poller, err = newPoller(l.signal)
-	return l, err
+func NewLoop() *Loop {
+	return &Loop{wake: make(chan struct{}, 1), links: map[*Link]struct{}{}, scratch: make([]byte, scratchSize)}
 }
 
 // Post has the loop call f, after what was posted before. It reports false if

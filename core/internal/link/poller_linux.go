@@ -1,6 +1,7 @@
 package link
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"unsafe"
@@ -13,36 +14,39 @@ import (
 // any goroutine, and does not hold a processor inside epoll_wait.
 type poller struct {
 	fd      int
-	file    *os.File
+	file    *os.File  // nil until the first socket
 	sockets []*socket // by descriptor
 	events  [256]unix.EpollEvent
 	vectors []unix.Iovec
 }
 
-func newPoller(wake func()) (*poller, error) {
+func (p *poller) open(wake func()) error {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err == nil {
-		err = unix.SetNonblock(fd, true)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("create an epoll set: %w", err)
+		return fmt.Errorf("create an epoll set: %w", err)
 	}
-	p := &poller{fd: fd, file: os.NewFile(uintptr(fd), "epoll")}
-	raw, err := p.file.SyscallConn()
-	if err != nil {
-		p.close()
-		return nil, fmt.Errorf("watch an epoll set: %w", err)
+	err = unix.SetNonblock(fd, true)
+	file := os.NewFile(uintptr(fd), "epoll")
+	raw, rawErr := file.SyscallConn()
+	if err := errors.Join(err, rawErr); err != nil {
+		return errors.Join(fmt.Errorf("watch an epoll set: %w", err), file.Close())
 	}
+	p.fd, p.file = fd, file
 	go func() {
 		_ = raw.Read(func(uintptr) bool { // until the file is closed
 			wake()
 			return false
 		})
 	}()
-	return p, nil
+	return nil
 }
 
 func (p *poller) add(s *socket) error {
+	if p.file == nil {
+		if err := p.open(s.link.loop.signal); err != nil {
+			return err
+		}
+	}
 	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: s.fd}
 	if err := unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, int(s.fd), &event); err != nil {
 		return fmt.Errorf("add a socket to epoll: %w", err)
@@ -55,7 +59,7 @@ func (p *poller) add(s *socket) error {
 }
 
 func (p *poller) poll() {
-	for {
+	for p.file != nil {
 		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
 			uintptr(p.fd), uintptr(unsafe.Pointer(&p.events[0])), uintptr(len(p.events)), 0, 0, 0)
 		if errno == unix.EINTR {
@@ -75,4 +79,8 @@ func (p *poller) poll() {
 	}
 }
 
-func (p *poller) close() { _ = p.file.Close() }
+func (p *poller) close() {
+	if p.file != nil {
+		_ = p.file.Close()
+	}
+}

@@ -7,7 +7,6 @@ import "net"
 // poller has nothing to do here: every connection has a pump.
 type poller struct{}
 
-func newPoller(func()) (*poller, error) { return &poller{}, nil }
-func (*poller) poll()                   {}
-func (*poller) close()                  {}
-func park(net.Conn) Port                { return nil }
+func (*poller) poll()    {}
+func (*poller) close()   {}
+func park(net.Conn) Port { return nil }

@@ -86,7 +86,7 @@ func (s *socket) write(chunks [][]byte, tail []byte) (int, error) {
 	if len(tail) > 0 {
 		chunks = append(chunks, tail)
 	}
-	p, total := s.link.loop.poller, 0
+	p, total := &s.link.loop.poller, 0
 	for len(chunks) > 0 {
 		count, size := min(len(chunks), maxVectors), 0
 		for _, chunk := range chunks[:count] {

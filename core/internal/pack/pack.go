@@ -104,3 +104,18 @@ func (r *Reader) Text() string { return string(r.Bytes()) }
 
 // ID reads 16 bytes.
 func (r *Reader) ID() [16]byte { return [16]byte(r.Fixed(16)) }
+
+// Mailbox appends the name of a mailbox.
+func Mailbox(dst []byte, m storage.Mailbox) []byte { return Number(append(dst, m.ID[:]...), m.Kind) }
+
+// Mailbox reads the name of a mailbox.
+func (r *Reader) Mailbox() storage.Mailbox {
+	m := storage.Mailbox{ID: r.ID(), Kind: storage.Kind(r.Number())}
+	if m.Kind > storage.Stream {
+		r.Fail(fmt.Errorf("%w: a mailbox is of unknown kind %d", storage.ErrCorrupt, m.Kind))
+	}
+	return m
+}
+
+// Rest reads all that is left, which aliases the record.
+func (r *Reader) Rest() []byte { return r.Fixed(len(r.rest)) }

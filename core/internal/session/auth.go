@@ -36,7 +36,9 @@ func (c *Conn) onVerdict(v access.Verdict) {
 		c.reauthenticated(v)
 	default:
 		c.grant = v.Grant
-		c.admit(v.Data)
+		if c.welcome() {
+			c.hub.own(c, func() { c.admit(v.Data) })
+		}
 	}
 }
 

@@ -95,6 +95,9 @@ func (c *Conn) close(cause control.Cause, detail string) {
 		c.closeOutbound()
 		s.detach(c)
 		c.session = nil
+		if h.cluster != nil && cause != control.TakenOver {
+			h.release(c.clientID, nil)
+		}
 	}
 	event.Cause, event.Detail = cause, detail
 	h.host.Emit(event)

@@ -32,6 +32,8 @@ type phase byte
 const (
 	// authenticating has no session yet.
 	authenticating phase = iota
+	// claiming waits for another node to let go of its client ID.
+	claiming
 	// opening owns its session, and waits for storage before CONNACK.
 	opening
 	connected
@@ -273,7 +275,7 @@ func (c *Conn) ring() {
 	switch {
 	case c.phase == connected:
 		c.watch()
-	case c.phase == opening:
+	case c.phase == claiming || c.phase == opening:
 		c.fail(codec.ServerUnavailable, control.StorageFailed, "storage did not confirm the session in time")
 	case c.holds&heldForAnswer != 0:
 		c.fail(codec.ServerUnavailable, control.AuthUnavailable, "authentication did not finish in time")

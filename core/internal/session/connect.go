@@ -112,9 +112,10 @@ func (c *Conn) admit(authData []byte) {
 	c.store(connack, resumes, stores)
 }
 
-func (c *Conn) admissible(connack *codec.Connack, stores bool) bool {
-	w := c.hello.connect.Will
-	if w != nil {
+// welcome makes the checks that need no session, so that a client which fails
+// them does not take its client ID from another node.
+func (c *Conn) welcome() bool {
+	if w := c.hello.connect.Will; w != nil {
 		// Now, since by the time that it is due the credentials may have expired.
 		if reason, cause := c.checkPublish([]byte(w.Topic), w.Payload, w.Properties); reason.Failed() {
 			c.fail(reason, cause, "the will is refused: "+reason.String())
@@ -122,10 +123,20 @@ func (c *Conn) admissible(connack *codec.Connack, stores bool) bool {
 		}
 	}
 	switch {
-	case c.version == codec.V5 && len(connack.Append(nil, c.version)) > int(c.out.maxPacket):
-		c.fail(codec.PacketTooLarge, control.PacketTooLarge, "CONNACK would pass the client's Maximum Packet Size")
 	case !c.grant.Expires.IsZero() && !c.grant.Expires.After(c.hub.clock.Now()):
 		c.fail(codec.NotAuthorized, control.CredentialsExpired, "the credentials have expired")
+	case len(c.hub.moves) > maxUnwritten:
+		c.fail(codec.ServerUnavailable, control.StorageFailed, "storage is not keeping up")
+	default:
+		return true
+	}
+	return false
+}
+
+func (c *Conn) admissible(connack *codec.Connack, stores bool) bool {
+	switch {
+	case c.version == codec.V5 && len(connack.Append(nil, c.version)) > int(c.out.maxPacket):
+		c.fail(codec.PacketTooLarge, control.PacketTooLarge, "CONNACK would pass the client's Maximum Packet Size")
 	case c.hub.draining:
 		c.fail(codec.ServerUnavailable, control.ShuttingDown, "")
 	case stores && c.hub.unwritten > maxUnwritten:
@@ -151,7 +162,11 @@ func (c *Conn) reserve(old *Session, newApplication bool) bool {
 		c.fail(codec.QuotaExceeded, control.TooManyConnections, fmt.Sprintf("the limit of %d connections is reached", limits.Connections))
 		return false
 	}
-	if newApplication && !take(&node.applications, limits.Applications, old != nil && old.self.Mailbox.Kind == storage.Stream) {
+	room := limits.Applications
+	if c.hub.cluster != nil && c.hub.cluster.Applications() >= room {
+		room = 0
+	}
+	if newApplication && !take(&node.applications, room, old != nil && old.self.Mailbox.Kind == storage.Stream) {
 		node.connections.Add(-1)
 		c.fail(codec.QuotaExceeded, control.TooManyApplications, fmt.Sprintf("the limit of %d APPLICATION sessions is reached", limits.Applications))
 		return false
@@ -199,7 +214,7 @@ func (c *Conn) store(connack *codec.Connack, resumes, stores bool) {
 	s := c.session
 	changes := c.recheckSubscriptions()
 	if s.persistent() {
-		changes = append(changes, s.record(c, 0))
+		changes = s.presence(append(changes, s.record(c, 0)))
 		c.out.cursor = c.hub.desk.Open(s.self.Mailbox, s.epoch, c, resumes)
 	}
 	if w := c.hello.connect.Will; w != nil {
@@ -239,7 +254,7 @@ func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64
 	c.hub.host.Emit(c.event(control.Connected))
 	for _, route := range c.session.routes {
 		if c.session.shares(route) {
-			c.takeSeat(route, marks[route.To.Mailbox.ID])
+			c.takeSeat(route.To, route.Tag, marks[route.To.Mailbox.ID])
 		}
 	}
 	c.resendReleases()

@@ -57,13 +57,9 @@ type queued struct {
 	loan lent
 }
 
-// Deliver takes what a dispatcher has for a session, and reports whether the
-// destination is one.
-func (h *Hub) Deliver(d *dispatch.Delivery) bool {
-	s, ok := d.To.Reader.(*Session)
-	if !ok {
-		return false
-	}
+// Deliver takes what a dispatcher has for a session.
+func (h *Hub) Deliver(d *dispatch.Delivery) {
+	s := d.To.Reader.(*Session)
 	var msg message.Message
 	for added, transient := range d.InOrder() {
 		if c := s.conn; c != nil && (added.End > 0 || added.Shed) {
@@ -75,17 +71,11 @@ func (h *Hub) Deliver(d *dispatch.Delivery) bool {
 			s.offer(&msg, dispatch.Tag(transient[i].Tag))
 		}
 	}
-	return true
 }
 
-// Offer takes a QoS 0 message that did not pass through the log, and reports
-// whether the destination is a session.
-func (h *Hub) Offer(to *dispatch.Destination, msg *message.Message, tag dispatch.Tag) bool {
-	s, ok := to.Reader.(*Session)
-	if ok {
-		s.offer(msg, tag)
-	}
-	return ok
+// Offer takes a QoS 0 message that did not pass through the log.
+func (h *Hub) Offer(to *dispatch.Destination, msg *message.Message, tag dispatch.Tag) {
+	to.Reader.(*Session).offer(msg, tag)
 }
 
 func (s *Session) offer(msg *message.Message, tag dispatch.Tag) {
@@ -195,7 +185,9 @@ func (c *Conn) sendQueued() bool {
 	}
 	c.out.queue.Pop()
 	c.countQueued(-int64(len(q.body)))
-	c.startStale(&msg, q.tag, 0, q.loan)
+	if q.loan.seat == nil || !q.loan.seat.gone {
+		c.startStale(&msg, q.tag, 0, q.loan)
+	}
 	return true
 }
 

@@ -3,6 +3,7 @@ package session
 import (
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/stream"
@@ -14,8 +15,10 @@ const (
 	stagedOverhead = 64
 )
 
-// outgoing is a PUBLISH whose packet ID is settled or, with no body, a PUBREL.
+// outgoing is a PUBLISH whose packet ID is settled, a note to a group or, with
+// neither a body nor a note, a PUBREL.
 type outgoing struct {
+	note   *group.Note
 	body   []byte
 	tag    dispatch.Tag
 	ticket stream.Ticket
@@ -99,13 +102,16 @@ func (c *Conn) sendSecured() {
 	for o.staged.Len() > 0 && o.cursor.Secured(o.staged.At(0).ticket) {
 		out := o.staged.Pop()
 		o.stagedBytes -= len(out.body) + stagedOverhead
-		if out.body == nil {
+		switch {
+		case out.note != nil:
+			c.hub.host.Tell(*out.note)
+		case out.body == nil:
 			c.sendAck(codec.TypePubrel, out.id, codec.Success)
-			continue
+		default:
+			var msg message.Message
+			_ = msg.Parse(out.body) // checked before it was staged
+			c.write(&msg, out.tag, out.id, false)
 		}
-		var msg message.Message
-		_ = msg.Parse(out.body) // checked before it was staged
-		c.write(&msg, out.tag, out.id, false)
 	}
 }
 

@@ -52,6 +52,8 @@ type Node struct {
 	Routes     *dispatch.Routes
 	Shards     int
 	Partitions int
+	// Self is this node in its cluster, and 0 for a lone node.
+	Self uint64
 
 	connections  atomic.Int64
 	applications atomic.Int64
@@ -72,8 +74,10 @@ type Hub struct {
 	limits *limits.Limits
 	shard  int32
 	host   Host
-	clock  *alarm.Clock
-	desk   *stream.Desk
+	// cluster is nil for a lone node.
+	cluster Cluster
+	clock   *alarm.Clock
+	desk    *stream.Desk
 
 	sessions map[string]*Session
 	// conns has every open connection; each knows its index.
@@ -81,6 +85,8 @@ type Hub struct {
 	intake intake
 	// unwritten counts the changes that the Table has yet to confirm.
 	unwritten int
+	moves     map[string]*move
+	seats     map[uint64]*seat
 	lastSeat  uint64
 	draining  bool
 
@@ -90,11 +96,11 @@ type Hub struct {
 }
 
 // NewHub returns the empty Hub of one shard.
-func NewHub(node *Node, shard int, host Host, clock *alarm.Clock, desk *stream.Desk) *Hub {
+func NewHub(node *Node, shard int, host Host, cluster Cluster, clock *alarm.Clock, desk *stream.Desk) *Hub {
 	return &Hub{
-		node: node, limits: &node.Limits, shard: int32(shard), host: host, clock: clock, desk: desk,
-		sessions: map[string]*Session{},
-		intake:   intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},
+		node: node, limits: &node.Limits, shard: int32(shard), host: host, cluster: cluster, clock: clock, desk: desk,
+		sessions: map[string]*Session{}, moves: map[string]*move{}, seats: map[uint64]*seat{},
+		intake: intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},
 	}
 }
 
@@ -107,11 +113,15 @@ func (h *Hub) Drain() {
 	}
 }
 
-// Shutdown closes every connection.
+// Shutdown closes every connection. A cluster tells its clients to move.
 func (h *Hub) Shutdown() {
 	h.draining = true
+	reason := codec.ServerShuttingDown
+	if h.cluster != nil {
+		reason = codec.UseAnotherServer
+	}
 	for len(h.conns) > 0 {
-		h.conns[len(h.conns)-1].fail(codec.ServerShuttingDown, control.ShuttingDown, "")
+		h.conns[len(h.conns)-1].fail(reason, control.ShuttingDown, "")
 	}
 	h.desk.SaveAll()
 }

@@ -103,13 +103,16 @@ func (b *Batch) add(kind message.ItemKind, guard message.Guard, msg *message.Mes
 	b.size += len(record) - before
 
 	if msg != nil && msg.Retain {
-		change := storage.Change{Space: storage.Retained, Key: string(msg.Topic)}
-		if len(msg.Payload) > 0 { // an empty one clears the topic (MQTT-3.3.1-6)
-			change.Value = record[len(record)-msg.Size() : len(record) : len(record)]
-		}
-		b.Retained = append(b.Retained, change)
+		b.retain(msg, record[len(record)-msg.Size():len(record):len(record)])
 	}
 	return len(record) - before
+}
+
+func (b *Batch) retain(msg *message.Message, body []byte) {
+	if len(msg.Payload) == 0 { // it clears the topic (MQTT-3.3.1-6)
+		body = nil
+	}
+	b.Retained = append(b.Retained, storage.Change{Space: storage.Retained, Key: string(msg.Topic), Value: body})
 }
 
 // await has a reply sent once the connection's open batch, to which it has just

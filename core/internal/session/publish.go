@@ -14,8 +14,8 @@ import (
 // onPublish takes a message, or returns false to be given it again when the log
 // has caught up.
 func (c *Conn) onPublish(p *codec.Publish) bool {
-	// QoS 0 skips the log, unless that would overtake something.
-	logged := p.QoS > 0 || p.Retain || c.behind()
+	// On a lone node QoS 0 skips the log, unless that would overtake something.
+	logged := p.QoS > 0 || p.Retain || c.behind() || c.hub.cluster != nil
 	if logged && c.throttle() {
 		return false
 	}
@@ -33,8 +33,9 @@ func (c *Conn) onPublish(p *codec.Publish) bool {
 	}
 	ack := [...]codec.Type{0, codec.TypePuback, codec.TypePubrec}[p.QoS]
 	if _, repeated := c.session.unreleased[p.PacketID]; repeated && p.QoS == 2 { // MQTT-4.3.3-10
+		size := c.retainAgain(p, msg)
 		c.session.unreleased[p.PacketID] = c.session.epoch
-		c.await(0, ack, p.PacketID, codec.Success)
+		c.await(size, ack, p.PacketID, codec.Success)
 		return true
 	}
 	if reason, cause := c.checkPublish(msg.Topic, msg.Payload, msg.Properties); reason.Failed() {
@@ -46,8 +47,8 @@ func (c *Conn) onPublish(p *codec.Publish) bool {
 		kind, guard := c.guard(p)
 		b := h.intake.batch(int(c.in.partition))
 		size := b.add(kind, guard, msg)
-		if kind == message.Guarded && p.Retain {
-			c.session.retainOnce(b, p.PacketID)
+		if p.Retain && c.session.persistent() {
+			c.session.noteRetained(b, p)
 		}
 		c.await(size, ack, p.PacketID, codec.Success)
 	} else {

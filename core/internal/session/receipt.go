@@ -3,20 +3,46 @@ package session
 import (
 	"encoding/binary"
 
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
-// retainOnce follows the logging of a persistent session's retained QoS 2
-// message. The dispatcher drops a repeat after a restart, but by then its copy
-// would have replaced a newer one. So a receipt, kept until PUBREL, says that the
-// copy has been stored.
-func (s *Session) retainOnce(b *Batch, id uint16) {
-	if _, stored := s.receipts[id]; stored {
+// noteRetained follows the storing of a persistent session's retained copy.
+//
+// The dispatcher drops a QoS 2 message that is repeated after a restart, but by
+// then its copy would have replaced a newer one. So a receipt, kept until PUBREL,
+// says that the copy is stored. A repeated QoS 1 message voids the receipts, as it
+// may have replaced the copies of the messages that followed it.
+func (s *Session) noteRetained(b *Batch, p *codec.Publish) {
+	_, stored := s.receipts[p.PacketID]
+	switch {
+	case p.QoS == 2 && stored:
 		b.Retained = b.Retained[:len(b.Retained)-1]
-		return
+	case p.QoS == 2:
+		s.keepReceipt(p.PacketID)
+		b.Receipts = append(b.Receipts, storage.Change{Space: storage.Sessions, Key: s.receiptKey(p.PacketID), Value: []byte{recordVersion}})
+	case p.Dup:
+		for id := range s.receipts {
+			s.returnReceipt(b, id)
+		}
 	}
-	s.keepReceipt(id)
-	b.Receipts = append(b.Receipts, storage.Change{Space: storage.Sessions, Key: s.receiptKey(id), Value: []byte{recordVersion}})
+}
+
+// retainAgain stores the copy of a repeat that is not logged, if its receipt is
+// void, and returns the size.
+func (c *Conn) retainAgain(p *codec.Publish, msg *message.Message) int {
+	s := c.session
+	if _, stored := s.receipts[p.PacketID]; stored || !p.Retain || !s.persistent() {
+		return 0
+	}
+	if reason, _ := c.checkPublish(msg.Topic, msg.Payload, msg.Properties); reason.Failed() {
+		return 0
+	}
+	b := c.hub.intake.batch(int(c.in.partition))
+	b.retain(msg, msg.Own())
+	s.noteRetained(b, p)
+	return len(msg.Body)
 }
 
 func (s *Session) keepReceipt(id uint16) {

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"bytes"
+
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/pack"
@@ -31,7 +33,7 @@ func (s *Session) record(c *Conn, offlineSince int64) storage.Change {
 }
 
 func (r sessionRecord) change(clientID string) storage.Change {
-	data := appendMailbox([]byte{recordVersion}, r.mailbox)
+	data := pack.Mailbox([]byte{recordVersion}, r.mailbox)
 	data = pack.Number(pack.Number(pack.Number(data, r.epoch), r.expiry), r.offlineSince)
 	data = pack.Bytes(pack.Bytes(pack.Bytes(data, r.username), r.listener), r.remote)
 	return storage.Change{Space: storage.Sessions, Key: clientID, Value: pack.Bytes(data, r.grant)}
@@ -40,71 +42,52 @@ func (r sessionRecord) change(clientID string) storage.Change {
 func parseSession(data []byte) (sessionRecord, error) {
 	r := pack.ReadVersion(data, recordVersion)
 	record := sessionRecord{
-		mailbox: readMailbox(&r), epoch: r.Number(), expiry: uint32(r.Number()), offlineSince: int64(r.Number()),
+		mailbox: r.Mailbox(), epoch: r.Number(), expiry: uint32(r.Number()), offlineSince: int64(r.Number()),
 		username: r.Text(), listener: r.Text(), remote: r.Text(), grant: r.Bytes(),
 	}
 	return record, r.Err()
 }
 
-func appendMailbox(data []byte, m storage.Mailbox) []byte {
-	return pack.Number(append(data, m.ID[:]...), m.Kind)
+// routeRecord returns the stored form of a subscription that leads to target.
+func (s *Session) routeRecord(route *dispatch.Route, target storage.Mailbox) dispatch.RouteRecord {
+	record := dispatch.RouteRecord{Route: route, Target: target, ClientID: s.self.Name}
+	if !s.persistent() {
+		record.Node = s.hub.node.Self
+	}
+	return record
 }
 
-func readMailbox(r *pack.Reader) storage.Mailbox {
-	return storage.Mailbox{ID: r.ID(), Kind: storage.Kind(r.Number())}
+// storesRoutes reports whether anyone but this Hub needs the subscriptions.
+func (s *Session) storesRoutes() bool { return s.persistent() || s.hub.cluster != nil }
+
+// storeRoute adds a subscription's record, if it needs one, to changes.
+func (s *Session) storeRoute(route *dispatch.Route, changes []storage.Change) []storage.Change {
+	if !s.storesRoutes() {
+		return changes
+	}
+	return append(s.presence(changes), s.routeRecord(route, route.To.Mailbox).Change(s.self.Mailbox.ID))
 }
 
-// routeKey starts with the session's ID, not the client's, so that a record which
-// a crash leaves behind can never join a later session.
-func (s *Session) routeKey(filter string) string { return string(s.self.Mailbox.ID[:]) + filter }
-
-func (s *Session) routeRecord(route *dispatch.Route) storage.Change {
-	data := appendMailbox([]byte{recordVersion}, route.To.Mailbox)
-	data = pack.Flag(pack.Bytes(data, route.Tag), route.NoLocal)
-	data = pack.Number(data, len(route.Since))
-	for _, offset := range route.Since {
-		data = pack.Number(data, offset)
-	}
-	data = pack.Number(data, len(route.Withheld))
-	for _, filter := range route.Withheld {
-		data = pack.Bytes(data, filter)
-	}
-	return storage.Change{Space: storage.Routes, Key: s.routeKey(route.Filter), Value: data}
-}
-
-// parseRoute returns a route that leads nowhere yet, and the mailbox that it
-// led to: the session's, or a group's.
-func parseRoute(filter string, data []byte) (*dispatch.Route, storage.Mailbox, error) {
-	r := pack.ReadVersion(data, recordVersion)
-	mailbox := readMailbox(&r)
-	route := &dispatch.Route{Filter: filter, Tag: dispatch.Tag(r.Text()), NoLocal: r.Flag()}
-	for range r.Count() {
-		route.Since = append(route.Since, r.Number())
-	}
-	for range r.Count() {
-		route.Withheld = append(route.Withheld, r.Text())
-	}
-	if route.Tag == "" {
-		r.Fail(storage.ErrCorrupt)
-	}
-	return route, mailbox, r.Err()
+func (s *Session) routeRemoval(filter string) storage.Change {
+	return storage.Change{Space: storage.Routes, Key: dispatch.RouteKey(s.self.Mailbox.ID, filter)}
 }
 
 func (w *will) removal() storage.Change {
-	return storage.Change{Space: storage.Wills, Key: string(w.id[:])}
+	return storage.Change{Space: storage.Wills, Key: w.clientID + "\x00" + string(w.id[:])}
 }
 
 func (w *will) record() storage.Change {
-	data := append(pack.Bytes([]byte{recordVersion}, w.clientID), w.session[:]...)
+	data := append([]byte{recordVersion}, w.session[:]...)
 	change := w.removal()
 	change.Value = pack.Bytes(pack.Number(pack.Number(data, w.delay), w.lostAt), w.body)
 	return change
 }
 
 func parseWill(key, data []byte) (*will, error) {
-	id, r := pack.Read(key), pack.ReadVersion(data, recordVersion)
+	clientID, rest, _ := bytes.Cut(key, []byte{0})
+	id, r := pack.Read(rest), pack.ReadVersion(data, recordVersion)
 	w := &will{
-		id: id.ID(), clientID: r.Text(), session: r.ID(),
+		id: id.ID(), clientID: string(clientID), session: r.ID(),
 		delay: uint32(r.Number()), lostAt: int64(r.Number()), body: []byte(r.Text()),
 	}
 	for _, err := range []error{id.Err(), r.Err(), new(message.Message).Parse(w.body)} {

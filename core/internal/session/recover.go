@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
-	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
-// Recovery rebuilds the Hubs from the Table before their loops run. It is given
-// every session, then every route, then every will. Whoever was connected when
-// the broker stopped counts as having lost the connection now.
+// RecoveryOrder is the order in which a Recovery takes the Table's spaces.
+var RecoveryOrder = []storage.Space{storage.Sessions, storage.Routes, storage.Wills}
+
+// Recovery puts stored sessions into Hubs: all of them when a lone node starts,
+// or one at a time in a cluster. A client that is recorded as connected has lost
+// its node, and counts as having lost the connection now.
 type Recovery struct {
 	hubs     []*Hub
 	sessions map[storage.MailboxID]*Session
@@ -21,29 +23,40 @@ type Recovery struct {
 
 type membership struct {
 	session *Session
-	route   *dispatch.Route
-	group   storage.Mailbox
+	record  dispatch.RouteRecord
 }
 
-// NewRecovery takes a node's Hubs in the order of their shards.
+// NewRecovery takes Hubs in the order of their shards.
 func NewRecovery(hubs []*Hub) *Recovery {
 	return &Recovery{hubs: hubs, sessions: map[storage.MailboxID]*Session{}}
 }
 
 func (r *Recovery) hub(clientID string) *Hub { return r.hubs[dispatch.Place(clientID, len(r.hubs))] }
 
-// Session takes a record of the Sessions space.
-func (r *Recovery) Session(key, value []byte) error {
-	if name, _, isReceipt := bytes.Cut(key, []byte{0}); isReceipt {
-		r.hub(string(name)).recoverReceipt(string(name), key)
+// Take takes one record, and keeps no part of it.
+func (r *Recovery) Take(space storage.Space, key, value []byte) error {
+	switch space {
+	case storage.Sessions:
+		return r.takeSession(key, value)
+	case storage.Routes:
+		return r.takeRoute(string(key), value)
+	default:
+		return r.takeWill(key, value)
+	}
+}
+
+func (r *Recovery) takeSession(key, value []byte) error {
+	name, _, isReceipt := bytes.Cut(key, []byte{0})
+	clientID := string(name)
+	h := r.hub(clientID)
+	if isReceipt {
+		h.recoverReceipt(clientID, key)
 		return nil
 	}
-	clientID := string(key)
 	record, err := parseSession(value)
 	if err != nil {
 		return fmt.Errorf("the session of %q: %w", clientID, err)
 	}
-	h := r.hub(clientID)
 	s := h.newSession(clientID, record.mailbox, true)
 	s.epoch, s.expiry, s.restored = record.epoch, record.expiry, true
 	if record.mailbox.Kind == storage.Stream {
@@ -58,44 +71,35 @@ func (r *Recovery) Session(key, value []byte) error {
 	return nil
 }
 
-// Route takes a record of the Routes space.
-func (r *Recovery) Route(key, value []byte) error {
-	owner := pack.Read(key)
-	s := r.sessions[owner.ID()]
+func (r *Recovery) takeRoute(key string, value []byte) (err error) {
+	id, filter, _ := dispatch.SplitRouteKey(key)
+	s := r.sessions[id]
 	if s == nil { // a crash came between removing the session and removing this
-		r.hubs[0].write(nil, storage.Change{Space: storage.Routes, Key: string(key)})
+		r.hubs[0].write(nil, storage.Change{Space: storage.Routes, Key: key})
 		return nil
 	}
-	filter := string(key[len(s.self.Mailbox.ID):])
-	route, mailbox, err := parseRoute(filter, value)
-	if err != nil {
-		return fmt.Errorf("the subscription of %q to %q: %w", s.self.Name, filter, err)
+	if filter == "" {
+		s.announced, err = dispatch.ParsePresence(value)
+		return err
 	}
-	if route.To = &s.self; mailbox == s.self.Mailbox {
-		s.addRoute(route, nil)
-	} else {
-		r.shared = append(r.shared, membership{s, route, mailbox})
+	record, err := dispatch.ParseRoute(filter, value)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the subscription of %q to %q: %w", s.self.Name, filter, err)
+	case record.Tentative:
+		s.hub.write(nil, s.routeRemoval(filter))
+	case record.Target == s.self.Mailbox:
+		s.addRoute(record.Route, record.Target)
+	default:
+		r.shared = append(r.shared, membership{s, record})
 	}
 	return nil
 }
 
-// Finish founds the shared groups. A crash can leave a member of an ended group
-// beside those of its successor, and then the newer group stands.
-func (r *Recovery) Finish() {
-	slices.SortFunc(r.shared, func(a, b membership) int { return bytes.Compare(b.group.ID[:], a.group.ID[:]) })
-	for _, m := range r.shared {
-		m.session.addRoute(m.route, func() storage.Mailbox { return m.group })
-		if m.route.To.Mailbox != m.group {
-			m.session.hub.write(nil, m.session.routeRecord(m.route))
-		}
-	}
-}
-
-// Will takes a record of the Wills space.
-func (r *Recovery) Will(key, value []byte) error {
+func (r *Recovery) takeWill(key, value []byte) error {
 	w, err := parseWill(key, value)
 	if err != nil {
-		return fmt.Errorf("the will %x: %w", key, err)
+		return fmt.Errorf("the will %q: %w", key, err)
 	}
 	w.hub = r.hub(w.clientID)
 	if s := r.sessions[w.session]; s != nil {
@@ -104,4 +108,23 @@ func (r *Recovery) Will(key, value []byte) error {
 		w.publish()
 	}
 	return nil
+}
+
+// Finish founds the shared groups. A crash can leave a member of an ended group
+// beside those of its successor, and then the newer group stands.
+func (r *Recovery) Finish() {
+	slices.SortStableFunc(r.shared, func(a, b membership) int {
+		return bytes.Compare(b.record.Target.ID[:], a.record.Target.ID[:])
+	})
+	for _, m := range r.shared {
+		s, route := m.session, m.record.Route
+		if s.addRoute(route, m.record.Target); route.To.Mailbox != m.record.Target {
+			s.hub.write(nil, s.storeRoute(route, nil)...)
+		}
+	}
+	for _, s := range r.sessions {
+		if changes := s.presence(nil); changes != nil {
+			s.hub.write(nil, changes...)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/alarm"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
@@ -37,6 +38,11 @@ type Session struct {
 	// receipts are those of them whose retained copy is stored.
 	receipts map[uint16]struct{}
 
+	// announced is its stored Presence, and proposed the groups that it is about
+	// to join. Both are a cluster's.
+	announced dispatch.Presence
+	proposed  []string
+
 	alarm alarm.Alarm
 	// will waits out its delay.
 	will *will
@@ -45,7 +51,7 @@ type Session struct {
 func (h *Hub) newSession(clientID string, mailbox storage.Mailbox, persistent bool) *Session {
 	s := &Session{hub: h}
 	s.self = dispatch.Destination{Name: clientID, Mailbox: mailbox, Stored: persistent, Shard: h.shard, Reader: s}
-	if persistent {
+	if persistent || h.cluster != nil {
 		h.node.Routes.Claim(&s.self)
 	}
 	h.sessions[clientID] = s
@@ -79,29 +85,39 @@ func (s *Session) detach(c *Conn) {
 		return
 	}
 	now := s.hub.clock.Millis()
-	s.hub.write(nil, s.record(c, now))
+	s.hub.write(nil, s.withdrawProposals(s.presence([]storage.Change{s.record(c, now)}))...)
 	s.expireFrom(now)
 }
 
-// lifetime returns how long the session outlives a connection.
-func (s *Session) lifetime() (lifetime time.Duration, limited bool) {
-	lifetime = time.Duration(s.expiry) * time.Second
-	if most := s.hub.limits.SessionExpiry; most > 0 {
-		return min(lifetime, most), true
+// lifetime returns how long a session that asked for expiry outlives a connection.
+func lifetime(expiry uint32, l *limits.Limits) (life time.Duration, limited bool) {
+	life = time.Duration(expiry) * time.Second
+	if l.SessionExpiry > 0 {
+		return min(life, l.SessionExpiry), true
 	}
-	return lifetime, s.expiry != neverExpires
+	return life, expiry != neverExpires
 }
 
 func (s *Session) expireFrom(offlineSince int64) {
-	if lifetime, limited := s.lifetime(); limited {
+	if life, limited := lifetime(s.expiry, s.hub.limits); limited {
 		s.alarm.Ring = func() { s.end(control.Expired) }
-		s.hub.clock.Set(&s.alarm, lifetime-s.hub.since(offlineSince))
+		s.hub.clock.Set(&s.alarm, life-s.hub.since(offlineSince))
 	}
 }
 
 // since returns the time that has passed since a stored date.
 func (h *Hub) since(millis int64) time.Duration {
 	return time.Duration(max(0, h.clock.Millis()-millis)) * time.Millisecond
+}
+
+func (s *Session) forget() {
+	h := s.hub
+	delete(h.sessions, s.self.Name)
+	h.Counts.Sessions--
+	h.clock.Cancel(&s.alarm)
+	if s.self.Mailbox.Kind == storage.Stream {
+		h.node.applications.Add(-1)
+	}
 }
 
 // end removes a session that has no connection.
@@ -111,11 +127,9 @@ func (s *Session) end(cause control.Cause) {
 	}
 	h := s.hub
 	s.ended = true
-	delete(h.sessions, s.self.Name)
-	h.Counts.Sessions--
-	h.clock.Cancel(&s.alarm)
+	s.forget()
 
-	var changes []storage.Change
+	changes := s.withdrawProposals(nil)
 	if s.persistent() {
 		changes = append(changes, storage.Change{Space: storage.Sessions, Key: s.self.Name})
 	}
@@ -128,11 +142,13 @@ func (s *Session) end(cause control.Cause) {
 	if s.will != nil { // MQTT-3.1.2-8
 		s.will.publish()
 	}
+	changes = s.presence(changes)
 	if !s.persistent() {
+		if h.cluster != nil {
+			h.node.Routes.Disclaim(&s.self)
+			h.write(nil, changes...)
+		}
 		return
-	}
-	if s.self.Mailbox.Kind == storage.Stream {
-		h.node.applications.Add(-1)
 	}
 	// Only once the session cannot come back may it lose its backlog and guards.
 	h.write(func() {

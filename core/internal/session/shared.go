@@ -1,6 +1,9 @@
 package session
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/limits"
@@ -10,6 +13,7 @@ import (
 
 // seat is a connection's place in a shared group.
 type seat struct {
+	conn  *Conn
 	group *dispatch.Destination
 	id    group.Seat
 	tag   dispatch.Tag
@@ -17,8 +21,9 @@ type seat struct {
 	taken uint64
 	// loans counts the unsettled ones. After an unsubscribe the seat is leaving,
 	// and stays until they are delivered (MQTT-3.10.4-3).
-	loans   int
-	leaving bool
+	loans int
+	// heard says that the group has answered the last Join.
+	heard, leaving, gone bool
 }
 
 // lent says that a message is a group's. The zero value says that it is not.
@@ -37,45 +42,93 @@ func (s *seat) note(kind group.NoteKind, loan uint64) group.Note {
 	return group.Note{Group: s.group, Seat: s.id, Kind: kind, Loan: loan}
 }
 
-func (c *Conn) takeSeat(route *dispatch.Route, taken uint64) {
-	o := &c.out
-	s := o.seats[route.To]
+// takeSeat joins a group, or changes the terms.
+func (c *Conn) takeSeat(to *dispatch.Destination, tag dispatch.Tag, taken uint64) {
+	h, o := c.hub, &c.out
+	s := o.seats[to]
 	if s == nil {
-		c.hub.lastSeat++
-		s = &seat{group: route.To, id: group.Seat{Session: &c.session.self, Number: c.hub.lastSeat}, taken: taken}
+		h.lastSeat++
+		s = &seat{conn: c, group: to, id: group.Seat{Node: h.node.Self, Shard: h.shard, Number: h.lastSeat}, taken: taken}
 		if o.seats == nil {
 			o.seats = map[*dispatch.Destination]*seat{}
 		}
-		o.seats[route.To] = s
+		o.seats[to], h.seats[s.id.Number] = s, s
 	}
-	s.tag, s.leaving = route.Tag, false
-	note := s.note(group.Join, s.taken)
-	note.QoS, note.Window = route.Tag.QoS(), uint16(min(o.quota, group.MaxWindow))
-	c.hub.host.Tell(note)
+	s.tag, s.heard, s.leaving = tag, false, false
+	join := s.note(group.Join, s.taken)
+	join.Terms = &group.Terms{
+		ClientID: c.clientID, Session: c.session.self.Mailbox.ID, Persistent: c.session.persistent(), Epoch: c.session.epoch,
+		QoS: tag.QoS(), Window: uint16(min(o.quota, group.MaxWindow)),
+	}
+	c.tellOnceSaved(join)
+}
+
+// tellOnceSaved sends a note that names the last loan taken, which the group will
+// then forget. So it waits until that loan is durable.
+func (c *Conn) tellOnceSaved(note group.Note) {
+	if c.out.staged.Len() == 0 {
+		c.hub.host.Tell(note)
+	} else {
+		c.stage(outgoing{note: &note})
+	}
+}
+
+func (c *Conn) seated() bool {
+	for _, s := range c.out.seats {
+		if !s.heard && !s.leaving {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *Conn) giveUpSeat(of *dispatch.Destination) {
 	if s := c.out.seats[of]; s != nil {
 		s.leaving = true
-		c.hub.host.Tell(s.note(group.Pause, 0))
-		c.leaveIfDone(s)
+		c.tellOnceSaved(s.note(group.Pause, 0))
+		if s.loans == 0 {
+			c.leave(s)
+		}
 	}
 }
 
-func (c *Conn) leaveIfDone(s *seat) {
-	if s.leaving && s.loans == 0 {
-		delete(c.out.seats, s.group)
-		c.hub.host.Tell(s.note(group.Leave, s.taken))
-	}
+// leave ends a seat. Its loans that are still queued are the group's again.
+func (c *Conn) leave(s *seat) {
+	s.gone = true
+	delete(c.out.seats, s.group)
+	delete(c.hub.seats, s.id.Number)
+	c.tellOnceSaved(s.note(group.Leave, s.taken))
 }
 
 // leaveSeats returns what tells the groups of a closed connection. That must
 // wait until the loans that it has taken are safely saved.
 func (c *Conn) leaveSeats() func() {
-	host, seats := c.hub.host, c.out.seats
+	var notes []group.Note
+	for i := range c.out.staged.Len() {
+		if note := c.out.staged.At(i).note; note != nil && note.Kind == group.Leave {
+			notes = append(notes, *note)
+		}
+	}
+	for _, s := range c.out.seats {
+		delete(c.hub.seats, s.id.Number)
+		notes = append(notes, s.note(group.Leave, s.taken))
+	}
+	host := c.hub.host
 	return func() {
-		for _, s := range seats {
-			host.Tell(s.note(group.Leave, s.taken))
+		for _, note := range notes {
+			host.Tell(note)
+		}
+	}
+}
+
+// Reseat joins anew the groups that have moved to another node, which knows
+// nothing of the seats that they had.
+func (h *Hub) Reseat(moved func(name string) bool) {
+	for _, number := range slices.Sorted(maps.Keys(h.seats)) {
+		if s := h.seats[number]; moved(s.group.Name) {
+			if s.conn.leave(s); !s.leaving {
+				s.conn.takeSeat(s.group, s.tag, s.taken)
+			}
 		}
 	}
 }
@@ -83,12 +136,14 @@ func (c *Conn) leaveSeats() func() {
 // Borrow takes a message from a group. A loan to a seat that is gone is passed
 // over: the group takes it back when it hears so.
 func (h *Hub) Borrow(loan group.Loan) {
-	c := loan.Seat.Session.Reader.(*Session).conn
-	if c == nil {
+	s := h.seats[loan.Seat.Number]
+	if s == nil {
 		return
 	}
-	s := c.out.seats[loan.Group]
-	if s == nil || s.id != loan.Seat {
+	c := s.conn
+	if loan.Number == group.Welcome {
+		s.heard = true
+		c.Wake()
 		return
 	}
 	var msg message.Message
@@ -98,7 +153,7 @@ func (h *Hub) Borrow(loan group.Loan) {
 	s.loans++
 	tag, from := s.tag.WithQoS(loan.QoS), lent{s, loan.Number}
 	switch {
-	case h.since(msg.Time) >= limits.BacklogAge(h.limits, loan.Group.Mailbox.Kind):
+	case h.since(msg.Time) >= limits.BacklogAge(h.limits, s.group.Mailbox.Kind):
 		c.skip(&msg, control.BacklogAge, from)
 	case c.mayStartNow(loan.QoS):
 		c.startStale(&msg, tag, 0, from)
@@ -108,9 +163,12 @@ func (h *Hub) Borrow(loan group.Loan) {
 }
 
 func (c *Conn) settle(loan lent) {
-	if s := loan.seat; s != nil {
-		s.loans--
-		c.hub.host.Tell(s.note(group.Settle, loan.number))
-		c.leaveIfDone(s)
+	s := loan.seat
+	if s == nil || s.gone {
+		return
+	}
+	c.hub.host.Tell(s.note(group.Settle, loan.number))
+	if s.loans--; s.leaving && s.loans == 0 {
+		c.leave(s)
 	}
 }

@@ -3,11 +3,9 @@ package session
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
-	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -21,13 +19,13 @@ func (c *Conn) onSubscribe(p *codec.Subscribe) {
 	c.afterOwnMessages(func() {
 		c.hub.host.LogEnds(func(ends dispatch.Ends) {
 			if c.phase != closed {
-				c.subscribe(p, id, ends)
+				c.findGroups(p, ends, func(groups map[string]*dispatch.Route) { c.subscribe(p, id, ends, groups) })
 			}
 		})
 	})
 }
 
-func (c *Conn) subscribe(p *codec.Subscribe, id uint32, ends dispatch.Ends) {
+func (c *Conn) subscribe(p *codec.Subscribe, id uint32, ends dispatch.Ends, groups map[string]*dispatch.Route) {
 	s := c.session
 	suback := &codec.Suback{PacketID: p.PacketID, Reasons: make([]codec.Reason, len(p.Subscriptions))}
 	var (
@@ -39,7 +37,7 @@ func (c *Conn) subscribe(p *codec.Subscribe, id uint32, ends dispatch.Ends) {
 			sub.NoLocal, sub.RetainAsPublished = true, true
 		}
 		route := &dispatch.Route{
-			To: &s.self, Filter: sub.Filter, Tag: dispatch.NewTag(sub.QoS, sub.RetainAsPublished, id),
+			Filter: sub.Filter, Tag: dispatch.NewTag(sub.QoS, sub.RetainAsPublished, id),
 			Since: ends, NoLocal: sub.NoLocal,
 		}
 		if reason, why := c.checkSubscribe(route); reason.Failed() {
@@ -47,12 +45,14 @@ func (c *Conn) subscribe(p *codec.Subscribe, id uint32, ends dispatch.Ends) {
 			continue
 		}
 		suback.Reasons[i] = codec.Reason(sub.QoS)
-		existed := s.addRoute(route, c.groupMailbox)
-		if s.persistent() {
-			changes = append(changes, s.routeRecord(route))
+		mailbox := c.groupMailbox()
+		if found := groups[sub.Filter]; found != nil {
+			mailbox, route.Since = found.To.Mailbox, found.Since
 		}
+		existed := s.addRoute(route, mailbox)
+		changes = s.storeRoute(route, changes)
 		if s.shares(route) {
-			c.takeSeat(route, 0) // and no retained messages
+			c.takeSeat(route.To, route.Tag, 0) // and no retained messages
 		} else if sub.RetainHandling == 0 || sub.RetainHandling == 1 && !existed { // MQTT-3.3.1-9, -10, -11
 			c.startReplay(route)
 		}
@@ -62,8 +62,10 @@ func (c *Conn) subscribe(p *codec.Subscribe, id uint32, ends dispatch.Ends) {
 	}
 
 	c.out.subscribing = &subscribing{}
-	c.readRetained()
-	c.afterWriting(changes, func() {
+	c.afterWriting(s.withdrawProposals(changes), func() {
+		// Only now does every dispatcher have the routes. What one has passed over
+		// until now was retained before this read.
+		c.readRetained()
 		c.out.subscribing.answer = func() { c.answerSubscribe(p, suback) }
 		c.Wake()
 	})
@@ -80,7 +82,7 @@ type subscribing struct {
 // finishSubscribing sends SUBACK if all that it stands for is durable.
 func (c *Conn) finishSubscribing() bool {
 	o := &c.out
-	if o.subscribing.answer == nil || o.readingRetained {
+	if o.subscribing.answer == nil || o.readingRetained || !c.seated() {
 		return false
 	}
 	c.dropFinishedReplays()
@@ -142,16 +144,14 @@ func (c *Conn) permit(route *dispatch.Route) bool {
 func (c *Conn) recheckSubscriptions() (changes []storage.Change) {
 	s := c.session
 	for i, old := range slices.Backward(s.routes) {
-		route := &dispatch.Route{To: old.To, Filter: old.Filter, Tag: old.Tag, Since: old.Since, NoLocal: old.NoLocal}
+		route := &dispatch.Route{Filter: old.Filter, Tag: old.Tag, NoLocal: old.NoLocal}
 		switch {
 		case !c.permit(route):
 			changes = s.removeRoute(i, changes)
 			c.emitFilter(control.Unsubscribed, old.Filter, control.NotAuthorized)
 		case !slices.Equal(route.Withheld, old.Withheld):
-			s.addRoute(route, nil)
-			if s.persistent() {
-				changes = append(changes, s.routeRecord(route))
-			}
+			s.addRoute(route, old.To.Mailbox)
+			changes = s.storeRoute(route, changes)
 		}
 	}
 	return changes
@@ -188,62 +188,4 @@ func (c *Conn) emitFilter(kind control.EventKind, filter string, cause control.C
 // groupMailbox returns the mailbox for a group that c founds.
 func (c *Conn) groupMailbox() storage.Mailbox {
 	return storage.Mailbox{ID: c.hub.host.NewID(), Kind: c.session.self.Mailbox.Kind}
-}
-
-func (s *Session) shares(route *dispatch.Route) bool { return route.To != &s.self }
-
-func (s *Session) findRoute(filter string) (int, bool) {
-	return slices.BinarySearchFunc(s.routes, filter, func(r *dispatch.Route, filter string) int {
-		return strings.Compare(r.Filter, filter)
-	})
-}
-
-// addRoute adds a subscription, or replaces one without a gap (MQTT-3.8.4-3,
-// -4). It points a shared one at its group, founding that with groupMailbox if
-// it is new.
-func (s *Session) addRoute(route *dispatch.Route, groupMailbox func() storage.Mailbox) (existed bool) {
-	h := s.hub
-	var old *dispatch.Route
-	i, existed := s.findRoute(route.Filter)
-	if existed {
-		old, s.routes[i] = s.routes[i], route
-		route.To, route.Since = old.To, old.Since
-	} else {
-		s.routes = slices.Insert(s.routes, i, route)
-		h.Counts.Subscriptions++
-	}
-	name, filter := codec.SplitShared(route.Filter)
-	if name == "" {
-		h.node.Routes.Replace(old, route)
-	} else if !existed {
-		founded := &dispatch.Destination{
-			Name: route.Filter, Mailbox: groupMailbox(), Stored: true,
-			Shard: int32(dispatch.Place(route.Filter, h.node.Shards)),
-		}
-		founding := &dispatch.Route{To: founded, Filter: filter, Tag: dispatch.NewTag(2, true, 0), Since: route.Since}
-		joined := h.node.Routes.Join(founding, s.self.Mailbox.ID)
-		route.To, route.Since = joined.To, joined.Since
-	}
-	return existed
-}
-
-// removeRoute ends a subscription, and adds the removal of its record to changes.
-func (s *Session) removeRoute(i int, changes []storage.Change) []storage.Change {
-	h, route := s.hub, s.routes[i]
-	s.routes = slices.Delete(s.routes, i, i+1)
-	h.Counts.Subscriptions--
-	if s.conn != nil {
-		s.conn.stopReplay(route.Filter)
-		s.conn.giveUpSeat(route.To)
-	}
-	if s.shares(route) {
-		h.node.Routes.Leave(route.To, s.self.Mailbox.ID)
-		h.host.Tell(group.Note{Group: route.To, Kind: group.Unsubscribe})
-	} else {
-		h.node.Routes.Replace(route, nil)
-	}
-	if !s.persistent() {
-		return changes
-	}
-	return append(changes, storage.Change{Space: storage.Routes, Key: s.routeKey(route.Filter)})
 }

@@ -17,6 +17,8 @@ type Seams struct {
 	Log   Log
 	Table Table
 	Store Store
+	// Shared is nil on one node.
+	Shared Shared
 }
 
 // ErrCorrupt marks stored data that fails its checks. Retrying does not help.

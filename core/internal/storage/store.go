@@ -94,7 +94,7 @@ type Capacity struct {
 type Addition struct {
 	Mailbox Mailbox
 	// Beyond Capacity the oldest waiting entries are dropped, but never the
-	// newest one.
+	// newest one. It is zero for a Stream.
 	Capacity Capacity
 	// Entries have rising Positions and a zero Seq.
 	Entries []Entry
@@ -106,6 +106,9 @@ type Addition struct {
 	Start, End uint64
 	// Dropped counts the entries that Capacity pushed out.
 	Dropped int
+	// Epoch is the highest that has loaded the mailbox. A reader whose Load did
+	// not yet see these entries is thus never one that the caller has not heard of.
+	Epoch uint64
 }
 
 // Progress is how far a mailbox's one reader has come.
@@ -140,7 +143,8 @@ type Contents struct {
 	End uint64
 }
 
-// Usage is what one mailbox holds, apart from entries in flight.
+// Usage is what one mailbox holds, apart from entries in flight. For a Stream of
+// more than a few megabytes the numbers may be estimates.
 type Usage struct {
 	Mailbox        Mailbox
 	Waiting        int

@@ -13,6 +13,8 @@ const (
 	Wills    Space = 3
 	Retained Space = 4
 	Cursors  Space = 5
+	Members  Space = 6
+	Claims   Space = 7
 )
 
 // Change sets a key, or deletes it if Value is empty. A key is any non-empty
@@ -27,7 +29,9 @@ type Change struct {
 // writes, this node's included, until CatchUp.
 type Table interface {
 	// Write returns once the changes would survive a power cut. Changes to one
-	// key apply in order. After an error, any of them may have been applied.
+	// key apply in order, and all changes to Routes apply in one order on every
+	// node. After an error, any of them may have been applied, but never after a
+	// later Write of this node that succeeded.
 	Write(ctx context.Context, changes []Change) error
 	// CatchUp returns once the local view of a space, and its watchers, have
 	// every Write that returned, on any node, before the call.
@@ -39,7 +43,7 @@ type Table interface {
 	Scan(ctx context.Context, space Space, use func(Iterator) error) error
 	// Watch calls apply, one call at a time, with every key of a space and then
 	// with each later change, until ctx ends. It returns after the first part.
-	// apply must be quick and must not call the Table.
+	// apply must be quick and must not call the Table. It sees a Purge as deletes.
 	Watch(ctx context.Context, space Space, apply func(Change)) error
 	// Purge removes from the local view the keys whose value is dead. It never
 	// removes a value that was written after dead saw the key's last one.

@@ -84,9 +84,6 @@ func (c *Cursor) Take() {
 	c.takenEntries++
 	c.takenBytes += len(c.ahead.take().Body)
 	c.Touch()
-	if c.takenEntries >= c.desk.saveEntries || c.takenBytes >= c.desk.saveBytes {
-		c.hurry()
-	}
 }
 
 // Rest ends a round of taking. room is how many more entries the reader could
@@ -95,6 +92,9 @@ func (c *Cursor) Rest(room int) {
 	if c.reader == nil || !c.loaded {
 		return
 	}
+	if c.takenEntries > 0 && c.overdue() {
+		c.hurry()
+	}
 	if room > 0 && !c.reading && c.ahead.limit < c.end && c.ahead.count < room && c.ahead.low() {
 		c.read(min(max(4*room, compactEntries), aheadEntries/2))
 	}
@@ -102,6 +102,12 @@ func (c *Cursor) Rest(room int) {
 		c.lingering = true
 		c.desk.enlist(&c.desk.lingering, c, &c.desk.lingerAlarm, compactDelay)
 	}
+}
+
+func (c *Cursor) overdue() bool {
+	d := c.desk
+	return c.takenEntries >= d.saveEntries || c.takenBytes >= d.saveBytes ||
+		c.mailbox.Kind == storage.Device && c.end+uint64(c.takenEntries) >= c.Place()+d.crowded
 }
 
 func (c *Cursor) read(maxEntries int) {

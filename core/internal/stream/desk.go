@@ -32,6 +32,8 @@ type Store interface {
 	Save(progress storage.Progress, durable bool, done func())
 	// Delete removes a mailbox and counts its backlog as dropped for name.
 	Delete(mailbox storage.Mailbox, name string)
+	// After calls done after the answers to every earlier Load, Save and Delete.
+	After(done func())
 }
 
 // Desk gathers the saves of all Cursors on one event loop into batches.
@@ -40,6 +42,9 @@ type Desk struct {
 	clock *alarm.Clock
 	// A Cursor that has taken this much saves at the end of the turn.
 	saveEntries, saveBytes int
+	// So does one that has taken anything, once its mailbox holds this many: the
+	// Store must know what is in flight before it drops the oldest.
+	crowded uint64
 
 	urgent, lazy, lingering []*Cursor
 	lazyAlarm, lingerAlarm  alarm.Alarm
@@ -49,6 +54,7 @@ type Desk struct {
 func NewDesk(store Store, clock *alarm.Clock, capacity storage.Capacity) *Desk {
 	d := &Desk{
 		store: store, clock: clock,
+		crowded:     uint64(capacity.Entries / 4),
 		saveEntries: min(saveEntries, capacity.Entries/4),
 		saveBytes:   int(min(saveBytes, capacity.Bytes/4)),
 	}
@@ -84,6 +90,9 @@ func (d *Desk) SaveAll() {
 
 // Delete removes a mailbox whose Cursor, if it had one, is closed.
 func (d *Desk) Delete(mailbox storage.Mailbox, name string) { d.store.Delete(mailbox, name) }
+
+// After calls done once the Store has all that closed Cursors have saved.
+func (d *Desk) After(done func()) { d.store.After(done) }
 
 func (d *Desk) enlist(list *[]*Cursor, c *Cursor, a *alarm.Alarm, delay time.Duration) {
 	*list = append(*list, c)

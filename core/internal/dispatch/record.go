@@ -1,0 +1,96 @@
+package dispatch
+
+import (
+	"fmt"
+
+	"github.com/weirmq/weir/core/internal/pack"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+// The Routes space has three kinds of key, told apart by their length: a
+// session's ID and a filter, for a RouteRecord; the ID alone, for the session's
+// Presence; and something shorter, for the Presence of a partition's lead.
+//
+// They start with the session's ID, not the client's, so that a record which a
+// crash leaves behind can never join a later session.
+const (
+	recordVersion = 1
+	idSize        = len(storage.MailboxID{})
+)
+
+// RouteKey returns the key of a subscription or, with no filter, of a Presence.
+func RouteKey(session storage.MailboxID, filter string) string { return string(session[:]) + filter }
+
+// SplitRouteKey is the reverse of RouteKey. It fails for the key of a lead.
+func SplitRouteKey(key string) (session storage.MailboxID, filter string, ok bool) {
+	if len(key) < idSize {
+		return session, "", false
+	}
+	return storage.MailboxID([]byte(key[:idSize])), key[idSize:], true
+}
+
+// RouteRecord is a stored subscription, with all that a node needs to dispatch
+// to a session that it does not have.
+type RouteRecord struct {
+	// Route leads nowhere yet.
+	Route *Route
+	// Target is the mailbox that it leads to: the session's, or a group's.
+	Target   storage.Mailbox
+	ClientID string
+	// Node has the session if that is not persistent, and is 0 if it is.
+	Node uint64
+	// Tentative says that Target is only a proposal for a group that may exist.
+	Tentative bool
+}
+
+// Change returns what stores the record for a session.
+func (r RouteRecord) Change(session storage.MailboxID) storage.Change {
+	data := pack.Mailbox([]byte{recordVersion}, r.Target)
+	data = pack.Flag(pack.Number(pack.Bytes(data, r.ClientID), r.Node), r.Tentative)
+	data = pack.Flag(pack.Bytes(data, r.Route.Tag), r.Route.NoLocal)
+	data = pack.Number(data, len(r.Route.Since))
+	for _, offset := range r.Route.Since {
+		data = pack.Number(data, offset)
+	}
+	data = pack.Number(data, len(r.Route.Withheld))
+	for _, filter := range r.Route.Withheld {
+		data = pack.Bytes(data, filter)
+	}
+	return storage.Change{Space: storage.Routes, Key: RouteKey(session, r.Route.Filter), Value: data}
+}
+
+// ParseRoute reads a RouteRecord. It keeps no part of data.
+func ParseRoute(filter string, data []byte) (RouteRecord, error) {
+	r := pack.ReadVersion(data, recordVersion)
+	record := RouteRecord{Target: r.Mailbox(), ClientID: r.Text(), Node: r.Number(), Tentative: r.Flag()}
+	route := &Route{Filter: filter, Tag: Tag(r.Text()), NoLocal: r.Flag()}
+	for range r.Count() {
+		route.Since = append(route.Since, r.Number())
+	}
+	for range r.Count() {
+		route.Withheld = append(route.Withheld, r.Text())
+	}
+	if route.Tag == "" {
+		r.Fail(fmt.Errorf("%w: a subscription has no options", storage.ErrCorrupt))
+	}
+	record.Route = route
+	return record, r.Err()
+}
+
+// Presence says which node of a cluster reads a mailbox, and under what epoch.
+type Presence struct {
+	// Node is 0 while nobody does.
+	Node, Epoch uint64
+}
+
+// Change returns what stores the Presence.
+func (p Presence) Change(key string) storage.Change {
+	return storage.Change{Space: storage.Routes, Key: key, Value: pack.Number(pack.Number([]byte{recordVersion}, p.Node), p.Epoch)}
+}
+
+// ParsePresence reads a Presence.
+func ParsePresence(data []byte) (Presence, error) {
+	r := pack.ReadVersion(data, recordVersion)
+	p := Presence{Node: r.Number(), Epoch: r.Number()}
+	return p, r.Err()
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/weirmq/weir/core/internal/cluster"
+	"github.com/weirmq/weir/core/internal/flow"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+// lead dispatches one partition, and runs its groups, whenever it falls to this node.
+type lead struct {
+	*member
+	index      int
+	reassigned flow.Signal
+
+	// receiving guards received: the last position whose deliveries this node has
+	// taken, from any lead. A new lead starts from a checkpoint, and so repeats some.
+	receiving flow.Lock
+	received  uint64
+}
+
+func (l *lead) run() {
+	for l.await(l.working, true) {
+		wanted, cancel := context.WithCancel(l.working)
+		watching := make(chan struct{})
+		go func() {
+			defer close(watching)
+			l.await(wanted, false)
+			cancel()
+		}()
+		name, answer := cluster.LeadName(l.index), make(chan bool, 1)
+		l.claims.Acquire(cluster.Claim{Name: name, Answer: func(granted bool) { answer <- granted }})
+		select {
+		case granted := <-answer:
+			if granted && l.serve(wanted) != nil {
+				cancel()
+				return // the engine has stopped, and the claim ends with the node
+			}
+		case <-wanted.Done():
+		}
+		l.claims.Release(name)
+		cancel()
+		<-watching
+	}
+}
+
+// await waits until the partition is, or is not, assigned here. It reports false
+// if ctx ends first.
+func (l *lead) await(ctx context.Context, assigned bool) bool {
+	for l.members.Assigned(l.index) != assigned && ctx.Err() == nil {
+		select {
+		case <-l.reassigned:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// serve leads while wanted lasts, and then stores all that the next lead needs.
+func (l *lead) serve(wanted context.Context) error {
+	e, p := l.engine, l.engine.partitions[l.index]
+	err := e.retry(wanted, theLog, func() error {
+		// What the last lead sent before its checkpoint comes before what this one will.
+		return cmp.Or(p.resume(wanted), l.env.CatchUp(wanted, storage.Routes), l.post.Drain(wanted))
+	})
+	if err != nil {
+		return e.ctx.Err()
+	}
+	// Groups run from before the announcement, so that no Join comes too early.
+	// Nothing starts one until then, so a term that is used has been stored.
+	term := l.mirror.Lead(l.index).Epoch + 1
+	if err := cmp.Or(l.setTerm(term), l.mirror.Announce(e.ctx, l.index, term)); err != nil {
+		return err
+	}
+	p.dispatchUntil(wanted)
+	return cmp.Or(e.keeper.checkpoint(e.ctx), l.setTerm(0), l.post.Flush(e.ctx))
+}
+
+func (l *lead) setTerm(term uint64) error {
+	return l.engine.onEachShard(l.engine.ctx, func(s *shard, done func()) {
+		s.remote.terms[l.index] = term
+		s.groups.Resign()
+		s.After(done)
+	})
+}

@@ -1,0 +1,274 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/cluster"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/flow"
+	"github.com/weirmq/weir/core/internal/group"
+	"github.com/weirmq/weir/core/internal/session"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+const (
+	defaultLease = 6 * time.Second
+	// tidyEvery is how often the inbox is trimmed, and leftovers are looked for.
+	tidyEvery = 10 * time.Second
+)
+
+// member is the part of an Engine that only a node of a cluster has.
+type member struct {
+	engine  *Engine
+	env     *cluster.Env
+	members *cluster.Members
+	claims  *cluster.Claims
+	mirror  *cluster.Mirror
+	post    *cluster.Post
+	steward *cluster.Steward
+
+	leads        []*lead
+	nodesChanged flow.Signal
+	// working ends the leads, and beating the heartbeats.
+	working, beating       context.Context
+	endWorking, endBeating context.CancelFunc
+	leading, beats         sync.WaitGroup
+}
+
+func newMember(e *Engine) *member {
+	c := e.config
+	m := &member{engine: e, nodesChanged: flow.NewSignal()}
+	m.working, m.endWorking = context.WithCancel(e.ctx)
+	m.beating, m.endBeating = context.WithCancel(e.ctx)
+	m.env = &cluster.Env{
+		Seams: c.Seams, Self: c.Seams.Shared.Writer(), Logger: e.log, Go: e.running.Go,
+		Retry: func(ctx context.Context, call func() error) error { return e.retry(ctx, theCluster, call) },
+	}
+	m.members = cluster.NewMembers(m.env, c.NodeName, cmp.Or(c.Lease, defaultLease), []string{messageLog}, m.nodesChanged.Nudge)
+	m.claims = cluster.NewClaims(m.env, m.members)
+	m.mirror = cluster.NewMirror(m.env, e.node.Shards, e.node.Partitions)
+	m.mirror.LeftGroup, m.mirror.LeadChanged = m.leftGroup, m.leadChanged
+	m.post = cluster.NewPost(e.ctx, m.env, m.members, m.receive)
+	m.steward = &cluster.Steward{
+		Env: m.env, Members: m.members, Limits: &e.node.Limits, Partitions: e.node.Partitions, Now: c.Now, Visit: m.visit,
+	}
+	for i := range e.node.Partitions {
+		m.leads = append(m.leads, &lead{member: m, index: i, reassigned: flow.NewSignal(), receiving: flow.NewLock()})
+	}
+	e.routes, e.node.Routes, e.node.Self = m.mirror.Routes, dispatch.NewRegistry(), m.env.Self
+	return m
+}
+
+// join enters the cluster, and takes work only once it has caught up.
+func (m *member) join(ctx context.Context) error {
+	e := m.engine
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.ctx, cancel)()
+	for _, s := range e.shards {
+		s.start()
+	}
+	if err := m.members.Join(ctx, e.ctx); err != nil {
+		return fmt.Errorf("join the cluster: %w", err)
+	}
+	m.run(&m.beats, func() { m.members.Run(m.beating) })
+	for _, start := range []func() error{
+		func() error { return m.post.Start(ctx) },
+		func() error { return m.mirror.Start(e.ctx) },
+		func() error { return m.claims.Start(e.ctx) },
+		func() error { return m.steward.Start(e.ctx) },
+		func() error { return m.env.Table.Watch(e.ctx, storage.Cursors, m.noteCursor) },
+		func() error {
+			return m.env.CatchUp(ctx, storage.Routes, storage.Claims, storage.Sessions, storage.Wills, storage.Retained, storage.Cursors)
+		},
+	} {
+		if err := start(); err != nil {
+			return fmt.Errorf("catch up with the cluster: %w", err)
+		}
+	}
+	for _, l := range m.leads {
+		m.run(&m.leading, l.run)
+	}
+	e.running.Go(m.followNodes)
+	m.members.SetWorking(true)
+	return nil
+}
+
+// run starts a goroutine that can be waited for apart from the others.
+func (m *member) run(among *sync.WaitGroup, f func()) {
+	among.Add(1)
+	m.engine.running.Go(func() {
+		defer among.Done()
+		f()
+	})
+}
+
+// noteCursor lets appenders see how far another node's dispatch has come.
+func (m *member) noteCursor(change storage.Change) {
+	i, err := strconv.Atoi(strings.TrimPrefix(change.Key, messageLog+"/"))
+	if partitions := m.engine.partitions; err == nil && uint(i) < uint(len(partitions)) {
+		partitions[i].dispatched.Raise(dispatch.CheckpointOffset(change.Value))
+	}
+}
+
+func (m *member) followNodes() {
+	e := m.engine
+	tidy := flow.NewSignal()
+	e.running.Go(func() { m.tidyAlways(tidy) })
+	for {
+		select {
+		case <-m.nodesChanged:
+		case <-e.ctx.Done():
+			return
+		}
+		for _, l := range m.leads {
+			l.reassigned.Nudge()
+		}
+		for _, s := range e.shards {
+			s.loop.Post(s.groups.NodesChanged)
+		}
+		m.claims.Reconsider()
+		m.steward.NodesChanged()
+		m.post.NodesChanged(e.ctx)
+		tidy.Nudge()
+	}
+}
+
+// sweeps reports whether this is the node that tidies up for all.
+func (m *member) sweeps() bool { return m.members.Assigned(0) }
+
+// tidyAlways removes what departed nodes leave: their inboxes, and the
+// subscriptions of their clean sessions.
+func (m *member) tidyAlways(nodesChanged flow.Signal) {
+	e := m.engine
+	ticker := time.NewTicker(tidyEvery)
+	defer ticker.Stop()
+	// A sender may make an inbox again just after it was removed, so look twice.
+	for looks := 0; ; {
+		select {
+		case <-nodesChanged:
+			looks = 2
+		case <-ticker.C:
+		case <-m.working.Done():
+			return
+		}
+		err := m.post.Trim(e.ctx)
+		if looks > 0 && m.sweeps() {
+			if err = cmp.Or(err, m.removeCleanRoutes(), m.post.RemoveInboxes(e.ctx)); err == nil {
+				looks--
+			}
+		}
+		if err != nil && m.working.Err() == nil {
+			e.log.Warn("the cluster was not tidied; trying again soon", "error", err)
+		}
+	}
+}
+
+func (m *member) removeCleanRoutes() error {
+	ctx := m.working
+	if err := m.env.CatchUp(ctx, storage.Routes); err != nil {
+		return err
+	}
+	sessions := m.mirror.Sessions()
+	if err := m.env.CatchUp(ctx, storage.Members); err != nil {
+		return err
+	}
+	maps.DeleteFunc(sessions, func(_ storage.MailboxID, node uint64) bool { return node == 0 || m.members.Alive(node) })
+	return m.mirror.Remove(ctx, sessions)
+}
+
+// owners reads every session's record. It also removes the routes that a crash
+// has left without one.
+func (m *member) owners() (func(storage.MailboxID) *dispatch.Destination, error) {
+	ctx := m.working
+	if err := m.env.CatchUp(ctx, storage.Routes); err != nil {
+		return nil, err
+	}
+	orphans := m.mirror.Sessions() // first, as a record is written before its routes
+	names := map[storage.MailboxID]string{}
+	err := cmp.Or(m.env.CatchUp(ctx, storage.Sessions), m.env.Each(ctx, storage.Sessions, "", func(key, value []byte) {
+		summary := session.Summarize(storage.Sessions, key, value, &m.engine.node.Limits)
+		names[summary.Mailbox.ID] = summary.ClientID
+	}))
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(orphans, func(id storage.MailboxID, node uint64) bool { return node != 0 || names[id] != "" })
+	return func(id storage.MailboxID) *dispatch.Destination {
+		d := m.mirror.Routes.Owner(id)
+		if d == nil && names[id] != "" {
+			return &dispatch.Destination{Name: names[id]}
+		}
+		return d
+	}, m.mirror.Remove(ctx, orphans)
+}
+
+func (m *member) visit(clientID string, done func(ok bool)) {
+	s := m.engine.shardOf(clientID)
+	s.loop.Post(func() { s.hub.Visit(clientID, done) })
+}
+
+func (m *member) leftGroup(d *dispatch.Destination) {
+	s := m.engine.shards[d.Shard]
+	s.loop.Post(func() { s.groups.Note(group.Note{Group: d, Kind: group.Unsubscribe}) })
+}
+
+func (m *member) leadChanged(partition int) {
+	for _, s := range m.engine.shards {
+		s.loop.Post(func() {
+			s.hub.Reseat(func(name string) bool { return dispatch.Place(name, len(m.leads)) == partition })
+		})
+	}
+}
+
+// tick is the cluster's part of Tick.
+func (m *member) tick() {
+	ctx := m.engine.ctx
+	if m.env.CatchUp(ctx, storage.Sessions, storage.Wills) == nil {
+		_ = m.steward.Look(ctx) // its own loop reports a failure
+	}
+}
+
+// finish hands over the partitions, and waits for this node's last writes.
+func (m *member) finish(ctx context.Context) error {
+	m.endWorking()
+	if err := waitFor(ctx, &m.leading); err != nil {
+		return err
+	}
+	// A claim that was granted in the meantime is loaded and let go again.
+	return cmp.Or(m.claims.Close(ctx), m.engine.settle(ctx, func(*shard) {}), m.claims.Close(ctx), m.post.Flush(ctx))
+}
+
+// leave takes the node out of the cluster, which then need not wait for its lease.
+func (m *member) leave(ctx context.Context) error {
+	m.endBeating()
+	if err := cmp.Or(waitFor(ctx, &m.beats), m.members.Leave(ctx)); err != nil {
+		return fmt.Errorf("leave the cluster, which goes on once this node's lease ends: %w", err)
+	}
+	m.engine.Abort()
+	if err := m.post.RemoveOwn(ctx); err != nil {
+		m.engine.log.Warn("this node's inbox is left for another node to remove", "error", err)
+	}
+	return nil
+}
+
+func waitFor(ctx context.Context, group *sync.WaitGroup) error {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		group.Wait()
+	}()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,85 @@
+package group
+
+import (
+	"hash/crc32"
+	"slices"
+
+	"github.com/weirmq/weir/internal/control"
+)
+
+func (g *group) apply(note Note) {
+	i := slices.IndexFunc(g.members, func(m *member) bool { return m.seat == note.Seat })
+	switch {
+	case note.Kind == Unsubscribe:
+		g.dropOrphanedPins()
+	case note.Kind == Join && i < 0:
+		g.admit(note)
+	case i < 0:
+	case note.Kind == Join:
+		g.members[i].Terms, g.members[i].paused = *note.Terms, false
+	case note.Kind == Settle:
+		g.settle(g.members[i], note.Loan)
+	case note.Kind == Pause:
+		g.members[i].paused = true
+		g.takeBackWaiting(g.members[i])
+	case note.Kind == Leave:
+		m := g.members[i]
+		g.unseat(i)
+		g.resolvePins(m.Session, note.Loan, m.Persistent)
+		g.dropIfDeserted()
+	}
+}
+
+// admit seats a member. Notes from different nodes may cross, so a session's
+// latest connection replaces its others whether or not they have said Leave.
+func (g *group) admit(join Note) {
+	terms := join.Terms
+	if !g.Host.Alive(join.Seat.Node) {
+		return
+	}
+	if i := slices.IndexFunc(g.members, func(m *member) bool { return m.Session == terms.Session }); i >= 0 {
+		if g.members[i].Epoch > terms.Epoch {
+			return
+		}
+		g.unseat(i)
+	}
+	g.members = append(g.members, &member{Terms: *terms, seat: join.Seat, hash: crc32.ChecksumIEEE([]byte(terms.ClientID))})
+	g.resolvePins(terms.Session, join.Loan, true)
+}
+
+// unseat takes back a member's loans, and pins those that it may have taken.
+func (g *group) unseat(i int) {
+	m := g.members[i]
+	g.members = slices.Delete(g.members, i, i+1)
+	for m.loans.Len() > 0 {
+		if l := m.loans.Pop(); l.qos == 2 {
+			g.pinned = append(g.pinned, pin{l.item, m.Session, l.number})
+		} else {
+			g.giveBack(l.item)
+		}
+	}
+	g.takeBackWaiting(m)
+}
+
+func (g *group) dropIfDeserted() {
+	if len(g.members) == 0 {
+		g.dropTransient(control.Offline)
+	}
+}
+
+// NodesChanged unseats the members whose node has gone.
+func (gs *Groups) NodesChanged() {
+	for _, g := range gs.running {
+		if !g.loaded {
+			continue
+		}
+		for i, m := range slices.Backward(g.members) {
+			if !gs.Host.Alive(m.seat.Node) {
+				g.unseat(i)
+			}
+		}
+		g.dropOrphanedPins()
+		g.dropIfDeserted()
+		g.Wake()
+	}
+}

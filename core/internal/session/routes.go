@@ -1,0 +1,72 @@
+package session
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/group"
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
+func (s *Session) shares(route *dispatch.Route) bool { return route.To != &s.self }
+
+func (s *Session) findRoute(filter string) (int, bool) {
+	return slices.BinarySearchFunc(s.routes, filter, func(r *dispatch.Route, filter string) int {
+		return strings.Compare(r.Filter, filter)
+	})
+}
+
+// addRoute adds a subscription, or replaces one without a gap (MQTT-3.8.4-3,
+// -4). It points the route at the session or, if it is shared, at its group,
+// which it founds with groupMailbox if need be.
+func (s *Session) addRoute(route *dispatch.Route, groupMailbox storage.Mailbox) (existed bool) {
+	h := s.hub
+	var old *dispatch.Route
+	i, existed := s.findRoute(route.Filter)
+	if existed {
+		old, s.routes[i] = s.routes[i], route
+		route.To, route.Since = old.To, old.Since
+	} else {
+		s.routes = slices.Insert(s.routes, i, route)
+		route.To = &s.self
+		h.Counts.Subscriptions++
+	}
+	if name, _ := codec.SplitShared(route.Filter); name == "" {
+		h.node.Routes.Replace(old, route)
+	} else if !existed {
+		joined := h.node.Routes.Join(dispatch.Founding(route.Filter, groupMailbox, route.Since, h.node.Shards), s.self.Mailbox.ID)
+		route.To, route.Since = joined.To, joined.Since
+	}
+	return existed
+}
+
+// removeRoute ends a subscription, and adds the removal of its record to changes.
+func (s *Session) removeRoute(i int, changes []storage.Change) []storage.Change {
+	route := s.routes[i]
+	s.routes = slices.Delete(s.routes, i, i+1)
+	if s.conn != nil {
+		s.conn.stopReplay(route.Filter)
+		s.conn.giveUpSeat(route.To)
+	}
+	s.dropRoute(route)
+	// In a cluster the group hears of it from the Table.
+	if s.shares(route) && s.hub.cluster == nil {
+		s.hub.host.Tell(group.Note{Group: route.To, Kind: group.Unsubscribe})
+	}
+	if !s.storesRoutes() {
+		return changes
+	}
+	return append(changes, s.routeRemoval(route.Filter))
+}
+
+// dropRoute takes a subscription out of the node's Routes.
+func (s *Session) dropRoute(route *dispatch.Route) {
+	s.hub.Counts.Subscriptions--
+	if s.shares(route) {
+		s.hub.node.Routes.Leave(route.To, s.self.Mailbox.ID)
+	} else {
+		s.hub.node.Routes.Replace(route, nil)
+	}
+}

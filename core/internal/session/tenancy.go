@@ -1,0 +1,234 @@
+package session
+
+import (
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/internal/control"
+)
+
+// Cluster carries out the effects that only a node of a cluster has. There, a Hub
+// has a session only while the node holds the claim on its client ID: from a
+// CONNECT, or a Visit, until all that the connection did is stored.
+type Cluster interface {
+	// Acquire claims a client ID, and then reads what ReadStored finds for it. A
+	// polite claim fails if anyone else has one. Any other has the holder evicted,
+	// and fails only for a newer claim.
+	Acquire(clientID string, polite bool, done func(stored []storage.Change, ok bool, err error))
+	Release(clientID string)
+	// FindGroups returns the routes of shared groups as every node has them.
+	FindGroups(names []string, done func(map[string]*dispatch.Route))
+	// Applications counts the cluster's APPLICATION sessions.
+	Applications() int
+}
+
+// move is a client ID whose claim is being acquired or released.
+type move struct {
+	// conn waits to be admitted, by admit.
+	conn  *Conn
+	admit func()
+	// visited waits for the end of a Visit.
+	visited func(ok bool)
+}
+
+// own calls admit once this node owns c's client ID.
+func (h *Hub) own(c *Conn, admit func()) {
+	if h.cluster == nil || h.sessions[c.clientID] != nil {
+		admit()
+		return
+	}
+	c.phase = claiming
+	m := h.moves[c.clientID]
+	if m == nil {
+		m = &move{}
+		h.acquire(c.clientID, m, false)
+	} else if m.conn != nil {
+		m.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
+	}
+	m.conn, m.admit = c, admit
+}
+
+// Visit loads an offline session, so that what is due happens: its expiry, its
+// will, or the end of a connection to a node that died. done says if it did.
+func (h *Hub) Visit(clientID string, done func(ok bool)) {
+	if h.draining || h.sessions[clientID] != nil || h.moves[clientID] != nil {
+		done(false)
+		return
+	}
+	h.acquire(clientID, &move{visited: done}, true)
+}
+
+func (m *move) waiting() bool { return m.conn != nil && m.conn.phase != closed }
+
+func (m *move) endVisit(ok bool) {
+	if m.visited != nil {
+		m.visited(ok)
+		m.visited = nil
+	}
+}
+
+func (h *Hub) acquire(clientID string, m *move, polite bool) {
+	h.moves[clientID] = m
+	h.cluster.Acquire(clientID, polite, func(stored []storage.Change, ok bool, err error) {
+		delete(h.moves, clientID)
+		if !ok {
+			m.endVisit(false)
+			if m.waiting() && polite {
+				h.acquire(clientID, m, false)
+			} else if m.waiting() {
+				m.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
+			}
+			return
+		}
+		if err == nil {
+			err = h.load(stored)
+		}
+		h.clock.RingDue()
+		switch {
+		case !m.waiting():
+		case err != nil && !m.conn.hello.connect.CleanStart:
+			m.conn.Fail(err)
+		default:
+			if err != nil { // a clean start is the way out of an unreadable session
+				h.write(nil, removals(stored)...)
+			}
+			m.admit()
+		}
+		// Unless a connection has it now, or has already come and gone.
+		if s := h.sessions[clientID]; (s == nil || s.conn == nil) && h.moves[clientID] == nil {
+			h.release(clientID, m.visited)
+		} else {
+			m.endVisit(true)
+		}
+	})
+}
+
+func removals(stored []storage.Change) (changes []storage.Change) {
+	for _, record := range stored {
+		changes = append(changes, storage.Change{Space: record.Space, Key: record.Key})
+	}
+	return changes
+}
+
+func (h *Hub) load(stored []storage.Change) error {
+	recovery := NewRecovery([]*Hub{h})
+	defer recovery.Finish()
+	for _, record := range stored {
+		if err := recovery.Take(record.Space, []byte(record.Key), record.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Evict gives a client ID up, because another node has claimed it.
+func (h *Hub) Evict(clientID string) {
+	if s := h.sessions[clientID]; s != nil {
+		s.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
+		h.release(clientID, nil)
+	}
+}
+
+// release forgets a client, and lets go of its claim once the log, the Table and
+// the Store, in that order, have confirmed all that it did here. So nothing that
+// this node still does can touch the session on the next.
+func (h *Hub) release(clientID string, visited func(bool)) {
+	if s := h.sessions[clientID]; s != nil {
+		s.unload()
+	}
+	m := &move{visited: visited}
+	h.moves[clientID] = m
+	b := h.batchFor(clientID)
+	b.then = append(b.then, func() {
+		h.write(func() {
+			h.desk.After(func() {
+				h.cluster.Release(clientID)
+				delete(h.moves, clientID)
+				m.endVisit(true)
+				if m.waiting() {
+					h.acquire(clientID, m, false)
+				}
+			})
+		})
+	})
+}
+
+// unload takes an offline session out of memory, and leaves it stored.
+func (s *Session) unload() {
+	h := s.hub
+	s.forget()
+	h.node.Routes.Disclaim(&s.self)
+	if s.will != nil {
+		h.clock.Cancel(&s.will.alarm)
+	}
+	for _, route := range s.routes {
+		s.dropRoute(route)
+	}
+}
+
+// presence adds to changes what tells the dispatchers where the session is. They
+// are told only of sessions that have subscriptions.
+func (s *Session) presence(changes []storage.Change) []storage.Change {
+	h := s.hub
+	if h.cluster == nil || !s.persistent() {
+		return changes
+	}
+	key, here := dispatch.RouteKey(s.self.Mailbox.ID, ""), dispatch.Presence{Epoch: s.epoch}
+	if s.conn != nil {
+		here.Node = h.node.Self
+	}
+	switch {
+	case len(s.routes) > 0 && s.announced != here:
+		s.announced = here
+		return append(changes, here.Change(key))
+	case len(s.routes) == 0 && s.conn == nil && s.announced != dispatch.Presence{}:
+		s.announced = dispatch.Presence{}
+		return append(changes, storage.Change{Space: storage.Routes, Key: key})
+	}
+	return changes
+}
+
+// findGroups settles which groups a SUBSCRIBE joins, as two nodes may be founding
+// the same one. Each proposes a group of its own, and every node takes the first
+// proposal in the Table's order. Until it is replaced by the subscription, a
+// proposal also keeps the group from ending.
+func (c *Conn) findGroups(p *codec.Subscribe, ends dispatch.Ends, then func(map[string]*dispatch.Route)) {
+	h, s := c.hub, c.session
+	if h.cluster == nil {
+		then(nil)
+		return
+	}
+	var proposals []storage.Change
+	for _, sub := range p.Subscriptions {
+		route := &dispatch.Route{Filter: sub.Filter, Tag: dispatch.NewTag(0, false, 0), Since: ends}
+		name, _ := codec.SplitShared(sub.Filter)
+		_, member := s.findRoute(sub.Filter)
+		if reason, _ := c.checkSubscribe(route); name != "" && !member && !reason.Failed() {
+			record := s.routeRecord(route, c.groupMailbox())
+			record.Tentative = true
+			proposals, s.proposed = append(proposals, record.Change(s.self.Mailbox.ID)), append(s.proposed, sub.Filter)
+		}
+	}
+	if len(proposals) == 0 {
+		then(nil)
+		return
+	}
+	c.afterWriting(proposals, func() {
+		h.cluster.FindGroups(s.proposed, func(groups map[string]*dispatch.Route) {
+			if c.phase != closed {
+				then(groups)
+			}
+		})
+	})
+}
+
+// withdrawProposals adds to changes the removal of those that came to nothing.
+func (s *Session) withdrawProposals(changes []storage.Change) []storage.Change {
+	for _, filter := range s.proposed {
+		if _, joined := s.findRoute(filter); !joined {
+			changes = append(changes, s.routeRemoval(filter))
+		}
+	}
+	s.proposed = nil
+	return changes
+}
