@@ -123,11 +123,10 @@ func (f *Fleet) await(what string, holds func() bool) error {
 func (f *Fleet) Finish() (*Report, error) {
 	defer f.Close()
 	report, err := f.drain()
-	if err == nil {
-		return report, nil
+	if err != nil {
+		report = Check(f.snapshot())
 	}
-	report = Check(f.snapshot())
-	if !errors.Is(err, errGaveUp) { // the broker has had no time to deliver the rest
+	if !errors.Is(err, errGaveUp) { // a failed run ends before the broker has delivered the rest
 		report.Violations = slices.DeleteFunc(report.Violations, func(v Violation) bool { return v.Overdue })
 	}
 	return report, err
