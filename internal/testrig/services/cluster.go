@@ -27,7 +27,7 @@ Three nodes are running behind HAProxy:
   mqtt://127.0.0.1:1883  ws://127.0.0.1:8084/mqtt  http://127.0.0.1:8083/nodes
 
 Try, each in a terminal of its own:
-  mosquitto_sub -h 127.0.0.1 -i lamp -c -q 1 -t "hello/#" -v
+  mosquitto_sub -h 127.0.0.1 -i reader -c -q 1 -t "hello/#" -v
   mosquitto_pub -h 127.0.0.1 -q 1 -t hello/weir -m "it works"
 Then kill -9 a node, and publish again. More in ` + example + `/README.md. Ctrl-C stops.
 
