@@ -11,8 +11,11 @@ type role struct {
 	version        codec.Version
 	clean          bool
 	receiveMaximum uint32
-	// A restless client keeps leaving for a while, with or without a DISCONNECT.
+	// A restless client keeps leaving for a while: with a DISCONNECT, without one,
+	// or without even closing the connection.
 	restless bool
+	// An impatient client abandons a broker that has fallen silent.
+	impatient bool
 
 	// A publisher picks from qos, and keeps up to window messages unfinished.
 	qos    []byte
@@ -46,19 +49,19 @@ func cast() []role {
 	)
 	return []role{
 		{name: "pub-a", version: v5, qos: []byte{1}, window: 48},
-		{name: "pub-b", version: v3, qos: []byte{1}, window: 8, reusesIDs: true},
-		{name: "pub-c", version: v5, qos: []byte{2}, window: 48, reusesIDs: true},
+		{name: "pub-b", version: v3, qos: []byte{1}, window: 8, reusesIDs: true, impatient: true},
+		{name: "pub-c", version: v5, qos: []byte{2}, window: 48, reusesIDs: true, impatient: true},
 		{name: "pub-d", version: v3, qos: []byte{2}, window: 8, restless: true},
 		{name: "pub-e", version: v5, qos: []byte{1, 2}, window: 16, reusesIDs: true, restless: true},
 		{name: "pub-f", version: v3, qos: []byte{1, 2}, window: 1, reusesIDs: true},
 
-		{name: "overlapping", version: v5, receiveMaximum: 1000, filters: filters{at(1, "data/#"), at(2, "+/+/temperature")}},
+		{name: "overlapping", version: v5, impatient: true, receiveMaximum: 1000, filters: filters{at(1, "data/#"), at(2, "+/+/temperature")}},
 		{name: "old", version: v3, filters: filters{at(2, "data/+/humidity"), at(1, "state/#")}},
 		{name: "one-by-one", version: v5, receiveMaximum: 1, filters: filters{alarms}},
 		{name: "narrow", version: v5, receiveMaximum: 3, filters: filters{at(2, "alarm/#"), at(2, "will/+")}},
 		{name: "away-1", version: v3, restless: true, filters: filters{at(1, "data/+/door/+")}},
 		{name: "away-2", version: v5, restless: true, receiveMaximum: 32, filters: filters{at(2, "data/+/door/#")}},
-		{name: "app-all", version: v5, filters: filters{at(2, "#")}},
+		{name: "app-all", version: v5, impatient: true, filters: filters{at(2, "#")}},
 		{name: "app-away", version: v3, restless: true, filters: filters{at(1, "data/+/humidity"), at(2, "state/#")}},
 
 		{name: "fickle", version: v5, receiveMaximum: 200, filters: filters{alarms}, toggled: new(at(2, "data/+/temperature"))},
@@ -72,7 +75,7 @@ func cast() []role {
 		{name: "ones-2", version: v3, restless: true, filters: filters{ones}},
 		{name: "ones-3", version: v5, filters: filters{ones}},
 		{name: "ones-4", version: v5, toggled: &ones},
-		{name: "twos-1", version: v5, receiveMaximum: 4, filters: filters{twos}},
+		{name: "twos-1", version: v5, impatient: true, receiveMaximum: 4, filters: filters{twos}},
 		{name: "twos-2", version: v3, filters: filters{twos}},
 		{name: "twos-3", version: v5, restless: true, filters: filters{twos}},
 		{name: "app-sticky-1", version: v5, filters: filters{sticky}},

@@ -46,6 +46,9 @@ func Check(h *History) *Report {
 		c.broken(Protocol, "%s", fault)
 	}
 	c.checkSessions()
+	for _, conn := range h.Connections {
+		c.checkEnd(conn)
+	}
 	for i := range h.Deliveries {
 		c.checkDelivery(&h.Deliveries[i])
 	}
@@ -99,8 +102,31 @@ func (c *checker) checkSessions() {
 	}
 }
 
+// checkEnd requires the newest connection to win (MQTT-3.1.4-3), and a broker to
+// send one away only when it is going itself.
+func (c *checker) checkEnd(conn Connection) {
+	switch {
+	case conn.Answered != 0:
+		c.broken(OneOwner, "%s was answered at %d on its connection from %d, superseded at %d", conn.Client, conn.Answered, conn.Accepted, conn.Superseded)
+	case conn.Superseded != 0 && conn.Closed == 0:
+		c.overdue(OneOwner, "%s still has its connection from %d, superseded at %d", conn.Client, conn.Accepted, conn.Superseded)
+	case conn.Dismissal == codec.SessionTakenOver:
+		c.broken(OneOwner, "%s had its newest connection, from %d, taken over at %d", conn.Client, conn.Accepted, conn.Ended)
+	case conn.Dismissal == codec.Success:
+	case !slices.Contains(partings, conn.Dismissal) || !c.crashBetween(conn.Dialed, conn.Ended):
+		c.broken(Protocol, "%s was sent away at %d: %v", conn.Client, conn.Ended, conn.Dismissal)
+	}
+}
+
+// partings are what a broker that stops may say.
+var partings = []codec.Reason{codec.ServerUnavailable, codec.ServerShuttingDown, codec.UseAnotherServer}
+
 // checkDelivery finds what should not have come, and indexes the rest.
 func (c *checker) checkDelivery(d *Delivery) {
+	if d.Topic == ghostTopic {
+		c.broken(OneOwner, "%s got %v at %d, which a superseded connection sent", d.Client, d.ID, d.At)
+		return
+	}
 	origin := c.origins[d.ID]
 	if origin == nil {
 		c.broken(Intact, "%s got %q on %q at %d, which nobody sent", d.Client, d.ID, d.Topic, d.At)

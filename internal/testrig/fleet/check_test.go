@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"testing"
+
+	"github.com/weirmq/weir/core/codec"
 )
 
 func message(number int, topic string, qos byte) Message {
@@ -49,6 +51,8 @@ func faultless() *History {
 			{Client: "unanswered", Dialed: 306, Accepted: 322, SessionPresent: true},
 			{Client: "clean", Clean: true, Dialed: 3, Accepted: 4, Ended: 305},
 			{Client: "clean", Clean: true, Dialed: 306, Accepted: 323},
+			{Client: "roaming", Dialed: 60, Accepted: 61, Ended: 62, Superseded: 65, Closed: 66},
+			{Client: "roaming", Dialed: 63, Accepted: 64, Ended: 305, SessionPresent: true, Dismissal: codec.UseAnotherServer},
 		},
 		Subscriptions: []Subscription{
 			{Client: "all", Filter: "#", QoS: 2, Asked: 10, Granted: 20},
@@ -105,7 +109,7 @@ func TestFaultlessHistoryPasses(t *testing.T) {
 	}
 	want := Coverage{
 		Publishes: 7, Deliveries: 13, Crashes: 1, CrashesInFlight: 1, CrashesWithBacklog: 1,
-		Owed: 5, OwedToGroups: 3, OwedAtQoS2: 5, OwedRetained: 1, WillsAtCrashes: 1, Unsubscribes: 1,
+		Owed: 5, OwedToGroups: 3, OwedAtQoS2: 5, OwedRetained: 1, WillsAtCrashes: 1, Unsubscribes: 1, Takeovers: 1,
 	}
 	if report.Coverage != want {
 		t.Fatalf("got %+v, want %+v", report.Coverage, want)
@@ -145,6 +149,12 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 		"a will comes twice":                  {deliver(will(2), "all"), Wills, final},
 		"a will follows DISCONNECT":           {deliver(will(1), "all"), Wills, final},
 		"a live client's will comes":          {deliver(will(3), "all"), Wills, final},
+		"a will comes before the loss":        {func(h *History) { h.delivery(343).At = 200 }, Wills, final},
+		"a superseded connection stays":       {func(h *History) { h.Connections[9].Closed = 0 }, OneOwner, overdue},
+		"a superseded one is answered":        {func(h *History) { h.Connections[9].Answered = 66 }, OneOwner, final},
+		"a superseded one publishes":          {deliver(message(9, ghostTopic, 0), "all"), OneOwner, final},
+		"the newest one loses":                {func(h *History) { h.Connections[10].Dismissal = codec.SessionTakenOver }, OneOwner, final},
+		"a healthy broker sends it away":      {func(h *History) { h.Connections[10].Ended = 70 }, Protocol, final},
 		"an ended subscription is back":       {deliver(atQoS(1, afterwards), "fickle"), Unsubscribed, final},
 		"a message matches no filter":         {deliver(second, "auditor"), Unsubscribed, final},
 		"a client is sent what it cannot use": {func(h *History) { h.Faults = []string{"a second CONNACK"} }, Protocol, final},

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ const (
 	// A restless client's stays and absences are at most this long.
 	longestStay    = 600 * time.Millisecond
 	longestAbsence = 250 * time.Millisecond
+	// longestSilence is what an impatient client puts up with.
+	longestSilence = 2 * time.Second
 )
 
 // client plays one role. Its session state outlives its connections.
@@ -29,6 +32,8 @@ type client struct {
 	attempts int
 	// settled says that it is connected to a live broker and has nothing left to do.
 	settled atomic.Bool
+	// resumed, if there are abandoned connections, is closed at the next CONNACK.
+	resumed chan struct{}
 
 	visit
 }
@@ -36,11 +41,11 @@ type client struct {
 // visit is the state of one connection.
 type visit struct {
 	// entry is its place in the History.
-	entry   int
-	output  []byte
-	leaveAt time.Time
+	entry            int
+	output           []byte
+	leaveAt, heardAt time.Time
 
-	accepted, disconnected, pinged, ponged bool
+	accepted, disconnected, dismissed, abandoned, pinged, ponged bool
 }
 
 func (c *client) run(ctx context.Context) error {
@@ -78,11 +83,15 @@ func (c *client) connect(ctx context.Context) (left bool, err error) {
 	in := startReading(ctx, conn, c.version)
 	defer func() {
 		c.settled.Store(false)
-		in.close()
 		c.noteConnection(func(entry *Connection, now Moment) { entry.Ended = now })
+		if c.abandoned {
+			c.abandon(conn, in)
+		} else {
+			in.close()
+		}
 	}()
 
-	ticker := time.NewTicker(tick)
+	ticker := time.NewTicker(cmp.Or(c.fleet.options.Tick, tick))
 	defer ticker.Stop()
 	for {
 		if len(c.output) > 0 {
@@ -95,9 +104,10 @@ func (c *client) connect(ctx context.Context) (left bool, err error) {
 			if !open {
 				return c.disconnected, in.malformed
 			}
+			c.heardAt = time.Now()
 			for _, p := range packets {
-				if err := c.receive(p); err != nil {
-					return false, err
+				if err := c.receive(p); err != nil || c.dismissed {
+					return c.dismissed, err
 				}
 			}
 		}
@@ -154,6 +164,9 @@ func (c *client) receive(packet codec.Packet) error {
 		return c.onSuback(p)
 	case *codec.Unsuback:
 		return c.onUnsuback(p)
+	case *codec.Disconnect:
+		c.dismiss(p.Reason)
+		return nil
 	case *codec.Pingresp:
 		c.ponged = true
 		return nil
@@ -164,13 +177,27 @@ func (c *client) receive(packet codec.Packet) error {
 
 func (c *client) onConnack(p *codec.Connack) error {
 	if p.Reason.Failed() {
-		return fmt.Errorf("the connection was refused: %v", p.Reason)
+		c.dismiss(p.Reason)
+		if p.Reason != codec.ServerUnavailable { // trying again would not help
+			return fmt.Errorf("the connection was refused: %v", p.Reason)
+		}
+		return nil
 	}
 	c.accepted, c.leaveAt = true, time.Now().Add(c.upTo(longestStay))
 	c.noteConnection(func(entry *Connection, now Moment) { entry.Accepted, entry.SessionPresent = now, p.SessionPresent })
+	if c.resumed != nil {
+		close(c.resumed)
+		c.resumed = nil
+	}
 	c.resendFlights()
 	c.sendRequest()
 	return nil
+}
+
+// dismiss ends a connection at the broker's word, which Check judges.
+func (c *client) dismiss(reason codec.Reason) {
+	c.dismissed = true
+	c.noteConnection(func(entry *Connection, _ Moment) { entry.Dismissal = reason })
 }
 
 // act does what is due. It returns false to drop the connection, with all that
@@ -185,8 +212,13 @@ func (c *client) act() bool {
 		c.settled.Store(c.ponged && len(c.flights) == 0 && c.request == nil)
 		return true
 	}
+	if c.impatient && time.Since(c.heardAt) > longestSilence {
+		c.abandoned = true
+		return false
+	}
 	if c.restless && time.Now().After(c.leaveAt) {
-		if c.random.IntN(2) == 0 {
+		if way := c.random.IntN(3); way > 0 {
+			c.abandoned = way == 2
 			return false
 		}
 		c.disconnected = true

@@ -17,6 +17,8 @@ type Coverage struct {
 	// WillsAtCrashes counts those owed for connections that a crash ended.
 	WillsAtCrashes int
 	Unsubscribes   int
+	// Takeovers counts the connections that were left open and superseded.
+	Takeovers int
 }
 
 // Sufficient returns an error if a clean Report would prove too little.
@@ -35,6 +37,7 @@ func (c Coverage) Sufficient() error {
 	need("retained messages owed", c.OwedRetained, 1)
 	need("wills owed after a crash", c.WillsAtCrashes, 1)
 	need("subscriptions ended", c.Unsubscribes, 1)
+	need("takeovers", c.Takeovers, 1)
 	return errors.Join(errs...)
 }
 
@@ -56,6 +59,11 @@ func (c *checker) measure() {
 	for _, s := range c.Subscriptions {
 		if s.Ended != 0 {
 			coverage.Unsubscribes++
+		}
+	}
+	for _, conn := range c.Connections {
+		if conn.Superseded != 0 {
+			coverage.Takeovers++
 		}
 	}
 	// lastArrival is when the last reader first got each message.

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"math/rand/v2"
 	"net"
 	"sync"
 )
@@ -15,6 +16,11 @@ func TCP(address string) Dial {
 	return func(ctx context.Context) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
+}
+
+// AnyOf dials one of the nodes of a cluster, at random.
+func AnyOf(nodes ...Dial) Dial {
+	return func(ctx context.Context) (net.Conn, error) { return nodes[rand.IntN(len(nodes))](ctx) }
 }
 
 // Switch leads to the broker that is alive now. It keeps clients from dialling

@@ -7,6 +7,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ var errGaveUp = errors.New("gave up waiting")
 // Fleet is a running load. Its methods belong on one goroutine.
 type Fleet struct {
 	recorder
+	options Options
 	dial    Dial
 	pace    *pace
 	clients []*client
@@ -38,10 +40,27 @@ type Fleet struct {
 	draining           atomic.Bool
 }
 
+// Options fit a Fleet to a cluster, or to a simulated clock.
+type Options struct {
+	// Roaming clients connect again when a node sends them away, as one does that
+	// is stopping or that has met another connection of theirs.
+	Roaming bool
+	// Rest is a publisher's mean time for each message. A simulated clock needs
+	// one, as the processor's speed is no limit there.
+	Rest time.Duration
+	// Tick is how often an idle client looks for something to do: 5 ms by default.
+	Tick time.Duration
+	// LastMessages is how many are published after the last crash: 1000 by default.
+	LastMessages int
+}
+
 // Start starts the clients. The broker must know of Applications.
-func Start(seed uint64, dial Dial) *Fleet {
+func Start(seed uint64, dial Dial) *Fleet { return StartWith(seed, dial, Options{}) }
+
+// StartWith is Start with Options.
+func StartWith(seed uint64, dial Dial, options Options) *Fleet {
 	roles := cast()
-	f := &Fleet{dial: dial, pace: newPace(roles)}
+	f := &Fleet{options: options, dial: dial, pace: newPace(roles)}
 	f.ctx, f.cancel = context.WithCancelCause(context.Background())
 	for i, r := range roles {
 		c := &client{role: r, fleet: f, random: rand.New(rand.NewPCG(seed, uint64(2*i+1)))}
@@ -76,7 +95,10 @@ func (f *Fleet) Close() {
 	f.running.Wait()
 }
 
-// Crash records that kill ends a broker.
+// History returns what has happened so far.
+func (f *Fleet) History() *History { return f.snapshot() }
+
+// Crash records that kill ends a broker, or keeps it from working for too long.
 func (f *Fleet) Crash(kill func()) {
 	var crash Crash
 	f.note(func(_ *History, now Moment) { crash.Began = now })
@@ -134,7 +156,7 @@ func (f *Fleet) Finish() (*Report, error) {
 
 func (f *Fleet) drain() (report *Report, err error) {
 	// New messages push out any duplicate that the last crash left behind.
-	if err := f.Load(Life{Messages: 1000}); err != nil {
+	if err := f.Load(Life{Messages: cmp.Or(f.options.LastMessages, 1000)}); err != nil {
 		return nil, err
 	}
 	f.draining.Store(true)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/weirmq/weir/core/codec"
 )
 
 // Moment orders the events of a History, and is 0 for one that has not happened.
@@ -50,6 +52,11 @@ type Connection struct {
 	// Disconnected is when the client sent DISCONNECT. It then waits for the
 	// broker to close the connection.
 	Dialed, Accepted, Disconnected, Ended Moment
+	// Dismissal is the reason in the broker's DISCONNECT, or in its refusal.
+	Dismissal codec.Reason
+	// A connection that the client Ended but left open is Superseded by its next
+	// CONNACK. It is then tried: it must never be Answered, and must be Closed.
+	Superseded, Answered, Closed Moment
 }
 
 // Subscription runs from a SUBSCRIBE to the UNSUBACK. A member of a shared

@@ -108,7 +108,7 @@ func (c *checker) checkWills(s Subscription) {
 		}
 		got := c.readers[name].copies[conn.Will.ID].first
 		switch {
-		case conn.Ended == 0 || c.endedWell(i):
+		case conn.Ended == 0 || c.endedWell(i) || got != nil && got.At < conn.Ended && !c.crashBetween(conn.Dialed, got.At):
 			if got != nil {
 				c.broken(Wills, "%s got the will %v at %d, although its connection was not lost", name, got.ID, got.At)
 			}

@@ -17,6 +17,7 @@ const (
 	Ordered   Rule = "Ordered"
 	Once      Rule = "Once"
 	Visible   Rule = "Visible"
+	OneOwner  Rule = "One owner"
 	Wills     Rule = "Wills"
 )
 

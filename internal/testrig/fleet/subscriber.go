@@ -28,6 +28,8 @@ type subscriber struct {
 	subscription int
 	toggledOn    bool
 	changeAt     time.Time
+	// lasting is a filter that it has been granted and never gives up, if any.
+	lasting string
 }
 
 // subscribe makes the next request, if one is due.
@@ -80,6 +82,9 @@ func (c *client) onSuback(p *codec.Suback) error {
 	}
 	c.request = nil
 	c.fleet.note(func(h *History, now Moment) { h.Subscriptions[c.subscription].Granted = now })
+	if granted := asked.Subscriptions[0]; c.toggled == nil || granted != *c.toggled {
+		c.lasting = granted.Filter
+	}
 	if c.reader != "" {
 		c.fleet.pace.join(c.reader)
 	}
