@@ -14,8 +14,8 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/engine"
 	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/node"
 	"github.com/weirmq/weir/core/internal/storage"
-	"github.com/weirmq/weir/core/internal/storage/embedded"
 	"github.com/weirmq/weir/core/internal/transport"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -27,32 +27,32 @@ const stopTime = 10 * time.Second
 type Broker struct {
 	limits    Limits
 	listeners map[string]*transport.Listener
-	storage   *embedded.Storage
+	backend   backend
 	gate      *access.Gate
-	engine    *engine.Engine
+	node      *node.Node
 	ran       atomic.Bool
 }
 
-// New locks and opens the data folder, recovers what it holds, starts the
-// extensions and binds the listeners. Run must follow: it releases all of that.
-func New(o Options) (*Broker, error) {
+// New locks and opens the data folder, binds the listeners, starts the
+// extensions, and recovers what is stored or joins the cluster. ctx bounds only
+// that. Run must follow: it releases everything.
+func New(ctx context.Context, o Options) (*Broker, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
-	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.DataDir, o.Logger = cmp.Or(o.DataDir, "weir-data"), cmp.Or(o.Logger, slog.Default())
 	b := &Broker{limits: limits.WithDefaults(o.Limits), listeners: map[string]*transport.Listener{}}
-	if err := b.open(context.Background(), o); err != nil {
+	if err := b.open(ctx, o); err != nil {
+		if ctx.Err() != nil { // whatever was cut short may not say why
+			err = fmt.Errorf("the start was given up: %w", ctx.Err())
+		}
 		return nil, errors.Join(err, b.release())
 	}
 	return b, nil
 }
 
 func (b *Broker) open(ctx context.Context, o Options) (err error) {
-	dir := cmp.Or(o.DataDir, "weir-data")
-	if b.storage, err = embedded.Open(embedded.Options{Dir: dir, Logger: o.Logger}); err != nil {
-		return err
-	}
-	if o.Limits.BacklogBudget, err = b.backlogBudget(o); err != nil {
+	if b.backend, err = openBackend(o); err != nil {
 		return err
 	}
 
@@ -75,32 +75,30 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 		return err
 	}
 
-	b.engine, err = engine.Start(ctx, engine.Config{
-		Seams: b.storage.Seams(), Gate: b.gate, Limits: o.Limits,
-		SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Logger: o.Logger,
-	})
-	if errors.Is(err, storage.ErrCorrupt) && !o.Salvage {
-		return fmt.Errorf("%w\nRestore %s from a backup, or start once with --salvage to go on without what is damaged", err, dir)
+	b.node, err = node.Start(ctx, func(ctx context.Context) (node.Engine, func() error, error) { return b.begin(ctx, o) }, o.Logger)
+	switch {
+	case !errors.Is(err, storage.ErrCorrupt) || o.Salvage:
+		return err
+	case o.Cluster != nil:
+		return fmt.Errorf("%w\nStart once with --salvage to go on without what is damaged", err)
+	default:
+		return fmt.Errorf("%w\nRestore %s from a backup, or start once with --salvage to go on without what is damaged", err, o.DataDir)
 	}
-	return err
 }
 
-// backlogBudget leaves, by default, half of the room for the log, for the store's
-// own rewriting, and for whatever else is on the disk.
-func (b *Broker) backlogBudget(o Options) (int64, error) {
-	capacity, err := b.storage.Capacity()
-	switch budget := o.Limits.BacklogBudget; {
-	case err != nil:
-		return 0, fmt.Errorf("measure the data folder's disk: %w", err)
-	case budget == 0:
-		// A disk that something else has filled must not cost stored messages.
-		stored, err := b.storage.Seams().Store.Size(context.Background())
-		return max(1, capacity/2, stored), err
-	case budget > capacity:
-		o.Logger.Warn("limits.backlog_budget is more than the disk has room for; publishers wait once it is full",
-			"budget", budget, "room", capacity)
+// begin starts an engine: once on one node, and in a cluster again whenever the
+// others have declared this node dead.
+func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() error, error) {
+	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Logger: o.Logger}
+	release, err := b.backend.provide(ctx, &config)
+	if err != nil {
+		return nil, nil, err
 	}
-	return o.Limits.BacklogBudget, nil
+	e, err := engine.Start(ctx, config)
+	if err != nil {
+		return nil, nil, errors.Join(err, release())
+	}
+	return e, release, nil
 }
 
 // Run serves clients until ctx ends. It then acknowledges what it has taken,
@@ -113,24 +111,25 @@ func (b *Broker) Run(ctx context.Context) error {
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	var (
-		listeners sync.WaitGroup
-		failures  = make(chan error, len(b.listeners)+1)
+		work     sync.WaitGroup
+		failures = make(chan error, len(b.listeners)+1)
 	)
+	work.Go(func() { b.node.Sustain(serving) })
 	for name, l := range b.listeners {
-		listeners.Go(func() {
-			if err := l.Serve(serving, b.engine); err != nil && serving.Err() == nil {
+		work.Go(func() {
+			if err := l.Serve(serving, b.node); err != nil && serving.Err() == nil {
 				failures <- fmt.Errorf("listener %s: %w", name, err)
 				stop()
 			}
 		})
 	}
 	<-serving.Done()
-	listeners.Wait()
+	work.Wait()
 	failures <- nil
 
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
 	defer cancel()
-	return errors.Join(<-failures, b.engine.Stop(stopping), b.release())
+	return errors.Join(<-failures, b.node.Stop(stopping), b.release())
 }
 
 func (b *Broker) release() error {
@@ -141,8 +140,8 @@ func (b *Broker) release() error {
 	if b.gate != nil {
 		errs = append(errs, b.gate.Close(context.Background()))
 	}
-	if b.storage != nil {
-		errs = append(errs, b.storage.Close())
+	if b.backend != nil {
+		errs = append(errs, b.backend.Close())
 	}
 	return errors.Join(errs...)
 }
@@ -170,11 +169,11 @@ func (b *Broker) ReloadCertificates() error {
 
 // Control is how the weir program sees its broker. Its result is not part of the
 // stable API.
-func (b *Broker) Control() control.Engine { return operated{b.engine, b.storage} }
+func (b *Broker) Control() control.Engine { return operated{b.node, b.backend} }
 
 type operated struct {
-	*engine.Engine
-	storage *embedded.Storage
+	control.Engine
+	backend backend
 }
 
-func (o operated) Ready() error { return errors.Join(o.Engine.Ready(), o.storage.Stalled()) }
+func (o operated) Ready() error { return errors.Join(o.Engine.Ready(), o.backend.Stalled()) }

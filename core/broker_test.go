@@ -25,7 +25,7 @@ func options(dir string) core.Options {
 
 func run(t *testing.T, o core.Options) (broker *core.Broker, stop func()) {
 	t.Helper()
-	broker, err := core.New(o)
+	broker, err := core.New(t.Context(), o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,7 +141,7 @@ func TestAFailedNewReleasesTheDataFolder(t *testing.T) {
 	other, _ := run(t, options(t.TempDir()))
 	o := options(t.TempDir())
 	o.Listeners[0].Address = other.Addr("plain").String()
-	if _, err := core.New(o); err == nil {
+	if _, err := core.New(t.Context(), o); err == nil {
 		t.Fatal("two brokers share a port")
 	}
 	run(t, options(o.DataDir))
@@ -179,7 +179,7 @@ func TestDamageStopsTheStartUntilItIsSalvaged(t *testing.T) {
 		}
 	}
 	o.DataDir = earlier
-	if _, err := core.New(o); err == nil || !strings.Contains(err.Error(), "--salvage") {
+	if _, err := core.New(t.Context(), o); err == nil || !strings.Contains(err.Error(), "--salvage") {
 		t.Fatalf("New: %v", err)
 	}
 

@@ -20,8 +20,11 @@ import (
 
 // Options configure a Broker. The zero value is a broker with no listener.
 type Options struct {
-	// DataDir is where all state is kept: weir-data by default.
-	DataDir   string
+	// DataDir is where all state is kept: weir-data by default. A cluster's node
+	// keeps only an index there, which it rebuilds at each start.
+	DataDir string
+	// Cluster is nil for a broker of one node.
+	Cluster   *Cluster
 	Listeners []Listener
 	// Auth applies to the listeners that have none of their own.
 	Auth Auth
@@ -44,6 +47,10 @@ type Options struct {
 
 // Limits are a broker's bounds. A zero field means its default.
 type Limits = limits.Limits
+
+// DefaultLimits returns the values that zero Limits stand for. Those that have no
+// fixed default stay zero.
+func DefaultLimits() Limits { return limits.WithDefaults(Limits{}) }
 
 // KeyPair names a PEM certificate chain, leaf first, and its PEM private key.
 type KeyPair = transport.KeyPair
@@ -108,13 +115,31 @@ func (e *OptionError) Error() string { return e.Key + ": " + e.Err.Error() }
 
 func (e *OptionError) Unwrap() error { return e.Err }
 
+// reporter takes the mistakes under one key.
+type reporter func(key string, err error)
+
+func (r reporter) under(section string) reporter {
+	return func(key string, err error) { r(section+"."+key, err) }
+}
+
+func (r reporter) unless(ok bool, key, format string, args ...any) {
+	if !ok {
+		r(key, fmt.Errorf(format, args...))
+	}
+}
+
 // Check returns every mistake in o, each an *OptionError, joined. It reads the
 // files that o names, and binds and writes nothing.
 func (o Options) Check() error {
 	var errs []error
-	report := func(key string, err error) { errs = append(errs, &OptionError{key, err}) }
+	report := reporter(func(key string, err error) { errs = append(errs, &OptionError{key, err}) })
 
-	limits.Check(o.Limits, func(key string, err error) { report("limits."+key, err) })
+	limits.Check(o.Limits, report.under("limits"))
+	if o.Cluster != nil {
+		o.Cluster.check(report.under("cluster"))
+		report.unless(o.Limits.PacketSize <= largestClusterPacket, "limits.packet_size",
+			"%d bytes cannot pass through Kafka: in a cluster, use at most %d MiB", o.Limits.PacketSize, largestClusterPacket>>20)
+	}
 	switch group.Strategy(o.SharedStrategy) {
 	case group.ByClientType, group.RoundRobin, group.ByPublisher:
 	default:
@@ -132,7 +157,7 @@ func (o Options) Check() error {
 	return errors.Join(errs...)
 }
 
-func (o Options) checkChain(key string, auth Auth, report func(string, error)) {
+func (o Options) checkChain(key string, auth Auth, report reporter) {
 	for _, name := range auth.Chain {
 		if _, ok := o.Extensions[name]; !ok {
 			report(key, fmt.Errorf("%q is not an extension: add it under extensions, or remove it here", name))
@@ -140,7 +165,7 @@ func (o Options) checkChain(key string, auth Auth, report func(string, error)) {
 	}
 }
 
-func (o Options) checkListener(i int, report func(string, error)) {
+func (o Options) checkListener(i int, report reporter) {
 	l := o.Listeners[i]
 	key := "listeners." + l.Name
 	if l.Name == "" || slices.ContainsFunc(o.Listeners[:i], func(other Listener) bool { return other.Name == l.Name }) {

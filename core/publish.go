@@ -18,7 +18,8 @@ const embedder = "core"
 
 // Publish sends messages, in order, and returns once they are stored. If one is
 // invalid, none is sent. It waits while storage is down; if ctx ends first, the
-// messages may still be delivered.
+// messages may still be delivered. So they may if a cluster declares this node
+// dead during the call, which fails it unless all have QoS 1 and can be repeated.
 func (b *Broker) Publish(ctx context.Context, messages ...*sdk.Message) error {
 	converted := make([]message.Message, len(messages))
 	for i, m := range messages {
@@ -27,7 +28,7 @@ func (b *Broker) Publish(ctx context.Context, messages ...*sdk.Message) error {
 			return fmt.Errorf("message %d, to %q: %w", i, m.GetTopic(), err)
 		}
 	}
-	return b.engine.Publish(ctx, embedder, converted)
+	return b.node.Publish(ctx, embedder, converted)
 }
 
 // convert holds a message to the rules for one that a client sends.

@@ -27,7 +27,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	broker, err := core.New(core.Options{
+	broker, err := core.New(ctx, core.Options{
 		Listeners:  []core.Listener{{Name: "mqtt", Type: "tcp", Address: *address}},
 		Extensions: map[string]core.Extension{"fleet": {Value: &fleet{}, Config: config}},
 		Auth:       core.Auth{Chain: []string{"fleet"}},

@@ -21,7 +21,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	broker, err := core.New(core.Options{
+	broker, err := core.New(ctx, core.Options{
 		DataDir:   "weir-data",
 		Listeners: []core.Listener{{Name: "mqtt", Type: "tcp", Address: *address}},
 	})

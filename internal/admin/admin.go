@@ -17,16 +17,14 @@ import (
 	"github.com/weirmq/weir/internal/control"
 )
 
-var (
-	errRecovering = errors.New("recovering the data folder")
-	errStopping   = errors.New("shutting down")
-)
+var errStopping = errors.New("shutting down")
 
 // Server answers from before the broker exists, so that a long recovery is not
 // mistaken for a dead process.
 type Server struct {
 	listener net.Listener
 	server   *http.Server
+	awaited  atomic.Pointer[string]
 	engine   atomic.Pointer[control.Engine]
 	stopping atomic.Bool
 }
@@ -38,6 +36,7 @@ func Start(address string, metrics prometheus.Gatherer, log *slog.Logger) (*Serv
 		return nil, err
 	}
 	s := &Server{listener: listener}
+	s.Await("recovering the data folder")
 	errorLog := slog.NewLogLogger(log.With("server", "admin").Handler(), slog.LevelWarn)
 
 	routes := http.NewServeMux()
@@ -64,6 +63,9 @@ func Start(address string, metrics prometheus.Gatherer, log *slog.Logger) (*Serv
 // Addr returns the address that was bound.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
+// Await makes /readyz say what the broker is doing until Attach.
+func (s *Server) Await(activity string) { s.awaited.Store(&activity) }
+
 // Attach makes /readyz report on engine.
 func (s *Server) Attach(engine control.Engine) { s.engine.Store(&engine) }
 
@@ -79,7 +81,7 @@ func (s *Server) ready() error {
 	}
 	engine := s.engine.Load()
 	if engine == nil {
-		return errRecovering
+		return errors.New(*s.awaited.Load())
 	}
 	return (*engine).Ready()
 }

@@ -16,7 +16,12 @@ var schemes = map[string]string{"tcp": "mqtt", "tls": "mqtts", "ws": "ws", "wss"
 // it as they stand.
 func banner(o core.Options, addr func(listener string) net.Addr, admin net.Addr) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Weir %s is running, with its data in %s\n", buildVersion(), o.DataDir)
+	if c := o.Cluster; c != nil {
+		fmt.Fprintf(&text, "Weir %s is running as node %q of cluster %q, with its data in Kafka (%s) and Redis (%s)\n",
+			buildVersion(), c.NodeID, c.Name, strings.Join(c.Kafka.Brokers, ", "), strings.Join(c.Redis.Addresses, ", "))
+	} else {
+		fmt.Fprintf(&text, "Weir %s is running, with its data in %s\n", buildVersion(), o.DataDir)
+	}
 
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	var open net.Addr

@@ -20,7 +20,8 @@ func newServeCommand(bundled config.Bundled) *cobra.Command {
 		Short: "Run the broker",
 		Long: `Serve runs the broker. Without a configuration it listens on loopback only (MQTT
 on 1883, WebSocket on 8084, admin on 8083), admits anyone on this machine and
-stores in ./weir-data.
+stores in ./weir-data. With a cluster section it is one node of a cluster on
+Kafka and Redis.
 
 Flags override WEIR_ variables such as WEIR_LOG__LEVEL, which override the file.
 SIGTERM or Ctrl-C stops it gracefully, and a second one at once. SIGHUP reloads
@@ -74,8 +75,15 @@ func (s server) run(ctx context.Context) error {
 
 	options := s.settings.Options()
 	options.Salvage, options.Logger = s.salvage, s.log
-	broker, err := core.New(options)
+	if c := options.Cluster; c != nil {
+		web.Await("joining the cluster")
+		s.log.Info("joining the cluster", "cluster", c.Name, "node", c.NodeID)
+	}
+	broker, err := core.New(ctx, options)
 	if err != nil {
+		if ctx.Err() != nil {
+			return nil // a signal has cut the start short
+		}
 		return explainBind(s.settings.Locate(err))
 	}
 	defer observe.LogEvents(broker.Control(), s.log)()

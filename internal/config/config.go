@@ -17,6 +17,7 @@ type Config struct {
 	Clients    Clients              `yaml:"clients,omitempty"`
 	Shared     Shared               `yaml:"shared,omitempty"`
 	Limits     Limits               `yaml:"limits,omitempty"`
+	Cluster    *Cluster             `yaml:"cluster,omitempty"`
 	Log        Log                  `yaml:"log"`
 
 	// File is the file that was read, if any.
@@ -116,7 +117,6 @@ type Log struct {
 // unsupported are the keys of features that Weir does not have. They get their
 // own message, because the nearest known key would mislead. * is any name.
 var unsupported = map[string]string{
-	"cluster":              "this version runs as one node only",
 	"acl":                  "this version has no policy engine, so the rules would not be enforced",
 	"integrations":         "this version has no integrations",
 	"admin.token":          "this version has no admin API for a token to protect",

@@ -15,6 +15,8 @@ import (
 const (
 	envPrefix = "WEIR_"
 	envLevel  = "__"
+	// testPrefix starts the variables that point Weir's own tests at their servers.
+	testPrefix = "WEIR_TEST_"
 	// FileVariable names the configuration file if no flag does.
 	FileVariable = "WEIR_CONFIG"
 )
@@ -33,7 +35,7 @@ func (l *loader) readEnvironment() {
 	for _, name := range slices.Sorted(maps.Keys(l.environment)) {
 		key, ours := strings.CutPrefix(name, envPrefix)
 		value := l.environment[name]
-		if !ours || value == "" || name == FileVariable {
+		if !ours || value == "" || name == FileVariable || strings.HasPrefix(name, testPrefix) {
 			continue
 		}
 		path, s, err := l.resolve(strings.Split(key, envLevel))

@@ -17,6 +17,7 @@ const (
 	// delimiter joins levels inside koanf. Names may contain dots, but not this.
 	delimiter    = "\x00"
 	listenersKey = "listeners"
+	clusterKey   = "cluster"
 	maxFileSize  = 1 << 20
 )
 
@@ -94,6 +95,10 @@ func Load(from Sources) (*Config, error) {
 
 func (l *loader) config() (*Config, error) {
 	c := &Config{Warnings: l.warnings, origins: l.origins}
+	// An empty section is a mistake to report, not a way to ask for one node.
+	if _, named := l.origins[clusterKey]; named {
+		c.Cluster = defaultCluster()
+	}
 	return c, l.merged.UnmarshalWithConf("", c, koanf.UnmarshalConf{Tag: "yaml"})
 }
 

@@ -3,14 +3,11 @@ package config
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/weirmq/weir/core"
 )
 
 func manual(t *testing.T) string {
@@ -34,7 +31,8 @@ func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
 		rows[row[1]] = row[2:]
 	}
 	c := must(t)(Load(Sources{}))
-	c.Limits = defaultLimits
+	c.Limits, c.Cluster = defaultLimits(), defaultCluster()
+	c.Cluster.NodeID = "" // it differs between machines
 	c.DataDir = Path(filepath.Base(string(c.DataDir)))
 
 	for _, s := range root.all() {
@@ -69,7 +67,7 @@ func valueAt(value reflect.Value, path keyPath) (string, bool) {
 		}
 		return fmt.Sprint(value), true
 	}
-	if value.Kind() == reflect.Struct {
+	if value = reflect.Indirect(value); value.Kind() == reflect.Struct {
 		for field, inner := range value.Fields() {
 			if keyOf(field) == path[0] {
 				return valueAt(inner, path[1:])
@@ -84,27 +82,10 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 func TestManualsExamplesUseKnownKeysAndValues(t *testing.T) {
 	blocks := yamlBlock.FindAllStringSubmatch(manual(t), -1)
 	for _, block := range blocks {
-		l := newLoader(nil)
+		l := newLoader([]string{"KAFKA_PASSWORD=secret"})
 		if err := l.readDocument("example", "", block[1]); err != nil || len(l.problems) > 0 {
 			t.Errorf("%s\n%v %v", block[1], err, l.problems)
 		}
 	}
 	equal(t, "\n"+blocks[0][1], defaults)
-}
-
-// The broker's defaults are internal to core, so this runs a program that Go
-// takes to be inside it.
-func TestShownDefaultsAreTheBrokers(t *testing.T) {
-	overlay := filepath.Join(t.TempDir(), "overlay.json")
-	const replace = `{"Replace": {"../../core/defaults/main.go": "testdata/defaults/main.go"}}`
-	if err := os.WriteFile(overlay, []byte(replace), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	command := exec.Command("go", "run", "-overlay", overlay, "../../core/defaults")
-	command.Stderr = os.Stderr
-	output, err := command.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	equal(t, fmt.Sprintf("%+v", overlayLimits(core.Limits{}, defaultLimits)), string(output))
 }

@@ -16,6 +16,7 @@ import (
 func (c *Config) Options() core.Options {
 	o := core.Options{
 		DataDir:        string(c.DataDir),
+		Cluster:        c.Cluster.options(),
 		Auth:           c.Auth.options(),
 		Extensions:     map[string]core.Extension{},
 		Applications:   c.Clients.Applications,

@@ -176,12 +176,16 @@ func (r *reader) scalar(node *yaml.Node, s shape) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	text = strings.TrimSpace(text)
+	if s.Type != reflect.TypeFor[Secret]() {
+		text = strings.TrimSpace(text)
+	}
 	switch reflect.Zero(s.Type).Interface().(type) {
 	case bool:
 		return parseBool(text)
 	case int:
 		return parseCount(text)
+	case Index:
+		return parseIndex(text)
 	case Size:
 		return parseSize(text)
 	case Duration:

@@ -22,6 +22,15 @@ type Address string
 // Network is a range of IP addresses in CIDR notation.
 type Network string
 
+// Index is a whole number that may be zero.
+type Index int
+
+// Secret is text that is taken exactly as it is written, and never shown.
+type Secret string
+
+// MarshalText hides the secret.
+func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }
+
 // Opaque is an extension's own configuration. Its values may be secrets.
 type Opaque map[string]any
 
@@ -99,6 +108,14 @@ func parseCount(text string) (int, error) {
 		return 0, err
 	}
 	return int(number), checkRange(text, number, math.MaxInt32)
+}
+
+func parseIndex(text string) (Index, error) {
+	number, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a number from 0 up; write digits only, like 0 or 3", text)
+	}
+	return Index(number), nil
 }
 
 // checkRange refuses zero because other brokers read it as "unlimited" or
