@@ -57,11 +57,29 @@ type addresses struct {
 // when the test ends, and its output is shown if the test failed.
 func Start(t testing.TB, o Options) *Broker {
 	t.Helper()
+	return StartTogether(t, o)[0]
+}
+
+// StartTogether is Start for several brokers at the same moment.
+func StartTogether(t testing.TB, options ...Options) (brokers []*Broker) {
+	t.Helper()
+	for _, o := range options {
+		b := Prepare(t, o)
+		b.Process = Spawn(t, b.Command())
+		brokers = append(brokers, b)
+	}
+	for _, b := range brokers {
+		b.awaitBanner()
+	}
+	return brokers
+}
+
+// Prepare returns a Broker that has not been started.
+func Prepare(t testing.TB, o Options) *Broker {
+	t.Helper()
 	Binary(t)
 	dir := t.TempDir()
-	b := &Broker{Dir: dir, DataDir: filepath.Join(dir, "weir-data"), Options: o, t: t}
-	b.Restart()
-	return b
+	return &Broker{Dir: dir, DataDir: filepath.Join(dir, "weir-data"), Options: o, t: t}
 }
 
 // Command returns the command that Restart runs, for a test of a failed start.
@@ -88,6 +106,11 @@ func (b *Broker) Restart() {
 		b.Kill()
 	}
 	b.Process = Spawn(b.t, b.Command())
+	b.awaitBanner()
+}
+
+func (b *Broker) awaitBanner() {
+	b.t.Helper()
 	b.Process.Await(b.Process.Stdout, "\n\n")
 
 	found := &addresses{listeners: map[string]string{}}
