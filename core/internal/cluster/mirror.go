@@ -64,9 +64,9 @@ func (m *Mirror) Start(life context.Context) error {
 // Lead returns who last took a partition. Its Epoch is the term.
 func (m *Mirror) Lead(partition int) dispatch.Presence { return orNobody(m.leads[partition].Load()) }
 
-// Announce says that this node leads a partition.
-func (m *Mirror) Announce(ctx context.Context, partition int, term uint64) error {
-	return m.env.write(ctx, dispatch.Presence{Node: m.env.Self, Epoch: term}.Change(leadPrefix+strconv.Itoa(partition)))
+// Announce says who leads a partition.
+func (m *Mirror) Announce(ctx context.Context, partition int, lead dispatch.Presence) error {
+	return m.env.write(ctx, lead.Change(leadPrefix+strconv.Itoa(partition)))
 }
 
 // Where returns who reads a destination. A group runs on the lead of the

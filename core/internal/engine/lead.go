@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/weirmq/weir/core/internal/cluster"
+	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -68,10 +69,13 @@ func (l *lead) serve(wanted context.Context) error {
 	if err != nil {
 		return e.ctx.Err()
 	}
-	// Groups run from before the announcement, so that no Join comes too early.
-	// Nothing starts one until then, so a term that is used has been stored.
+	// The term is stored before any group uses it, so that the next lead's is
+	// higher. The groups run before the members hear of it, so no Join is early.
 	term := l.mirror.Lead(l.index).Epoch + 1
-	if err := cmp.Or(l.setTerm(term), l.mirror.Announce(e.ctx, l.index, term)); err != nil {
+	if err := l.mirror.Announce(e.ctx, l.index, dispatch.Presence{Epoch: term}); err != nil {
+		return err
+	}
+	if err := cmp.Or(l.setTerm(term), l.mirror.Announce(e.ctx, l.index, dispatch.Presence{Node: l.env.Self, Epoch: term})); err != nil {
 		return err
 	}
 	p.dispatchUntil(wanted)
