@@ -40,11 +40,8 @@ type Fleet struct {
 	draining           atomic.Bool
 }
 
-// Options fit a Fleet to a cluster, or to a simulated clock.
+// Options fit a Fleet to a simulated clock.
 type Options struct {
-	// Roaming clients connect again when a node sends them away, as one does that
-	// is stopping or that has met another connection of theirs.
-	Roaming bool
 	// Rest is a publisher's mean time for each message. A simulated clock needs
 	// one, as the processor's speed is no limit there.
 	Rest time.Duration

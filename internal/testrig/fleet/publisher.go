@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/weirmq/weir/core/codec"
 )
@@ -16,6 +17,8 @@ type publisher struct {
 	// flights are in the order sent.
 	flights []*flight
 	lastID  uint16
+	// restUntil is when it may publish again.
+	restUntil time.Time
 }
 
 type flight struct {
@@ -27,7 +30,16 @@ type flight struct {
 
 // publish fills the window.
 func (c *client) publish() {
-	for len(c.flights) < c.window {
+	if time.Now().Before(c.restUntil) {
+		return
+	}
+	most := c.window
+	if rest := c.fleet.options.Rest; rest > 0 && len(c.flights) < most { // in bursts, so that several are in flight
+		const longestBurst = 8
+		most = min(most, len(c.flights)+1+c.random.IntN(longestBurst))
+		c.restUntil = time.Now().Add(c.upTo(2*rest) * time.Duration(most-len(c.flights)))
+	}
+	for len(c.flights) < most {
 		id, ok := c.fleet.pace.next(c.name)
 		if !ok {
 			return
