@@ -178,7 +178,7 @@ func (c *client) receive(packet codec.Packet) error {
 func (c *client) onConnack(p *codec.Connack) error {
 	if p.Reason.Failed() {
 		c.dismiss(p.Reason)
-		if p.Reason != codec.ServerUnavailable { // trying again would not help
+		if p.Reason != codec.ServerUnavailable && p.Reason != codec.UseAnotherServer { // trying again would not help
 			return fmt.Errorf("the connection was refused: %v", p.Reason)
 		}
 		return nil
