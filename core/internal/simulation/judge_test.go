@@ -16,6 +16,7 @@ func seedName(seed uint64) string { return fmt.Sprint("seed=", seed) }
 // verify fails the test unless every guarantee was kept and nothing is left behind.
 func verify(w *world) {
 	report, err := w.fleet.Finish()
+	w.t.Log("history", fingerprint(w.fleet.History()))
 	if err != nil || len(report.Violations) > 0 {
 		w.t.Fatalf("%v\n%v", err, report)
 	}
@@ -71,6 +72,6 @@ func (w *world) isLeadClaim(key string) bool {
 
 func (w *world) strayLogs() []string {
 	return slices.DeleteFunc(w.cluster.Logs(), func(name string) bool {
-		return name == "messages" || slices.ContainsFunc(w.all(), func(n *node) bool { return name == n.inbox() })
+		return name == messageLog || slices.ContainsFunc(w.all(), func(n *node) bool { return name == n.inbox() })
 	})
 }

@@ -21,6 +21,7 @@ import (
 )
 
 const (
+	messageLog     = "messages"
 	lease          = 2 * time.Second
 	connectTimeout = 10 * time.Second
 	stopTimeout    = 20 * time.Second
@@ -58,6 +59,7 @@ type tamper func(*node, *storage.Seams)
 type scenario struct {
 	// tune changes the faults from their usual level.
 	tune   func(*memory.Faults)
+	tamper tamper
 	script func(*world)
 }
 
@@ -70,6 +72,9 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 		}
 		if s.tune != nil {
 			s.tune(&faults)
+		}
+		if s.tamper != nil {
+			tampers = append(tampers, s.tamper)
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		w := &world{

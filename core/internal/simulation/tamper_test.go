@@ -1,0 +1,80 @@
+package simulation
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/storage/memory"
+)
+
+// beforeWrite calls hook ahead of each of a node's changes to the Table.
+func beforeWrite(hook func(*node, storage.Change)) tamper {
+	return func(n *node, seams *storage.Seams) {
+		seams.Table = hookedTable{seams.Table, func(change storage.Change) { hook(n, change) }}
+	}
+}
+
+type hookedTable struct {
+	storage.Table
+	hook func(storage.Change)
+}
+
+func (t hookedTable) Write(ctx context.Context, changes []storage.Change) error {
+	for _, change := range changes {
+		t.hook(change)
+	}
+	return t.Table.Write(ctx, changes)
+}
+
+// holdDispatch keeps the dispatchers from reading while gate is shut.
+func holdDispatch(gate *memory.Gate) tamper {
+	return func(_ *node, seams *storage.Seams) { seams.Log = heldLog{seams.Log, gate} }
+}
+
+type heldLog struct {
+	storage.Log
+	gate *memory.Gate
+}
+
+func (l heldLog) Open(ctx context.Context, name string, count int) ([]storage.Partition, error) {
+	partitions, err := l.Log.Open(ctx, name, count)
+	for i, p := range partitions {
+		if name == messageLog {
+			partitions[i] = heldPartition{p, l.gate}
+		}
+	}
+	return partitions, err
+}
+
+type heldPartition struct {
+	storage.Partition
+	gate *memory.Gate
+}
+
+func (p heldPartition) Read(ctx context.Context, from uint64, maxBytes int) ([]storage.Record, uint64, error) {
+	records, next, err := p.Partition.Read(ctx, from, maxBytes)
+	if stopped := p.gate.Await(ctx); stopped != nil {
+		return nil, 0, stopped
+	}
+	return records, next, err
+}
+
+// trap crashes the first node that springs it while it is set.
+type trap struct {
+	set    atomic.Bool
+	caught atomic.Pointer[node]
+}
+
+func (t *trap) spring(n *node) {
+	if n.alive.Err() == nil && t.set.Swap(false) {
+		n.crash()
+		t.caught.Store(n)
+	}
+}
+
+func (t *trap) catch(w *world) *node {
+	t.set.Store(true)
+	w.await("a node springs the trap", func() bool { return t.caught.Load() != nil })
+	return t.caught.Swap(nil)
+}
