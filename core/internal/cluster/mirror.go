@@ -161,7 +161,7 @@ func (m *Mirror) add(key string, id storage.MailboxID, s *mirrored, record dispa
 		s.routes++
 	}
 	if name != "" {
-		m.join(id, record, existed && !old.tentative)
+		m.join(id, record, existed, existed && !old.tentative)
 		return
 	}
 	if s.to == nil {
@@ -177,15 +177,17 @@ func (m *Mirror) add(key string, id storage.MailboxID, s *mirrored, record dispa
 
 // join keeps the group that was proposed first. Compaction can leave a proposal
 // that lost in front of the winner's records, so a confirmed member overrules.
-func (m *Mirror) join(id storage.MailboxID, record dispatch.RouteRecord, wasConfirmed bool) {
+func (m *Mirror) join(id storage.MailboxID, record dispatch.RouteRecord, wasMember, wasConfirmed bool) {
 	name := record.Route.Filter
 	founding := dispatch.Founding(name, record.Target, record.Route.Since, m.shards)
-	joined := m.Routes.Join(founding, id)
+	if !wasMember {
+		m.Routes.Join(founding, id)
+	}
 	switch {
 	case record.Tentative && wasConfirmed:
 		m.unconfirm(name)
 	case !record.Tentative && !wasConfirmed:
-		if m.confirmed[name]++; m.confirmed[name] == 1 && joined.To.Mailbox != record.Target {
+		if m.confirmed[name]++; m.confirmed[name] == 1 && m.Routes.Group(name).To.Mailbox != record.Target {
 			m.Routes.Refound(founding)
 		}
 	}

@@ -76,6 +76,19 @@ func TestMatchDoesNotAllocate(t *testing.T) {
 	}
 }
 
+func TestManyOverlapsAreMergedAtOnce(t *testing.T) { // Isolated
+	const levels = 10
+	r, d := NewRoutes(), &Destination{}
+	for i := range uint32(1 << levels) {
+		filter := strings.NewReplacer("0", "a/", "1", "+/").Replace(fmt.Sprintf("%0*b", levels, i))
+		subscribe(r, d, filter+"z", 1, i+1)
+	}
+	m, msg := r.NewMatcher(), text(strings.Repeat("a/", levels)+"z", 1, "")
+	if n := testing.AllocsPerRun(3, func() { m.Match(msg, 0, 0) }); n > 20 {
+		t.Errorf("%v allocations for one copy", n)
+	}
+}
+
 // logged feeds a Dispatcher one record at a time.
 type logged struct {
 	t      *testing.T
@@ -177,8 +190,12 @@ func TestAWideFanOutIsCutIntoPlans(t *testing.T) {
 	}
 	total := 0
 	l.plans(1, record, func(p *Plan) {
-		if total += p.Entries; p.Entries > planEntries+sessions {
-			t.Errorf("a plan has %d entries", p.Entries)
+		entries := 0
+		for _, d := range p.Deliveries {
+			entries += len(d.Transient)
+		}
+		if total += entries; entries > planWeight/entryWeight+sessions {
+			t.Errorf("a plan has %d entries", entries)
 		}
 	})
 	if total != sessions*messages {

@@ -9,9 +9,12 @@ import (
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
-// planEntries is the size at which a Plan is cut off, which bounds the memory
-// that a wide fan-out takes.
-const planEntries = 32 << 10
+const (
+	entryWeight = 64
+	// planWeight is where a Plan is cut off, which bounds the memory that a wide
+	// fan-out takes.
+	planWeight = 2 << 20
+)
 
 // Dispatcher reads one log partition. Going through the same records again from
 // a Checkpoint is harmless, because mailboxes pass over what they have taken.
@@ -88,7 +91,7 @@ func (d *Dispatcher) plan(record storage.Record, flush func() bool) bool {
 		}
 		hits := d.matcher.Match(&msg, d.partition, record.Offset)
 		d.planner.add(message.Position(record.Offset, index), msg.QoS, item.Body, hits)
-		if len(d.planner.copies) >= planEntries && !flush() {
+		if d.planner.plan.Weight >= planWeight && !flush() {
 			return false
 		}
 	}

@@ -28,6 +28,13 @@ type Matcher struct {
 	hits   []Hit
 	// index finds a destination among the first len(index) hits.
 	index map[*Destination]int
+	// overlaps are the routes that matched a destination which already had a hit.
+	overlaps []overlap
+}
+
+type overlap struct {
+	hit int
+	tag Tag
 }
 
 // NewMatcher returns a Matcher for the life of r.
@@ -59,7 +66,7 @@ func (m *Matcher) Match(msg *message.Message, partition int, offset uint64) []Hi
 				continue
 			}
 			if i := m.find(route.To, earlier); i >= 0 {
-				m.hits[i].Tag = m.hits[i].Tag.merge(route.Tag)
+				m.overlaps = append(m.overlaps, overlap{i, route.Tag})
 			} else {
 				m.hits = append(m.hits, Hit{route.To, route.Tag})
 			}
@@ -69,7 +76,26 @@ func (m *Matcher) Match(msg *message.Message, partition int, offset uint64) []Hi
 	for _, hit := range m.hits[:len(m.index)] {
 		delete(m.index, hit.To)
 	}
+	if len(m.overlaps) > 0 {
+		m.mergeOverlaps()
+	}
 	return m.hits
+}
+
+// mergeOverlaps serves a destination's subscriptions with one copy: at the highest
+// QoS (MQTT-3.3.4-2) and with every identifier (MQTT-3.3.4-4).
+func (m *Matcher) mergeOverlaps() {
+	slices.SortFunc(m.overlaps, func(a, b overlap) int { return a.hit - b.hit })
+	var room [64]byte
+	for rest := m.overlaps; len(rest) > 0; {
+		i := rest[0].hit
+		merged := append(room[:0], m.hits[i].Tag...)
+		for ; len(rest) > 0 && rest[0].hit == i; rest = rest[1:] {
+			merged = rest[0].tag.mergeInto(merged)
+		}
+		m.hits[i].Tag = Tag(merged)
+	}
+	m.overlaps = m.overlaps[:0]
 }
 
 // putLargestLast spares the largest set, a fan-out, from being indexed.

@@ -13,8 +13,8 @@ import (
 type Plan struct {
 	Additions  []storage.Addition
 	Deliveries []Delivery
-	// Entries counts the copies in it.
-	Entries int
+	// Weight is roughly the memory that its entries take beside their messages.
+	Weight int
 	// Last is the Position of its last message.
 	Last uint64
 	// Unreadable describes the records that had to be passed over.
@@ -140,6 +140,7 @@ func (p *planner) add(position uint64, qos byte, body []byte, hits []Hit) {
 			lane++
 		}
 		p.counts[lane]++
+		p.plan.Weight += entryWeight + len(hit.Tag)
 		p.copies = append(p.copies, planned{lane, from, hit.Tag})
 	}
 }
@@ -190,7 +191,6 @@ func (p *planner) finish() *Plan {
 		e.Position, e.Tag, e.Body = from.position, string(c.tag), from.body
 		p.counts[c.lane]++
 	}
-	p.plan.Entries = len(entries)
 	return &p.plan
 }
 

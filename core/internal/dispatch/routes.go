@@ -64,8 +64,9 @@ type Routes struct {
 }
 
 type groupRoute struct {
-	route   *Route
-	members map[storage.MailboxID]struct{}
+	route *Route
+	// members counts each one's Joins less its Leaves.
+	members map[storage.MailboxID]int
 }
 
 // NewRoutes returns empty Routes.
@@ -142,12 +143,12 @@ func (r *Routes) Join(founding *Route, member storage.MailboxID) *Route {
 	defer r.mu.Unlock()
 	g := r.groups[founding.To.Name]
 	if g == nil {
-		g = &groupRoute{route: founding, members: map[storage.MailboxID]struct{}{}}
+		g = &groupRoute{route: founding, members: map[storage.MailboxID]int{}}
 		r.groups[founding.To.Name] = g
 		r.stored[founding.To.Mailbox.ID] = founding.To
 		r.replace(nil, founding)
 	}
-	g.members[member] = struct{}{}
+	g.members[member]++
 	return g.route
 }
 
@@ -172,12 +173,14 @@ func (r *Routes) Group(name string) *Route {
 	return nil
 }
 
-// Leave ends a membership. The group ends with its last member.
+// Leave undoes one Join. The group ends with its last member.
 func (r *Routes) Leave(group *Destination, member storage.MailboxID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	g := r.groups[group.Name]
-	delete(g.members, member)
+	if g.members[member]--; g.members[member] == 0 {
+		delete(g.members, member)
+	}
 	if len(g.members) == 0 {
 		delete(r.groups, group.Name)
 		delete(r.stored, group.Mailbox.ID)

@@ -46,11 +46,10 @@ func (t Tag) WithQoS(qos byte) Tag {
 	return withOptions(t[0]&^tagQoS|qos, t.Identifiers())
 }
 
-// merge serves two overlapping subscriptions with one copy: at the higher QoS
-// (MQTT-3.3.4-2) and with all identifiers (MQTT-3.3.4-4).
-func (t Tag) merge(other Tag) Tag {
-	options := max(t.QoS(), other.QoS()) | (t[0]|other[0])&tagKeepRetain
-	return withOptions(options, t.Identifiers()+other.Identifiers())
+// mergeInto adds t's wishes to the bytes of another Tag.
+func (t Tag) mergeInto(other []byte) []byte {
+	other[0] = max(t.QoS(), other[0]&tagQoS) | (t[0]|other[0])&tagKeepRetain
+	return append(other, t.Identifiers()...)
 }
 
 func withOptions(options byte, identifiers string) Tag {

@@ -15,8 +15,6 @@ import (
 const (
 	readBytes    = 512 << 10
 	maxHandovers = 4
-	// entryWeight is roughly the memory of a mailbox entry beside its message.
-	entryWeight = 64
 )
 
 func cursorKey(partition int) string { return messageLog + "/" + strconv.Itoa(partition) }
@@ -121,6 +119,7 @@ func (p *partition) dispatch(ctx context.Context, records []storage.Record, next
 		return 0, err
 	}
 	defer p.stepping.Give()
+	unsynced := 0
 	for plan := range p.dispatcher.Plans(records, next) {
 		for _, err := range plan.Unreadable {
 			e.log.Error("passing over a log record that cannot be read", "error", err)
@@ -128,11 +127,15 @@ func (p *partition) dispatch(ctx context.Context, records []storage.Record, next
 		if err = p.store(ctx, plan); err == nil {
 			err = e.forward(ctx, p.index, plan)
 		}
+		// No checkpoint can come before the last Plan, however wide the fan-out.
+		if unsynced += plan.Weight; err == nil && unsynced >= checkpointWeight {
+			unsynced, err = 0, e.keeper.syncStore(ctx)
+		}
 		if err != nil {
 			p.dispatcher = nil
 			return 0, err
 		}
-		p.weight += uint64(plan.Entries) * entryWeight
+		p.weight += uint64(plan.Weight)
 	}
 	for _, record := range records {
 		p.weight += uint64(len(record.Data))

@@ -39,8 +39,9 @@ func (s *shard) outbox(to int32) *parcel {
 }
 
 // Broadcast implements session.Host.
-func (s *shard) Broadcast(msg *message.Message) {
-	for _, hit := range s.matcher.Match(msg, dispatch.Unlogged, 0) {
+func (s *shard) Broadcast(msg *message.Message) (copies int) {
+	hits := s.matcher.Match(msg, dispatch.Unlogged, 0)
+	for _, hit := range hits {
 		if hit.To.Shard == s.index {
 			s.offer(hit, msg)
 			continue
@@ -53,6 +54,7 @@ func (s *shard) Broadcast(msg *message.Message) {
 		p.offers = append(p.offers, offer{hit, body})
 		p.size += offerCost
 	}
+	return len(hits)
 }
 
 func (s *shard) offer(hit dispatch.Hit, msg *message.Message) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync"
@@ -25,6 +26,7 @@ type shard struct {
 	hub     *session.Hub
 	groups  *group.Groups
 	matcher *dispatch.Matcher
+	ids     *rand.PCG
 	// remote is nil for a lone node.
 	remote *remote
 
@@ -59,6 +61,7 @@ func newShard(e *Engine, index int) *shard {
 	s := &shard{
 		engine: e, index: int32(index), loop: link.NewLoop(), clock: alarm.NewClock(e.config.Now()),
 		matcher:    e.routes.NewMatcher(),
+		ids:        e.newIDSource(),
 		outboxes:   make([]*parcel, e.node.Shards),
 		drops:      map[dropKey]dropCount{},
 		dispatched: make([]uint64, e.node.Partitions),
@@ -77,7 +80,7 @@ func newShard(e *Engine, index int) *shard {
 	s.hub = session.NewHub(&e.node, index, s, cluster, s.clock, s.desk)
 	s.groups = &group.Groups{
 		Host: s, Clock: s.clock, Desk: s.desk, Routes: e.routes,
-		Limits: &e.node.Limits, Strategy: group.Strategy(e.config.SharedStrategy),
+		Limits: &e.node.Limits, Queues: &e.node.Queues, Strategy: group.Strategy(e.config.SharedStrategy),
 	}
 	return s
 }

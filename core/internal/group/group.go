@@ -18,6 +18,7 @@ type Groups struct {
 	Desk     *stream.Desk
 	Routes   *dispatch.Routes
 	Limits   *limits.Limits
+	Queues   *limits.Queues
 	Strategy Strategy
 
 	running map[*dispatch.Destination]*group
@@ -40,9 +41,9 @@ type group struct {
 	lastLoan uint64
 
 	// returned come first, then transient and the mailbox in the order logged.
-	returned       fifo.Queue[item]
-	transient      fifo.Queue[unstored]
-	transientBytes int64
+	returned      fifo.Queue[item]
+	transient     fifo.Queue[unstored]
+	transientSize limits.Queue
 	// staged wait for a save that names the member of a QoS 2 loan among them.
 	staged fifo.Queue[stagedLoan]
 	// pinned are the QoS 2 loans of members that have no seat, until they say
@@ -118,11 +119,11 @@ func (g *group) offer(body []byte) {
 	switch {
 	case len(g.members) == 0 && len(g.early) == 0:
 		g.Host.Drop(g.self.Name, control.Offline, nil, 1)
-	case g.transient.Len() >= g.Limits.QueueMessages || g.transientBytes >= g.Limits.QueueBytes:
+	case g.Queues.Full(&g.transientSize, g.Limits):
 		g.Host.Drop(g.self.Name, control.QueueFull, nil, 1)
 	default:
 		g.transient.Push(unstored{body, g.cursor.End()})
-		g.transientBytes += int64(len(body))
+		g.Queues.Add(&g.transientSize, body, 0)
 		g.Wake()
 		if n := g.transient.Len(); n > 0 {
 			g.transient.At(n - 1).body = message.Detach(body)
@@ -198,10 +199,18 @@ func (g *group) giveBack(it item) {
 	g.returned.Push(item{it.seq, message.Detach(it.body)})
 }
 
+func (g *group) popTransient() []byte {
+	body := g.transient.Pop().body
+	g.Queues.Remove(&g.transientSize, body, 0)
+	return body
+}
+
 // dropTransient drops the QoS 0 messages, which wait for nobody.
 func (g *group) dropTransient(cause control.Cause) {
 	count := g.transient.Len()
-	g.transient, g.transientBytes = fifo.Queue[unstored]{}, 0
+	for range count {
+		g.popTransient()
+	}
 	for range g.returned.Len() {
 		if it := g.returned.Pop(); it.seq != 0 {
 			g.returned.Push(it)

@@ -2,6 +2,7 @@ package group
 
 import (
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/fifo"
@@ -18,8 +19,8 @@ const (
 	// By publisher, this much may wait for busy members before the group does.
 	maxWaiting      = 4096
 	maxWaitingBytes = 8 << 20
-	// stallTime is how long a member may settle nothing while its publishers'
-	// messages wait, before they go to the others.
+	// stallTime is how long a message may wait for its member while another is
+	// idle, before that member's publishers go to the others.
 	stallTime = 10 * time.Second
 )
 
@@ -32,10 +33,14 @@ type member struct {
 	loans fifo.Queue[loan]
 	bytes int
 
-	waiting fifo.Queue[item]
-	// busySince is when it last settled a loan, or got one while it had none.
-	busySince time.Duration
-	stalled   bool
+	waiting fifo.Queue[waitingItem]
+	// stalled passes it over until it has settled every loan.
+	stalled bool
+}
+
+type waitingItem struct {
+	item
+	since time.Duration
 }
 
 type loan struct {
@@ -87,9 +92,7 @@ func (g *group) next() item {
 	case g.returned.Len() > 0:
 		return g.returned.Pop()
 	case g.transientIsNext():
-		body := g.transient.Pop().body
-		g.transientBytes -= int64(len(body))
-		return item{body: body}
+		return item{body: g.popTransient()}
 	default:
 		e := g.cursor.Peek()
 		g.cursor.Take()
@@ -120,11 +123,11 @@ func (g *group) lendByPublisher() bool {
 		g.lend(m, it)
 		return true
 	}
-	m.waiting.Push(it)
+	m.waiting.Push(waitingItem{it, g.Clock.Elapsed()})
 	g.waiting++
 	g.waitingBytes += len(it.body)
 	if !g.stallAlarm.IsSet() {
-		g.Clock.Set(&g.stallAlarm, m.busySince+stallTime-g.Clock.Elapsed())
+		g.Clock.Set(&g.stallAlarm, stallTime)
 	}
 	return true
 }
@@ -151,9 +154,6 @@ func (g *group) lend(m *member, it item) {
 	_ = msg.Parse(it.body) // the member reports a damaged one
 	g.lastLoan++
 	l := Loan{Seat: m.seat, Number: g.lastLoan, QoS: min(msg.QoS, m.QoS), Body: it.body}
-	if m.loans.Len() == 0 {
-		m.busySince = g.Clock.Elapsed()
-	}
 	m.loans.Push(loan{it, l.Number, l.QoS})
 	m.bytes += len(it.body)
 
@@ -178,7 +178,7 @@ func (g *group) settle(m *member, number uint64) {
 			g.cursor.Touch()
 		}
 		m.bytes -= len(l.body)
-		m.busySince, m.stalled = g.Clock.Elapsed(), false
+		m.stalled = m.stalled && m.loans.Len() > 0
 		break
 	}
 	for m.waiting.Len() > 0 && m.room() > 0 {
@@ -187,7 +187,7 @@ func (g *group) settle(m *member, number uint64) {
 }
 
 func (g *group) popWaiting(m *member) item {
-	it := m.waiting.Pop()
+	it := m.waiting.Pop().item
 	g.waiting--
 	g.waitingBytes -= len(it.body)
 	return it
@@ -199,16 +199,18 @@ func (g *group) takeBackWaiting(m *member) {
 	}
 }
 
-// passOverStalled reassigns what waits for members that have stopped settling.
+// passOverStalled reassigns what has waited too long for a slow member.
 func (g *group) passOverStalled() {
 	soonest := stallTime
+	idle := slices.ContainsFunc(g.members, func(m *member) bool { return !m.stalled && m.room() > 0 && m.waiting.Len() == 0 })
 	for _, m := range g.members {
-		left := m.busySince + stallTime - g.Clock.Elapsed()
-		switch {
-		case m.waiting.Len() == 0:
+		if m.waiting.Len() == 0 {
+			continue
+		}
+		switch left := m.waiting.At(0).since + stallTime - g.Clock.Elapsed(); {
 		case left > 0:
 			soonest = min(soonest, left)
-		case g.hasOtherThan(m):
+		case idle:
 			m.stalled = true
 			g.takeBackWaiting(m)
 		default:
@@ -219,13 +221,4 @@ func (g *group) passOverStalled() {
 		g.Clock.Set(&g.stallAlarm, soonest)
 	}
 	g.Wake()
-}
-
-func (g *group) hasOtherThan(m *member) bool {
-	for _, other := range g.members {
-		if other != m && !other.paused && !other.stalled {
-			return true
-		}
-	}
-	return false
 }

@@ -3,7 +3,6 @@ package group
 import (
 	"slices"
 
-	"github.com/weirmq/weir/core/internal/fifo"
 	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
@@ -26,23 +25,22 @@ func (g *group) Describe(progress *storage.Progress) {
 			progress.Keep = append(progress.Keep, it.seq)
 		}
 	}
-	keepAll := func(items *fifo.Queue[item]) {
-		for i := range items.Len() {
-			keep(*items.At(i))
-		}
-	}
 	state := pack.Number([]byte{stateVersion}, g.lastLoan)
 	save := func(p pin) {
 		state = pack.Number(append(pack.Number(state, p.seq), p.member[:]...), p.number)
 	}
 
-	keepAll(&g.returned)
+	for i := range g.returned.Len() {
+		keep(*g.returned.At(i))
+	}
 	for _, p := range g.pinned {
 		keep(p.item)
 		save(p)
 	}
 	for _, m := range g.members {
-		keepAll(&m.waiting)
+		for i := range m.waiting.Len() {
+			keep(m.waiting.At(i).item)
+		}
 		for i := range m.loans.Len() {
 			l := m.loans.At(i)
 			keep(l.item)

@@ -32,6 +32,8 @@ type Port interface {
 	read(buffer []byte) (n int, more bool, err error)
 	// write takes as much of chunks and then tail as there is room for.
 	write(chunks [][]byte, tail []byte) (int, error)
+	// hasEnded reports that the peer has closed, so the input left is finite.
+	hasEnded() bool
 	// finish ends the output, after what was written.
 	finish()
 	// Close gives the socket up at once.
@@ -91,6 +93,9 @@ func (k *Link) Pause(paused bool) {
 		k.schedule()
 	}
 }
+
+// HungUp reports that the peer has closed, although input is left to handle.
+func (k *Link) HungUp() bool { return k.port != nil && k.port.hasEnded() }
 
 func (k *Link) onReadable() {
 	k.readable = true

@@ -83,7 +83,7 @@ func (l *Loop) Wait(timer <-chan time.Time) bool {
 }
 
 // Gather collects what was posted, and then what the sockets have. In that
-// order, all that a client sent before it reconnected is read first.
+// order, a client's old socket is known to have closed when its new one is added.
 func (l *Loop) Gather() {
 	select {
 	case <-l.wake:

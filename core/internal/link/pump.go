@@ -156,6 +156,12 @@ func (p *pump) writeAll(loop *Loop) {
 	}
 }
 
+func (p *pump) hasEnded() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.readErr != nil
+}
+
 func (p *pump) finish() {
 	p.mu.Lock()
 	p.finishing = true

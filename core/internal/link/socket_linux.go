@@ -105,6 +105,8 @@ func (s *socket) write(chunks [][]byte, tail []byte) (int, error) {
 	return total, nil
 }
 
+func (s *socket) hasEnded() bool { return s.hungUp }
+
 func (s *socket) finish() { _ = unix.Shutdown(int(s.fd), unix.SHUT_WR) }
 
 func (s *socket) Close() {

@@ -2,8 +2,10 @@ package session
 
 import (
 	"strings"
+	"time"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/alarm"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -86,6 +88,9 @@ func (c *Conn) close(cause control.Cause, detail string) {
 	} else {
 		h.Counts.Connections--
 	}
+	if c.phase == claiming {
+		h.relent(c.clientID)
+	}
 	c.phase = closed
 	c.socket.Close()
 	h.clock.Cancel(&c.alarm)
@@ -101,6 +106,25 @@ func (c *Conn) close(cause control.Cause, detail string) {
 	}
 	event.Cause, event.Detail = cause, detail
 	h.host.Emit(event)
+	for _, successor := range c.successors {
+		successor()
+	}
+}
+
+// lastWords is how long a takeover waits for the packets of a client that has
+// already closed its old connection. Its DISCONNECT may be among them.
+const lastWords = time.Second
+
+// letFinish has then called once c has closed, and reports true, if c is about to
+// close by itself.
+func (c *Conn) letFinish(then func()) bool {
+	if !c.socket.HungUp() {
+		return false
+	}
+	if c.successors = append(c.successors, then); len(c.successors) == 1 {
+		c.hub.clock.Set(&alarm.Alarm{Ring: func() { c.Lost(nil) }}, lastWords)
+	}
+	return true
 }
 
 func (h *Hub) forget(c *Conn) {

@@ -23,6 +23,8 @@ type Socket interface {
 	Full() bool
 	// Pause stops or restarts input. What Receive left is offered again.
 	Pause(paused bool)
+	// HungUp reports that the peer has closed, although input is left.
+	HungUp() bool
 	// Close sends what is queued, if the peer takes it soon, and closes.
 	Close()
 }
@@ -32,7 +34,7 @@ type phase byte
 const (
 	// authenticating has no session yet.
 	authenticating phase = iota
-	// claiming waits for another node to let go of its client ID.
+	// claiming waits for another connection to let go of its client ID.
 	claiming
 	// opening owns its session, and waits for storage before CONNACK.
 	opening
@@ -51,6 +53,8 @@ const (
 	heldForLog
 	// heldForPeer: the client does not read the answers to what it sends.
 	heldForPeer
+	// heldForTurn: this turn has done its share of work.
+	heldForTurn
 	heldForShutdown
 )
 
@@ -83,6 +87,8 @@ type Conn struct {
 	hello *hello
 	grant *access.Grant
 	will  *will
+	// successors wait for it to close.
+	successors []func()
 
 	alarm alarm.Alarm
 	// patience is how long it may be silent, or 0 for ever; heard is when it

@@ -13,10 +13,6 @@ import (
 	"github.com/weirmq/weir/internal/control"
 )
 
-// overBudgetBytes is what one queue may hold once all queues together are over
-// their budget.
-const overBudgetBytes = 64 << 10
-
 // outbound is the state of what a client is sent. Its sources take their turn
 // in this order: what was in flight when the last connection ended, retained
 // messages, then queue and mailbox alternately.
@@ -30,8 +26,8 @@ type outbound struct {
 	window window
 	resend fifo.Queue[outgoing]
 	// queue has what is not in the mailbox and could not be sent at once.
-	queue      fifo.Queue[queued]
-	queueBytes int64
+	queue     fifo.Queue[queued]
+	queueSize limits.Queue
 	// cursor reads the mailbox of a persistent session.
 	cursor *stream.Cursor
 	// staged wait, in order, for a save that a QoS 2 step among them needs.
@@ -43,6 +39,7 @@ type outbound struct {
 
 	subscribing     *subscribing
 	replays         []*replay
+	replayOf        map[string]*replay // by filter
 	replayTicket    stream.Ticket
 	readingRetained bool
 	// liveCredit is how many live messages may go before the next retained page.
@@ -100,18 +97,14 @@ func (c *Conn) mayStartNow(qos byte) bool {
 
 func (c *Conn) hasRoom(qos byte) bool {
 	o := &c.out
-	return (qos == 0 || o.window.inFlight() < o.quota) && o.stagedBytes < maxStagedBytes && !c.socket.Full()
+	return (qos == 0 || o.window.inFlight() < o.quota && o.window.bytes < maxFlightBytes) && o.stagedBytes < maxStagedBytes && !c.socket.Full()
 }
 
 // enqueue keeps a message in memory. Over the limit QoS 0 is dropped, and at a
 // higher QoS the connection ends, so that it never has a silent gap.
 func (c *Conn) enqueue(msg *message.Message, tag dispatch.Tag) {
 	h, o := c.hub, &c.out
-	most := h.limits.QueueBytes
-	if h.node.queuedBytes.Load() >= h.limits.QueueBudget {
-		most = min(most, overBudgetBytes)
-	}
-	if o.queue.Len() >= h.limits.QueueMessages || o.queueBytes >= most {
+	if h.node.Queues.Full(&o.queueSize, h.limits) {
 		h.host.Drop(c.clientID, control.QueueFull, msg.Topic, 1)
 		if min(msg.QoS, tag.QoS()) > 0 {
 			c.fail(codec.QuotaExceeded, control.QueueFull, fmt.Sprintf("%d messages are waiting for this client", o.queue.Len()))
@@ -123,12 +116,13 @@ func (c *Conn) enqueue(msg *message.Message, tag dispatch.Tag) {
 
 func (c *Conn) push(q queued) {
 	c.out.queue.Push(q)
-	c.countQueued(int64(len(q.body)))
+	c.hub.node.Queues.Add(&c.out.queueSize, q.body, len(q.tag))
 }
 
-func (c *Conn) countQueued(bytes int64) {
-	c.out.queueBytes += bytes
-	c.hub.node.queuedBytes.Add(bytes)
+func (c *Conn) pop() queued {
+	q := c.out.queue.Pop()
+	c.hub.node.Queues.Remove(&c.out.queueSize, q.body, len(q.tag))
+	return q
 }
 
 // Wake sends as much as the client has room for.
@@ -183,8 +177,7 @@ func (c *Conn) sendQueued() bool {
 	if !c.parse(&msg, q.body) || !c.hasRoom(min(msg.QoS, q.tag.QoS())) {
 		return false
 	}
-	c.out.queue.Pop()
-	c.countQueued(-int64(len(q.body)))
+	c.pop()
 	if q.loan.seat == nil || !q.loan.seat.gone {
 		c.startStale(&msg, q.tag, 0, q.loan)
 	}
@@ -219,8 +212,8 @@ func (c *Conn) parse(msg *message.Message, body []byte) bool {
 func (c *Conn) closeOutbound() {
 	h, o := c.hub, &c.out
 	lost := 0
-	for i := range o.queue.Len() {
-		if o.queue.At(i).loan.seat == nil {
+	for o.queue.Len() > 0 {
+		if c.pop().loan.seat == nil {
 			lost++
 		}
 	}
@@ -229,7 +222,6 @@ func (c *Conn) closeOutbound() {
 		cause = control.Offline
 	}
 	h.host.Drop(c.clientID, cause, nil, lost)
-	c.countQueued(-o.queueBytes)
 
 	leave := c.leaveSeats()
 	if o.cursor != nil {

@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	// maxFlightBytes bounds what no backlog limit may drop, and what a resume loads.
+	maxFlightBytes = 8 << 20
 	maxStagedBytes = 4 << 20
 	stagedOverhead = 64
 )
@@ -64,6 +66,9 @@ func (c *Conn) start(msg *message.Message, tag dispatch.Tag, seq uint64, loan le
 		// A QoS 1 loan stays the group's, to give to another member if need be.
 		if o.cursor != nil && seq == 0 && (loan.seat == nil || qos == 2) {
 			f.seq = c.holdInMailbox(msg, tag)
+		}
+		if f.seq != 0 {
+			f.size = int32(len(msg.Body))
 		}
 		out.id = o.window.add(f)
 		if o.cursor != nil && qos == 2 {
@@ -142,6 +147,7 @@ func (c *Conn) sendRelease(f *flight) {
 	o := &c.out
 	loan := f.loan
 	o.window.markSent(f)
+	o.window.resize(f, 0)
 	f.awaits, f.seq, f.loan = codec.TypePubcomp, 0, lent{}
 	if o.cursor == nil {
 		c.sendAck(codec.TypePubrel, f.id, codec.Success)
@@ -165,6 +171,7 @@ func (c *Conn) finish(i int) {
 	o := &c.out
 	o.window.markSent(o.window.flights.At(i))
 	f := o.window.flights.Remove(i)
+	o.window.resize(&f, 0)
 	if o.cursor != nil {
 		o.cursor.Touch()
 	}
@@ -204,6 +211,7 @@ func (c *Conn) resendFlights() bool {
 			c.abandon(i, &msg, control.PacketTooLarge)
 		default:
 			o.window.markSent(o.window.flights.At(i))
+			o.window.resize(o.window.flights.At(i), len(out.body))
 			c.write(&msg, out.tag, out.id, true)
 		}
 	}

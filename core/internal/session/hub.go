@@ -34,8 +34,9 @@ type Host interface {
 	LogEnds(done func(dispatch.Ends))
 	// ReadRetained fills the first Pages, at least one, from the Table.
 	ReadRetained(pages []Page, done func(filled []Page, err error))
-	// Broadcast delivers a QoS 0 message that need not be logged.
-	Broadcast(msg *message.Message)
+	// Broadcast delivers a QoS 0 message that need not be logged, and returns to
+	// how many.
+	Broadcast(msg *message.Message) (copies int)
 	// Tell passes a note to its group's event loop, in order.
 	Tell(note group.Note)
 
@@ -49,6 +50,7 @@ type Host interface {
 // Node is what the Hubs of one broker share.
 type Node struct {
 	Limits     limits.Limits
+	Queues     limits.Queues
 	Routes     *dispatch.Routes
 	Shards     int
 	Partitions int
@@ -57,7 +59,6 @@ type Node struct {
 
 	connections  atomic.Int64
 	applications atomic.Int64
-	queuedBytes  atomic.Int64
 }
 
 // Counts are one Hub's part of control.Stats.
@@ -85,10 +86,12 @@ type Hub struct {
 	intake intake
 	// unwritten counts the changes that the Table has yet to confirm.
 	unwritten int
-	moves     map[string]*move
-	seats     map[uint64]*seat
-	lastSeat  uint64
-	draining  bool
+	// onceWritten are called when this turn's changes are durable.
+	onceWritten []func()
+	moves       map[string]*move
+	seats       map[uint64]*seat
+	lastSeat    uint64
+	draining    bool
 
 	// Scratch space for the packet in hand.
 	inbound                     message.Message

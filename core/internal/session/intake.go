@@ -20,6 +20,11 @@ const (
 	maxUnconfirmed     = 16 << 20
 	// replyCost is what a waiting reply counts for beside its message.
 	replyCost = 32
+	// turnAllowance bounds the bytes that one turn's unlogged messages fan out to,
+	// each copy counting for copyCost beside its own. One read can hold thousands
+	// of messages, each for thousands of subscribers.
+	turnAllowance = 8 << 20
+	copyCost      = 64
 )
 
 // Batch is what one turn of an event loop has for one log partition.
@@ -52,6 +57,9 @@ type intake struct {
 	lanes       []lane
 	unconfirmed int
 	throttled   []*Conn
+	// spent is this turn's use of its allowance; resting wait for the next.
+	spent   int
+	resting []*Conn
 	// trailing has the last batch of clients that left with one undispatched,
 	// which their next connection's QoS 0 messages must not overtake.
 	trailing map[string]uint64
@@ -138,6 +146,14 @@ func (c *Conn) throttle() bool {
 	return true
 }
 
+func (c *Conn) spend(cost int) {
+	in := &c.hub.intake
+	if in.spent += cost; in.spent >= turnAllowance && c.phase != closed {
+		c.hold(heldForTurn)
+		in.resting = append(in.resting, c)
+	}
+}
+
 // behind reports whether c has logged something that is not yet dispatched.
 func (c *Conn) behind() bool {
 	return c.in.lastBatch > c.hub.intake.lanes[c.in.partition].dispatched
@@ -159,6 +175,14 @@ func (in *intake) forget(c *Conn) {
 
 // EndTurn hands this turn's batches to the log.
 func (h *Hub) EndTurn() {
+	for _, c := range h.intake.resting {
+		c.release(heldForTurn)
+	}
+	h.intake.spent, h.intake.resting = 0, nil
+	for _, then := range h.onceWritten {
+		h.write(then)
+	}
+	h.onceWritten = nil
 	for partition := range h.intake.lanes {
 		l := &h.intake.lanes[partition]
 		if b := l.open; b != nil {
@@ -175,7 +199,7 @@ func (h *Hub) Busy() bool {
 			return true
 		}
 	}
-	return false
+	return len(h.onceWritten) > 0
 }
 
 func (h *Hub) confirm(l *lane, b *Batch, end uint64) {

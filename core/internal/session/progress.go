@@ -38,9 +38,11 @@ func (c *Conn) Describe(progress *storage.Progress) {
 	})
 	o.held = nil
 
-	state = pack.Number(state, len(o.replays))
+	state = pack.Number(state, len(o.replayOf))
 	for _, r := range o.replays {
-		state = pack.Bytes(pack.Bytes(state, r.route.Filter), r.sent)
+		if !r.stopped {
+			state = pack.Bytes(pack.Bytes(state, r.route.Filter), r.sent)
+		}
 	}
 	for _, s := range o.seats {
 		if s.taken > 0 {
@@ -67,7 +69,7 @@ func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]u
 	for range r.Count() {
 		filter, sent := r.Text(), r.Text()
 		if i, subscribed := c.session.findRoute(filter); subscribed {
-			o.replays = append(o.replays, &replay{route: c.session.routes[i], sent: sent})
+			c.startReplay(c.session.routes[i], sent)
 		}
 	}
 	taken = map[storage.MailboxID]uint64{}

@@ -52,7 +52,7 @@ func (c *Conn) onPublish(p *codec.Publish) bool {
 		}
 		c.await(size, ack, p.PacketID, codec.Success)
 	} else {
-		h.host.Broadcast(msg)
+		c.spend(h.host.Broadcast(msg) * (copyCost + len(msg.Topic) + min(len(msg.Payload), message.Large)))
 	}
 	return true
 }
@@ -145,7 +145,12 @@ func (c *Conn) refusePublish(p *codec.Publish, ack codec.Type, reason codec.Reas
 	switch {
 	case p.QoS == 0:
 	case c.version == codec.V5:
-		c.await(0, ack, p.PacketID, reason)
+		size := 0
+		// The refusal frees the ID, which may still guard the message's first copy.
+		if p.QoS == 2 && c.session.restored {
+			size = c.logRelease(p.PacketID)
+		}
+		c.await(size, ack, p.PacketID, reason)
 	default:
 		// MQTT 3 can only say yes, which would be a lie. Its earlier messages are
 		// acknowledged first, or it would send them again with every retry.
@@ -204,12 +209,16 @@ func (c *Conn) onPubrel(id uint16) bool {
 	// An unknown ID waits too: its release may be in a batch that is unconfirmed.
 	size := 0
 	if reason == codec.Success {
-		b := c.hub.intake.batch(int(c.in.partition))
-		size = b.add(message.Release, message.Guard{Owner: s.self.Mailbox.ID, PacketID: id}, nil)
-		s.returnReceipt(b, id)
+		size = c.logRelease(id)
 	}
 	c.await(size, codec.TypePubcomp, id, reason)
 	return true
+}
+
+func (c *Conn) logRelease(id uint16) (size int) {
+	b := c.hub.intake.batch(int(c.in.partition))
+	c.session.returnReceipt(b, id)
+	return b.add(message.Release, message.Guard{Owner: c.session.self.Mailbox.ID, PacketID: id}, nil)
 }
 
 // reply sends an acknowledgement whose batch is confirmed.

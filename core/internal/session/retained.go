@@ -62,23 +62,30 @@ func FillPages(keys storage.Iterator, pages []Page) int {
 type replay struct {
 	route *dispatch.Route
 	// sent sorts after every topic that has been sent.
-	sent string
-	page *Page // nil until it is read
+	sent    string
+	page    *Page // nil until it is read
+	stopped bool
 }
 
-func (c *Conn) startReplay(route *dispatch.Route) {
-	c.stopReplay(route.Filter)
-	c.out.replays = append(c.out.replays, &replay{route: route, sent: trie.First(route.Filter)})
+func (c *Conn) startReplay(route *dispatch.Route, from string) {
+	o, r := &c.out, &replay{route: route, sent: from}
+	if c.stopReplay(route.Filter); o.replayOf == nil {
+		o.replayOf = map[string]*replay{}
+	}
+	o.replays, o.replayOf[route.Filter] = append(o.replays, r), r
 }
 
 func (c *Conn) stopReplay(filter string) {
-	c.out.replays = slices.DeleteFunc(c.out.replays, func(r *replay) bool { return r.route.Filter == filter })
+	if r := c.out.replayOf[filter]; r != nil {
+		r.stopped = true
+		delete(c.out.replayOf, filter)
+	}
 }
 
 // readRetained asks for the next pages, unless some are at hand or on their way.
 func (c *Conn) readRetained() {
 	o := &c.out
-	if len(o.replays) == 0 || o.readingRetained || o.replays[0].page != nil {
+	if c.dropFinishedReplays(); len(o.replays) == 0 || o.readingRetained || o.replays[0].page != nil {
 		return
 	}
 	const mostFilters = 256
@@ -104,11 +111,15 @@ func (c *Conn) readRetained() {
 }
 
 func (c *Conn) dropFinishedReplays() {
-	c.out.replays = slices.DeleteFunc(c.out.replays, func(r *replay) bool {
-		return r.page != nil && r.page.Last && len(r.page.Bodies) == 0
+	o := &c.out
+	o.replays = slices.DeleteFunc(o.replays, func(r *replay) bool {
+		if !r.stopped && r.page != nil && r.page.Last && len(r.page.Bodies) == 0 {
+			c.stopReplay(r.route.Filter)
+		}
+		return r.stopped
 	})
-	if len(c.out.replays) == 0 {
-		c.out.replays = nil
+	if len(o.replays) == 0 {
+		o.replays, o.replayOf = nil, nil
 	}
 }
 
@@ -123,6 +134,9 @@ func (c *Conn) sendRetained() bool {
 	}
 	// A page that is not the last of its replay is the last one at hand.
 	for _, r := range o.replays {
+		if r.stopped {
+			continue
+		}
 		if r.page == nil {
 			break
 		}

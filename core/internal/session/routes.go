@@ -50,15 +50,28 @@ func (s *Session) removeRoute(i int, changes []storage.Change) []storage.Change 
 		s.conn.stopReplay(route.Filter)
 		s.conn.giveUpSeat(route.To)
 	}
-	s.dropRoute(route)
-	// In a cluster the group hears of it from the Table.
-	if s.shares(route) && s.hub.cluster == nil {
-		s.hub.host.Tell(group.Note{Group: route.To, Kind: group.Unsubscribe})
+	h := s.hub
+	switch {
+	case !s.shares(route) || h.cluster != nil: // a cluster's group hears of it from the Table
+		s.dropRoute(route)
+	case s.persistent():
+		// The group's backlog may end with this member, so it stays one until it
+		// cannot come back. By the end of the turn, changes have been asked for.
+		h.Counts.Subscriptions--
+		h.onceWritten = append(h.onceWritten, func() { s.leaveGroup(route.To) })
+	default:
+		h.Counts.Subscriptions--
+		s.leaveGroup(route.To)
 	}
 	if !s.storesRoutes() {
 		return changes
 	}
 	return append(changes, s.routeRemoval(route.Filter))
+}
+
+func (s *Session) leaveGroup(of *dispatch.Destination) {
+	s.hub.node.Routes.Leave(of, s.self.Mailbox.ID)
+	s.hub.host.Tell(group.Note{Group: of, Kind: group.Unsubscribe})
 }
 
 // dropRoute takes a subscription out of the node's Routes.

@@ -7,27 +7,33 @@ import (
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/trie"
 	"github.com/weirmq/weir/internal/control"
 )
+
+// filtersAtOnce is how many filters of one SUBSCRIBE are looked at, unless a
+// session may have more. Repeats would otherwise be work without a bound.
+const filtersAtOnce = 10_000
 
 // onSubscribe goes in steps: find where the log ends, so that the subscription
 // takes exactly what comes later; add and store the routes; read the first
 // retained messages; and only then answer.
 func (c *Conn) onSubscribe(p *codec.Subscribe) {
 	id := number(p.Properties, codec.PropSubscriptionID, 0)
+	suback := &codec.Suback{PacketID: p.PacketID, Reasons: slices.Repeat([]codec.Reason{codec.QuotaExceeded}, len(p.Subscriptions))}
+	p.Subscriptions = p.Subscriptions[:min(len(p.Subscriptions), max(c.hub.limits.Subscriptions, filtersAtOnce))]
 	c.hold(heldForAnswer)
 	c.afterOwnMessages(func() {
 		c.hub.host.LogEnds(func(ends dispatch.Ends) {
 			if c.phase != closed {
-				c.findGroups(p, ends, func(groups map[string]*dispatch.Route) { c.subscribe(p, id, ends, groups) })
+				c.findGroups(p, ends, func(groups map[string]*dispatch.Route) { c.subscribe(p, suback, id, ends, groups) })
 			}
 		})
 	})
 }
 
-func (c *Conn) subscribe(p *codec.Subscribe, id uint32, ends dispatch.Ends, groups map[string]*dispatch.Route) {
+func (c *Conn) subscribe(p *codec.Subscribe, suback *codec.Suback, id uint32, ends dispatch.Ends, groups map[string]*dispatch.Route) {
 	s := c.session
-	suback := &codec.Suback{PacketID: p.PacketID, Reasons: make([]codec.Reason, len(p.Subscriptions))}
 	var (
 		changes []storage.Change
 		problem string
@@ -54,7 +60,7 @@ func (c *Conn) subscribe(p *codec.Subscribe, id uint32, ends dispatch.Ends, grou
 		if s.shares(route) {
 			c.takeSeat(route.To, route.Tag, 0) // and no retained messages
 		} else if sub.RetainHandling == 0 || sub.RetainHandling == 1 && !existed { // MQTT-3.3.1-9, -10, -11
-			c.startReplay(route)
+			c.startReplay(route, trie.First(route.Filter))
 		}
 	}
 	if problem != "" && c.problemInfo {

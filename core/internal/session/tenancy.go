@@ -15,6 +15,8 @@ type Cluster interface {
 	// polite claim fails if anyone else has one. Any other has the holder evicted,
 	// and fails only for a newer claim.
 	Acquire(clientID string, polite bool, done func(stored []storage.Change, ok bool, err error))
+	// Relent makes a claim polite, if it has not been answered yet.
+	Relent(clientID string)
 	Release(clientID string)
 	// FindGroups returns the routes of shared groups as every node has them.
 	FindGroups(names []string, done func(map[string]*dispatch.Route))
@@ -29,15 +31,20 @@ type move struct {
 	admit func()
 	// visited waits for the end of a Visit.
 	visited func(ok bool)
+	polite  bool
 }
 
 // own calls admit once this node owns c's client ID.
 func (h *Hub) own(c *Conn, admit func()) {
-	if h.cluster == nil || h.sessions[c.clientID] != nil {
+	c.phase = claiming
+	s := h.sessions[c.clientID]
+	if s != nil && s.conn != nil && s.conn.letFinish(c.unlessClosed(func() { h.own(c, admit) })) {
+		return
+	}
+	if h.cluster == nil || s != nil {
 		admit()
 		return
 	}
-	c.phase = claiming
 	m := h.moves[c.clientID]
 	if m == nil {
 		m = &move{}
@@ -46,6 +53,15 @@ func (h *Hub) own(c *Conn, admit func()) {
 		m.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
 	}
 	m.conn, m.admit = c, admit
+}
+
+// relent keeps the claim of a connection that ended while it waited from evicting
+// the client, which may be on another node by now.
+func (h *Hub) relent(clientID string) {
+	if m := h.moves[clientID]; m != nil {
+		m.polite = true
+		h.cluster.Relent(clientID)
+	}
 }
 
 // Visit loads an offline session, so that what is due happens: its expiry, its
@@ -68,12 +84,12 @@ func (m *move) endVisit(ok bool) {
 }
 
 func (h *Hub) acquire(clientID string, m *move, polite bool) {
-	h.moves[clientID] = m
+	h.moves[clientID], m.polite = m, polite
 	h.cluster.Acquire(clientID, polite, func(stored []storage.Change, ok bool, err error) {
 		delete(h.moves, clientID)
 		if !ok {
 			m.endVisit(false)
-			if m.waiting() && polite {
+			if m.waiting() && m.polite {
 				h.acquire(clientID, m, false)
 			} else if m.waiting() {
 				m.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
@@ -123,7 +139,7 @@ func (h *Hub) load(stored []storage.Change) error {
 
 // Evict gives a client ID up, because another node has claimed it.
 func (h *Hub) Evict(clientID string) {
-	if s := h.sessions[clientID]; s != nil {
+	if s := h.sessions[clientID]; s != nil && !s.conn.letFinish(func() {}) {
 		s.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
 		h.release(clientID, nil)
 	}

@@ -14,6 +14,8 @@ type flight struct {
 	// seq finds it in the mailbox, and is 0 if it is not there.
 	seq  uint64
 	loan lent
+	// size is what it keeps in the mailbox, once this connection has sent it.
+	size int32
 	id   uint16
 	// awaits is the acknowledgement that the client owes. The values are stored.
 	awaits codec.Type
@@ -29,6 +31,7 @@ type window struct {
 	// in rising order. They are skipped, so one flight that is never
 	// acknowledged holds up nothing but itself.
 	taken  []uint16
+	bytes  int
 	unsent int32
 	lastID uint16
 }
@@ -48,6 +51,7 @@ func (w *window) add(f flight) uint16 {
 		w.taken = w.taken[1:]
 	}
 	f.id = w.lastID
+	w.bytes += int(f.size)
 	w.flights.Push(f)
 	return f.id
 }
@@ -84,4 +88,9 @@ func (w *window) markSent(f *flight) {
 		f.unsent = false
 		w.unsent--
 	}
+}
+
+func (w *window) resize(f *flight, size int) {
+	w.bytes += size - int(f.size)
+	f.size = int32(size)
 }

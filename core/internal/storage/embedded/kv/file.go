@@ -108,7 +108,10 @@ func (f *patientFile) sync(sync func() error) {
 	if err := f.guard.try(sync); err != nil {
 		f.resync(err, sync)
 	}
-	f.synced, f.checksum = f.written, 0
+	// A directory is synced from several goroutines at once, and never written.
+	if f.synced != f.written {
+		f.synced, f.checksum = f.written, 0
+	}
 }
 
 // resync makes good a failed sync. The kernel may have marked the pages clean,
