@@ -77,24 +77,8 @@ func (s *shard) After(done func()) { s.stores.stage(storeCall{answer: done}) }
 
 // callStore makes a batch's saves first, with one sync for all that need one.
 func (s *shard) callStore(calls []storeCall) error {
-	var (
-		e             = s.engine
-		lazy, durable []storage.Progress
-		syncing       map[storage.MailboxID]bool
-	)
-	for _, c := range calls {
-		switch {
-		case c.progress == nil:
-		case c.durable || syncing[c.progress.Mailbox.ID]: // a mailbox's saves keep their order
-			if syncing == nil {
-				syncing = map[storage.MailboxID]bool{}
-			}
-			syncing[c.progress.Mailbox.ID] = true
-			durable = append(durable, *c.progress)
-		default:
-			lazy = append(lazy, *c.progress)
-		}
-	}
+	e := s.engine
+	lazy, durable := mergeSaves(calls)
 	for i, saves := range [][]storage.Progress{lazy, durable} {
 		if len(saves) == 0 {
 			continue
@@ -110,6 +94,33 @@ func (s *shard) callStore(calls []storeCall) error {
 		}
 	}
 	return e.ctx.Err()
+}
+
+// mergeSaves leaves one Progress for each mailbox. A failed Save is repeated
+// whole, and an older Progress that is saved again would end the flights of a
+// newer one for good.
+func mergeSaves(calls []storeCall) (lazy, durable []storage.Progress) {
+	var merged []storeCall
+	places := map[storage.MailboxID]int{}
+	for _, c := range calls {
+		if c.progress == nil {
+			continue
+		}
+		if i, again := places[c.progress.Mailbox.ID]; again {
+			c.progress.Hold = slices.Concat(merged[i].progress.Hold, c.progress.Hold)
+			merged[i].progress, merged[i].durable = c.progress, c.durable || merged[i].durable
+		} else {
+			places[c.progress.Mailbox.ID], merged = len(merged), append(merged, c)
+		}
+	}
+	for _, c := range merged {
+		if c.durable {
+			durable = append(durable, *c.progress)
+		} else {
+			lazy = append(lazy, *c.progress)
+		}
+	}
+	return lazy, durable
 }
 
 // save fails for good if another node has loaded one of the mailboxes, which it
