@@ -155,14 +155,14 @@ func (c *Claims) Reconsider() {
 }
 
 func (c *Claims) run(ctx context.Context) {
-	ticker := time.NewTicker(standoff / 2)
-	defer ticker.Stop()
+	c.env.Go(func() {
+		for flow.Sleep(ctx, standoff/2) == nil {
+			c.Reconsider()
+		}
+	})
 	for {
 		select {
 		case <-c.wake:
-		case <-ticker.C:
-			c.Reconsider()
-			continue
 		case <-ctx.Done():
 			return
 		}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -55,6 +56,9 @@ type Config struct {
 	NodeName string
 	Lease    time.Duration
 
+	// Random, if set, seeds the IDs of sessions, groups and wills, so that a
+	// simulation can repeat itself. No two starts may have the same.
+	Random rand.Source
 	// Now is time.Now by default.
 	Now    func() time.Time
 	Logger *slog.Logger

@@ -24,9 +24,17 @@ func (s *shard) Authenticate(request access.Request, done func(access.Verdict)) 
 
 // NewID implements session.Host. IDs sort by age.
 func (s *shard) NewID() (id [16]byte) {
-	binary.BigEndian.PutUint64(id[:], uint64(s.clock.Now().UnixMicro())<<8|rand.Uint64N(256))
-	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
+	binary.BigEndian.PutUint64(id[:], uint64(s.clock.Now().UnixMicro())<<8|s.ids.Uint64()>>56)
+	binary.BigEndian.PutUint64(id[8:], s.ids.Uint64())
 	return id
+}
+
+func (e *Engine) newIDSource() *rand.PCG {
+	seed := rand.Uint64
+	if e.config.Random != nil {
+		seed = e.config.Random.Uint64
+	}
+	return rand.NewPCG(seed(), seed())
 }
 
 // Emit implements session.Host.
