@@ -211,6 +211,6 @@ func TestGracefulStopTellsClients(t *testing.T) {
 		b := start(t)
 		c := b.dialOver(listener, v).login("bystander")
 		b.stop()
-		c.ExpectDisconnect(codec.ServerShuttingDown)
+		c.ExpectDisconnect(farewell())
 	})
 }

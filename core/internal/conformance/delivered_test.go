@@ -182,6 +182,7 @@ func TestQoS2StreamThroughRepeatedCrashes(t *testing.T) {
 // Delivered: damage is never skipped in silence. It stops the start, unless the
 // operator asks for the rest to be salvaged.
 func TestDamagedLogIsNotSkipped(t *testing.T) {
+	skipOnCluster(t, "a node of a cluster replays no log as it starts")
 	b := start(t)
 	b.subscriber(v5, "listener", "a", 1, persistent).disconnect()
 	publisher := b.publisher()

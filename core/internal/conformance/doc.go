@@ -10,6 +10,10 @@
 //   - prove that a message is absent by receiving a later one, and
 //   - wait for the engine's event before they move the fake clock.
 //
+// Each test runs on a lone node and then, unless -short is given, on a cluster
+// with real Kafka and Redis, where consecutive clients and the connections of one
+// client ID go to different nodes. -on=node or -on=cluster runs only one of them.
+//
 // A test's name picks its numbers of shards and partitions. To run every test
 // on another layout, pass -layout=1, 2 or 3.
 package conformance

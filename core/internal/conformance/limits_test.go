@@ -88,7 +88,7 @@ func TestSubscriptionsAreLimited(t *testing.T) {
 
 func TestConnectionsAreLimited(t *testing.T) {
 	each(t, versions, func(t *testing.T, v codec.Version) {
-		b := startLimited(t, limits.Limits{Connections: 2})
+		b := startWith(t, setup{limits: limits.Limits{Connections: 2}, oneNode: true})
 		first, second := b.connect(v, "first"), b.connect(v, "second")
 		b.expectRefused(codec.QuotaExceeded, hello(v, "third"))
 		b.expectEnded(control.TooManyConnections, 1)

@@ -3,6 +3,8 @@ package conformance
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/weirmq/weir/core/codec"
@@ -15,6 +17,14 @@ const markerRoot = "$marker/"
 func (b *broker) newMarker() string {
 	b.markers++
 	return fmt.Sprintf("%s%d", markerRoot, b.markers)
+}
+
+// isOldSentinel reports whether p is one of the rig's own messages from before a
+// crash, which may have forgotten that it was acknowledged.
+func (b *broker) isOldSentinel(p *codec.Publish) bool {
+	number, isMarker := strings.CutPrefix(string(p.Topic), markerRoot)
+	n, _ := strconv.Atoi(number)
+	return isMarker && p.QoS == 1 && n <= b.markersAtCrash
 }
 
 // expectQuiet requires that no message is on its way to c. Order holds only

@@ -4,7 +4,9 @@ import (
 	"context"
 	"flag"
 	"hash/crc32"
+	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/netip"
 	"sync"
@@ -44,20 +46,30 @@ type setup struct {
 	authenticator authenticator
 	// authTimeout is the real time that the authenticator has to answer.
 	authTimeout time.Duration
+	// nodes and lease count only on a cluster, and have defaults.
+	nodes int
+	lease time.Duration
+	// oneNode serves every client there, for a test of a limit that each node has.
+	oneNode bool
 }
 
-// broker is one test's Weir, on storage in memory that outlives restarts.
+// broker is one test's Weir, a lone node or a cluster, on storage that outlives restarts.
 type broker struct {
 	t *testing.T
 	setup
 	valves
 	events journal
+	logged transcript
 
 	clock  atomic.Int64
 	layout int
-	disk   *vfs.MemFS
+	// A lone node has a disk, and a cluster a site and a balancer.
+	disk     *vfs.MemFS
+	site     *site
+	balancer *balancer
+	logger   *slog.Logger
 	// markers numbers the topics that the rig itself publishes to.
-	markers int
+	markers, markersAtCrash int
 	// probes are client IDs that between them publish to every partition.
 	probes []string
 
@@ -68,7 +80,7 @@ type broker struct {
 type process struct {
 	storage       *embedded.Storage
 	gate          *access.Gate
-	engine        *engine.Engine
+	engine        engines
 	addresses     map[string]string
 	stopListening func()
 	// sockets are the clients' ends, by their address.
@@ -90,15 +102,19 @@ func startWith(t *testing.T, s setup) *broker {
 	t.Helper()
 	t.Parallel()
 	b := &broker{t: t, setup: s, disk: vfs.NewCrashableMem()}
+	b.logger = slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &b.logged), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	b.layout = int(crc32.ChecksumIEEE([]byte(t.Name()))>>8) + *layoutShift
 	b.clock.Store(time.Now().Truncate(time.Second).UnixNano())
-	b.boot()
+	if clustered {
+		b.occupySite()
+	}
 	t.Cleanup(func() {
 		b.openAll()
 		if b.process != nil {
 			b.stop()
 		}
 	})
+	b.boot()
 	return b
 }
 
@@ -116,29 +132,40 @@ func (b *broker) boot() {
 
 func (b *broker) tryBoot() error {
 	b.t.Helper()
-	log := slog.New(slog.NewTextHandler(b.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	p := &process{addresses: map[string]string{}, sockets: map[netip.AddrPort]*net.TCPConn{}}
-	var err error
-	p.storage, err = embedded.Open(embedded.Options{Dir: "data", FS: b.disk, SegmentSize: 32 << 10, Logger: log})
-	b.must("open storage", err)
-	p.gate, err = access.Start(context.Background(), b.accessConfig(log))
+	gate, err := access.Start(context.Background(), b.accessConfig(b.logger))
 	b.must("start the gate", err)
-	layout := layouts[b.layout%len(layouts)]
-	p.engine, err = engine.Start(context.Background(), engine.Config{
-		Seams: b.wrap(p.storage.Seams()), Gate: p.gate, Limits: b.limits, SharedStrategy: b.sharedStrategy,
-		Shards: layout.shards, Partitions: layout.partitions, Salvage: b.salvage, Now: b.now, Logger: log,
-	})
-	b.process = p
+	b.process = &process{gate: gate, addresses: map[string]string{}, sockets: map[netip.AddrPort]*net.TCPConn{}, stopListening: func() {}}
+	if clustered {
+		b.bootCluster()
+		b.listen(b.balancer)
+		return nil
+	}
+	b.storage, err = embedded.Open(embedded.Options{Dir: "data", FS: b.disk, SegmentSize: 32 << 10, Logger: b.logger})
+	b.must("open storage", err)
+	lone, err := b.startEngine(engine.Config{Seams: b.storage.Seams(), Partitions: layouts[b.layout%len(layouts)].partitions, Logger: b.logger})
 	if err != nil {
 		b.release()
 		return err
 	}
-	p.engine.Observe(b.events.record)
-	b.listen(p, log)
+	b.engine = engines{lone}
+	b.listen(lone)
 	return nil
 }
 
-func (b *broker) listen(p *process, log *slog.Logger) {
+// startEngine completes c with what the test has chosen.
+func (b *broker) startEngine(c engine.Config) (*engine.Engine, error) {
+	c.Seams, c.Gate, c.Limits, c.SharedStrategy = b.wrap(c.Seams), b.gate, b.limits, b.sharedStrategy
+	c.Shards, c.Salvage, c.Now = layouts[b.layout%len(layouts)].shards, b.salvage, b.now
+	ctx, cancel := context.WithTimeout(context.Background(), wire.Timeout)
+	defer cancel()
+	e, err := engine.Start(ctx, c)
+	if err == nil {
+		e.Observe(b.events.record)
+	}
+	return e, err
+}
+
+func (b *broker) listen(handler transport.Handler) {
 	b.t.Helper()
 	timeout := b.limits.ConnectTimeout
 	if timeout == 0 {
@@ -146,7 +173,7 @@ func (b *broker) listen(p *process, log *slog.Logger) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	p.stopListening = func() {
+	b.stopListening = func() {
 		cancel()
 		serving.Wait()
 	}
@@ -156,11 +183,11 @@ func (b *broker) listen(p *process, log *slog.Logger) {
 		{Name: overProxy, Type: "tcp", ProxyProtocol: true},
 	} {
 		c.Address = "127.0.0.1:0"
-		listener, err := transport.Listen(c, timeout, log)
+		listener, err := transport.Listen(c, timeout, b.logger)
 		b.must("listen", err)
-		p.addresses[c.Name] = listener.Addr().String()
+		b.addresses[c.Name] = listener.Addr().String()
 		serving.Go(func() {
-			if err := listener.Serve(ctx, p.engine); err != nil && ctx.Err() == nil {
+			if err := listener.Serve(ctx, handler); err != nil && ctx.Err() == nil {
 				b.t.Errorf("serve %s: %v", c.Name, err)
 			}
 		})
@@ -170,32 +197,39 @@ func (b *broker) listen(p *process, log *slog.Logger) {
 // stop ends the process gracefully.
 func (b *broker) stop() {
 	b.t.Helper()
+	b.stopListening()
+	b.stopEngines(b.engine)
+	b.release()
+}
+
+func (b *broker) stopEngines(some engines) {
+	b.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), wire.Timeout)
 	defer cancel()
-	b.stopListening()
-	// The engine waits a while for each client to close its side too.
-	sockets := b.sockets
+	// An engine waits a while for each client to close its side too.
+	sockets := maps.Clone(b.sockets)
 	hangUp := func(e control.Event) {
 		if socket := sockets[e.Remote]; socket != nil && e.Kind == control.Disconnected {
 			_ = socket.CloseWrite()
 		}
 	}
-	b.engine.Observe(hangUp)
+	for e := range some.running {
+		e.Observe(hangUp)
+	}
 	for _, e := range b.events.all() {
 		hangUp(e)
 	}
-	if err := b.engine.Stop(ctx); err != nil {
+	if err := some.each(func(e *engine.Engine) error { return e.Stop(ctx) }); err != nil {
 		b.t.Errorf("stop: %v", err)
 	}
-	b.release()
 }
 
 // kill ends the process as a power cut would: only what was synced is left.
 func (b *broker) kill() {
 	b.t.Helper()
 	b.stopListening()
-	b.engine.Abort()
-	b.disk = b.disk.CrashClone(vfs.CrashCloneCfg{})
+	_ = b.engine.each(func(e *engine.Engine) error { e.Abort(); return nil })
+	b.disk, b.markersAtCrash = b.disk.CrashClone(vfs.CrashCloneCfg{}), b.markers
 	b.openAll()
 	b.release()
 }
@@ -205,7 +239,9 @@ func (b *broker) release() {
 	p := b.process
 	b.process = nil
 	b.must("close the gate", p.gate.Close(context.Background()))
-	b.must("close storage", p.storage.Close())
+	if p.storage != nil {
+		b.must("close storage", p.storage.Close())
+	}
 }
 
 func (b *broker) restart() {

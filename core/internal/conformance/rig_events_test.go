@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +26,24 @@ func (j *journal) all() []control.Event {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return slices.Clip(j.events)
+}
+
+// transcript keeps what a broker has logged.
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (t *transcript) Write(line []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(line)
+}
+
+func (t *transcript) has(part string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.Contains(t.text.String(), part)
 }
 
 // eventually reports whether a condition came true before the time-out.
@@ -66,8 +85,6 @@ func (b *broker) awaitSessionEnd(id string, cause control.Cause) {
 		return e.Kind == control.SessionEnded && e.ClientID == id && e.Cause == cause
 	})
 }
-
-func (b *broker) stats() control.Stats { return b.engine.Stats() }
 
 // expectDropped requires exactly that many drops since the last boot.
 func (b *broker) expectDropped(cause control.Cause, want int) {

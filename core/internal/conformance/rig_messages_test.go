@@ -46,6 +46,10 @@ func ack(kind codec.Type, id uint16) *codec.Ack { return &codec.Ack{Kind: kind, 
 func (c *client) take(want *codec.Publish) *codec.Publish {
 	c.b.t.Helper()
 	got := wire.Expect[*codec.Publish](c.Client)
+	for c.b.isOldSentinel(got) {
+		c.Acknowledge(got)
+		got = wire.Expect[*codec.Publish](c.Client)
+	}
 	if string(got.Topic) != string(want.Topic) || string(got.Payload) != string(want.Payload) ||
 		got.QoS != want.QoS || got.Retain != want.Retain || got.Dup != want.Dup ||
 		want.PacketID != 0 && got.PacketID != want.PacketID {

@@ -8,7 +8,7 @@ import (
 )
 
 // pool reads for several clients at once, for when any of them may get the next
-// QoS 0 or 1 message. They are of no other use afterwards.
+// message. It completes each PUBREL. They are of no other use afterwards.
 type pool struct {
 	b        *broker
 	arrivals chan arrival
@@ -26,6 +26,11 @@ func (b *broker) pool(members ...*client) *pool {
 		go func() {
 			for {
 				packet, err := member.Read()
+				if release, ok := packet.(*codec.Ack); ok && release.Kind == codec.TypePubrel {
+					if err = member.Write(ack(codec.TypePubcomp, release.PacketID)); err == nil {
+						continue
+					}
+				}
 				message, ok := packet.(*codec.Publish)
 				if err == nil && !ok {
 					err = fmt.Errorf("got %s", wire.Describe(packet))

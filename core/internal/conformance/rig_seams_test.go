@@ -12,6 +12,8 @@ import (
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
+const messageLog = "messages"
+
 var errInjected = errors.New("the test made this write fail")
 
 // fault is what a shut valve does to a write.
@@ -88,7 +90,8 @@ func (v *valve) pass(ctx context.Context, write func() error) error {
 type valves struct {
 	log, table, store valve
 	// appends counts the writes to each partition of the message log.
-	appends []*atomic.Int64
+	appends    []*atomic.Int64
+	allocating sync.Once
 	// damaged makes each record unreadable that holds these bytes. Set it only
 	// while the broker is down.
 	damaged []byte
@@ -101,12 +104,8 @@ func (v *valves) openAll() {
 }
 
 func (v *valves) wrap(s storage.Seams) storage.Seams {
-	v.appends = nil
-	return storage.Seams{
-		Log:   valvedLog{s.Log, v},
-		Table: valvedTable{s.Table, &v.table},
-		Store: valvedStore{s.Store, &v.store},
-	}
+	s.Log, s.Table, s.Store = valvedLog{s.Log, v}, valvedTable{s.Table, &v.table}, valvedStore{s.Store, &v.store}
+	return s
 }
 
 type valvedLog struct {
@@ -116,13 +115,20 @@ type valvedLog struct {
 
 func (l valvedLog) Open(ctx context.Context, name string, count int) ([]storage.Partition, error) {
 	partitions, err := l.Log.Open(ctx, name, count)
-	var wrapped []storage.Partition
-	for _, p := range partitions {
-		appends := new(atomic.Int64)
-		l.valves.appends = append(l.valves.appends, appends)
-		wrapped = append(wrapped, valvedPartition{p, &l.valves.log, appends, l.valves.damaged})
+	if name != messageLog || err != nil {
+		return partitions, err
 	}
-	return wrapped, err
+	v := l.valves
+	v.allocating.Do(func() {
+		for range partitions {
+			v.appends = append(v.appends, new(atomic.Int64))
+		}
+	})
+	var wrapped []storage.Partition
+	for i, p := range partitions {
+		wrapped = append(wrapped, valvedPartition{p, &v.log, v.appends[i], v.damaged})
+	}
+	return wrapped, nil
 }
 
 type valvedPartition struct {
@@ -161,9 +167,10 @@ type valvedTable struct {
 }
 
 func (t valvedTable) Write(ctx context.Context, changes []storage.Change) error {
-	// Cursors are saved in the background. Were they caught too, a test could
-	// not tell when the write that it waits for has arrived.
-	if !slices.ContainsFunc(changes, func(c storage.Change) bool { return c.Space != storage.Cursors }) {
+	// These are the broker's own affairs. Were they caught too, a test could not
+	// tell when the write that it waits for has arrived.
+	own := []storage.Space{storage.Cursors, storage.Members, storage.Claims}
+	if !slices.ContainsFunc(changes, func(c storage.Change) bool { return !slices.Contains(own, c.Space) }) {
 		return t.Table.Write(ctx, changes)
 	}
 	return t.valve.pass(ctx, func() error { return t.Table.Write(ctx, changes) })
