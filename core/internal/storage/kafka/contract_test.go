@@ -24,4 +24,5 @@ func TestContract(t *testing.T) {
 	}
 	t.Run("Log", func(t *testing.T) { storagetest.RunLog(t, harness) })
 	t.Run("Table", func(t *testing.T) { storagetest.RunTable(t, harness) })
+	t.Run("Shared", func(t *testing.T) { storagetest.RunShared(t, harness) })
 }

@@ -1,10 +1,15 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"log/slog"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -19,7 +24,7 @@ type testCluster struct {
 	admin sarama.ClusterAdmin
 }
 
-func newTestCluster(t *testing.T, brokers []string) *testCluster {
+func newTestCluster(t testing.TB, brokers []string) *testCluster {
 	t.Helper()
 	admin, err := sarama.NewClusterAdmin(brokers, sarama.NewConfig())
 	must(t, err)
@@ -36,7 +41,7 @@ func newTestCluster(t *testing.T, brokers []string) *testCluster {
 	return c
 }
 
-func (c *testCluster) tryOpen(t *testing.T, changes ...func(*Options)) (*Storage, error) {
+func (c *testCluster) tryOpen(t testing.TB, changes ...func(*Options)) (*Storage, error) {
 	o := Options{Brokers: c.brokers, Cluster: c.name, IndexDir: t.TempDir()}
 	for _, change := range changes {
 		change(&o)
@@ -48,7 +53,7 @@ func (c *testCluster) tryOpen(t *testing.T, changes ...func(*Options)) (*Storage
 	return s, err
 }
 
-func (c *testCluster) open(t *testing.T, changes ...func(*Options)) *Storage {
+func (c *testCluster) open(t testing.TB, changes ...func(*Options)) *Storage {
 	t.Helper()
 	s, err := c.tryOpen(t, changes...)
 	must(t, err)
@@ -64,4 +69,108 @@ func must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// set changes a topic's settings as an operator would.
+func (c *testCluster) set(t *testing.T, topic string, values settings) {
+	t.Helper()
+	entries := map[string]sarama.IncrementalAlterConfigsEntry{}
+	for key, value := range values {
+		entries[key] = sarama.IncrementalAlterConfigsEntry{Value: &value}
+	}
+	must(t, c.admin.IncrementalAlterConfig(sarama.TopicResource, c.name+"."+topic, entries, false))
+	eventually(t, "the settings apply", func() bool {
+		all, err := c.admin.DescribeConfigs([]*sarama.ConfigResource{{Type: sarama.TopicResource, Name: c.name + "." + topic}}, sarama.DescribeConfigsOptions{})
+		must(t, err)
+		return !slices.ContainsFunc(all[0].Configs, func(e sarama.ConfigEntry) bool { return values[e.Name] != "" && values[e.Name] != e.Value })
+	})
+}
+
+func openLog(t testing.TB, s *Storage, name string) *partition {
+	t.Helper()
+	partitions, err := s.Log().Open(t.Context(), name, 1)
+	must(t, err)
+	return partitions[0].(*partition)
+}
+
+func appendText(ctx context.Context, p *partition, text string) error {
+	_, err := p.Append(ctx, [][]byte{[]byte(text)})
+	return err
+}
+
+// texts returns the records from an offset to the end.
+func texts(t *testing.T, p *partition, from uint64) (all []string) {
+	t.Helper()
+	end, err := p.End(t.Context())
+	must(t, err)
+	for from < end {
+		var records []storage.Record
+		records, from, err = p.Read(t.Context(), from, 1<<20)
+		must(t, err)
+		for _, record := range records {
+			all = append(all, string(record.Data))
+		}
+	}
+	return all
+}
+
+func put(ctx context.Context, s *Storage, space storage.Space, key, value string) error {
+	return s.Table().Write(ctx, []storage.Change{{Space: space, Key: key, Value: []byte(value)}})
+}
+
+// get catches up first.
+func get(t *testing.T, s *Storage, space storage.Space, key string) string {
+	t.Helper()
+	must(t, s.Table().CatchUp(t.Context(), space))
+	value, err := s.Table().Get(t.Context(), space, key)
+	must(t, err)
+	return string(value)
+}
+
+// eventually polls for what Kafka does in its own time.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
+	defer cancel()
+	for pauses := (backoff{}); !holds(); {
+		if !pauses.wait(ctx) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func wantEqual(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Fatalf("got %.40q, want %.40q", got, want)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("got the error %v, want one that says %q", err, part)
+		}
+	}
+}
+
+// journal collects what is logged.
+type journal struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (j *journal) attach(o *Options) { o.Logger = slog.New(slog.NewTextHandler(j, nil)) }
+
+func (j *journal) Write(line []byte) (int, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.text.Write(line)
+}
+
+func (j *journal) count(part string) int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return strings.Count(j.text.String(), part)
 }

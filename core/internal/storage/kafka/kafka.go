@@ -44,7 +44,17 @@ type Storage struct {
 
 // Open connects as a new writer, and creates the Table's topics if they are missing.
 func Open(ctx context.Context, o Options) (*Storage, error) {
-	o = o.withDefaults()
+	s, err := newStorage(o.withDefaults())
+	if err != nil {
+		return nil, err
+	}
+	if err := s.open(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func newStorage(o Options) (*Storage, error) {
 	config, err := o.protocol()
 	if err != nil {
 		return nil, err
@@ -55,9 +65,6 @@ func Open(ctx context.Context, o Options) (*Storage, error) {
 	s.logs = logs{s: s, open: map[string]*topic{}}
 	s.table.s, s.table.doubts = s, map[*batch]*partition{}
 	s.trimmer = trimmer{s: s, due: map[*partition]int64{}, wake: make(chan struct{}, 1)}
-	if err := s.open(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
 	return s, nil
 }
 

@@ -142,8 +142,8 @@ func (l *logs) Remove(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := l.s.writable(); err != nil {
-		return inTopic(name, err)
+	if err := l.s.vouch(ctx); err != nil { // no fence stops a deletion
+		return err
 	}
 	found, missing := l.s.cluster.find(ctx, name)
 	if missing != nil && !errors.Is(missing, errRemoved) {

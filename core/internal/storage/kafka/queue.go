@@ -25,8 +25,8 @@ type producer struct {
 	mu      sync.Mutex
 	queue   []*write
 	running bool
-	// settled counts the batches that are done with, and trouble is why the next is not.
-	settled uint64
+	// settled is when a batch was last done with, and trouble is why the next is not.
+	settled time.Time
 	trouble error
 
 	numbering
@@ -112,8 +112,7 @@ func (b *batch) take(w *write) bool {
 func (q *producer) settle(b *batch, end int64, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.settled++
-	q.trouble = nil
+	q.settled, q.trouble = time.Now(), nil
 	for _, w := range b.writes {
 		if len(w.records) > 0 {
 			if err == nil {
@@ -137,7 +136,7 @@ func (q *producer) report(trouble error) {
 	q.trouble = trouble
 }
 
-func (q *producer) progress() (settled uint64, trouble error) {
+func (q *producer) progress() (settled time.Time, trouble error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.settled, cmp.Or(q.trouble, errNoAnswer)
@@ -146,23 +145,19 @@ func (q *producer) progress() (settled uint64, trouble error) {
 // wait returns the offset beyond the write. It gives up once the partition has
 // stood still for a while, and then the write must be withdrawn.
 func (w *write) wait(ctx context.Context) (int64, error) {
-	q := &w.partition.producer
-	before, _ := q.progress()
-	ticker := time.NewTicker(patience + transferTime(min(w.bytes, w.partition.topic.s.options.MaxRecordBytes)))
-	defer ticker.Stop()
-	for {
+	limit := patience + transferTime(min(w.bytes, w.partition.topic.s.options.MaxRecordBytes))
+	for left := limit; ; {
 		select {
 		case <-w.done:
 			return w.end, w.err
 		case <-ctx.Done():
 			return 0, ctx.Err()
-		case <-ticker.C:
+		case <-time.After(left):
 		}
-		settled, trouble := q.progress()
-		if settled == before {
+		settled, trouble := w.partition.producer.progress()
+		if left = time.Until(settled.Add(limit)); left <= 0 {
 			return 0, fmt.Errorf("a write was not confirmed: %w", trouble)
 		}
-		before = settled
 	}
 }
 
