@@ -22,8 +22,9 @@ const standoff = time.Second
 //
 // A node writes a key of its own for the name, catches up, and holds the name if
 // it finds no other live node's key. Of two that do so at once, at least one sees
-// the other. A holder that sees another's key is evicted, and removes its own
-// once its work is stored.
+// the other. One that finds a key writes its own again, to insist. That evicts a
+// holder, which removes its key once its work is stored. The first write evicts
+// nobody, since an outage may deliver it long after its client has given up.
 type Claims struct {
 	env     *Env
 	members *Members
@@ -55,8 +56,13 @@ type claim struct {
 	Claim
 	madeAt time.Time
 	// ticket is the value of asked that includes its key.
-	ticket uint64
-	held   bool
+	ticket         uint64
+	insisted, held bool
+}
+
+func (c *claim) record(self uint64) storage.Change {
+	value := pack.Number(pack.Flag([]byte{recordVersion}, !c.insisted), c.madeAt.UnixNano())
+	return storage.Change{Key: claimKey(c.Name, self), Value: value}
 }
 
 // rival is another node's claim.
@@ -102,12 +108,21 @@ func (c *Claims) Start(life context.Context) error {
 
 // Acquire makes a claim on a name on which this node has none.
 func (c *Claims) Acquire(request Claim) {
-	now := time.Now()
-	record := pack.Number(pack.Flag([]byte{recordVersion}, request.Polite), now.UnixNano())
+	own := &claim{Claim: request, madeAt: time.Now()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.change(storage.Change{Key: claimKey(request.Name, c.env.Self), Value: record})
-	c.own[request.Name], c.stale[request.Name] = &claim{Claim: request, madeAt: now, ticket: c.asked}, struct{}{}
+	c.change(own.record(c.env.Self))
+	own.ticket = c.asked
+	c.own[request.Name], c.stale[request.Name] = own, struct{}{}
+}
+
+// Relent makes a claim Polite, as whoever wanted the name has gone.
+func (c *Claims) Relent(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if own := c.own[name]; own != nil {
+		own.Polite = true
+	}
 }
 
 // Release ends a claim, granted or not.
@@ -220,6 +235,10 @@ func (c *Claims) examine(ctx context.Context, name string, written uint64, dead 
 	switch own.decide(live, c.env.Self, time.Now()) {
 	case wait:
 		c.contested[name] = struct{}{}
+		if !own.insisted {
+			own.insisted = true
+			c.change(own.record(c.env.Self))
+		}
 	case grant:
 		// This node's key now says, in their place, that the client needs seeing to.
 		for _, other := range all {

@@ -88,6 +88,9 @@ func (r *remote) readStored(clientID string) (stored []storage.Change, err error
 	return stored, err
 }
 
+// Relent implements session.Cluster.
+func (r *remote) Relent(clientID string) { r.claims.Relent(clientID) }
+
 // Release implements session.Cluster.
 func (r *remote) Release(clientID string) { r.claims.Release(clientID) }
 
