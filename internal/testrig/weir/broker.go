@@ -64,13 +64,9 @@ func Start(t testing.TB, o Options) *Broker {
 func StartTogether(t testing.TB, options ...Options) (brokers []*Broker) {
 	t.Helper()
 	for _, o := range options {
-		b := Prepare(t, o)
-		b.Process = Spawn(t, b.Command())
-		brokers = append(brokers, b)
+		brokers = append(brokers, Prepare(t, o))
 	}
-	for _, b := range brokers {
-		b.awaitBanner()
-	}
+	RestartTogether(brokers...)
 	return brokers
 }
 
@@ -102,11 +98,20 @@ var bannerRow = regexp.MustCompile(`(?m)^  (\S+) +(\w+)://([^/\s]+)`)
 // data folder. Listeners on port 0 get new addresses.
 func (b *Broker) Restart() {
 	b.t.Helper()
-	if b.Process != nil {
-		b.Kill()
+	RestartTogether(b)
+}
+
+// RestartTogether is Restart for several brokers at the same moment.
+func RestartTogether(brokers ...*Broker) {
+	for _, b := range brokers {
+		if b.Process != nil {
+			b.Kill()
+		}
+		b.Process = Spawn(b.t, b.Command())
 	}
-	b.Process = Spawn(b.t, b.Command())
-	b.awaitBanner()
+	for _, b := range brokers {
+		b.awaitBanner()
+	}
 }
 
 func (b *Broker) awaitBanner() {
