@@ -79,7 +79,8 @@ func (l *lead) serve(wanted context.Context) error {
 		return err
 	}
 	p.dispatchUntil(wanted)
-	return cmp.Or(e.keeper.checkpoint(e.ctx), l.setTerm(0), l.post.Flush(e.ctx))
+	// What members have settled, and the groups have yet to hear of, would be lent again.
+	return cmp.Or(e.keeper.checkpoint(e.ctx), l.post.Drain(e.ctx), l.setTerm(0), l.post.Flush(e.ctx))
 }
 
 func (l *lead) setTerm(term uint64) error {
