@@ -38,11 +38,11 @@ func (k *keeper) sweep(everything bool) {
 	}
 	defer k.sweeping.Give()
 	attempt := func(what string, err error) {
-		if err != nil && e.ctx.Err() == nil {
+		if err != nil && e.admitting.Err() == nil {
 			e.log.Warn("space was not reclaimed; the next sweep tries again", "from", what, "error", err)
 		}
 	}
-	responsible := e.cluster == nil || e.cluster.sweeps()
+	responsible := k.responsible()
 	if responsible && (everything || now.Sub(k.lastSweep) >= sweepEvery) {
 		k.lastSweep = now
 		attempt("old backlogs", k.shedOld(now))
@@ -65,6 +65,8 @@ func (k *keeper) sweep(everything bool) {
 		}))
 	}
 }
+
+func (k *keeper) responsible() bool { return k.engine.cluster == nil || k.engine.cluster.sweeps() }
 
 // shedOld removes what is past its age, and the mailboxes that a crash or a late
 // addition has left without an owner.
@@ -128,13 +130,19 @@ func (k *keeper) enforce(budget Budget) (size int64, err error) {
 		if err != nil {
 			return size, err
 		}
+		owner, err := e.owners()
+		if err == nil { // the node that swept before this one may have shed in the meantime
+			size, err = budget.Store.Size(e.ctx)
+		}
+		if err != nil || size <= budget.Bytes || !k.responsible() {
+			return size, err
+		}
 		cuts := cutBacklogs(usages, size-(budget.Bytes-budget.Bytes/20))
 		if len(cuts) == 0 { // all that is left is in flight
 			return size, nil
 		}
-		owner, err := e.owners()
 		for mailbox, cut := range cuts {
-			if err == nil {
+			if err == nil && k.responsible() {
 				err = k.shed(mailbox, owner(mailbox.ID), cut, control.BacklogBudget)
 			}
 		}
