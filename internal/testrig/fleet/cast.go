@@ -28,6 +28,9 @@ type role struct {
 	// toggled is subscribed and unsubscribed again and again.
 	filters, gradual []codec.Subscription
 	toggled          *codec.Subscription
+	// A fleeting client holds no publisher back. If it is clean, it subscribes anew
+	// on each connection.
+	fleeting bool
 	// An auditor connects only when the publishers have finished.
 	auditor bool
 
@@ -85,5 +88,18 @@ func cast() []role {
 		{name: "will-clean", version: v3, will: true, clean: true, restless: true},
 		{name: "will-restless", version: v5, will: true, restless: true},
 		{name: "will-delayed", version: v5, will: true, willDelay: 1},
+	}
+}
+
+func fleetingCast() []role {
+	const v3, v5 = codec.V311, codec.V5
+	type filters = []codec.Subscription
+	brief := codec.Subscription{Filter: "$share/brief/data/#", QoS: 1}
+	return []role{
+		{name: "clean-steady", version: v5, fleeting: true, clean: true, filters: filters{{Filter: "data/#", QoS: 2}}},
+		{name: "clean-away", version: v3, fleeting: true, clean: true, restless: true, filters: filters{{Filter: "data/#", QoS: 1}}},
+		{name: "clean-ones", version: v5, fleeting: true, clean: true, restless: true, filters: filters{{Filter: "$share/ones/data/+/temperature", QoS: 1}}},
+		{name: "brief-1", version: v5, fleeting: true, toggled: &brief},
+		{name: "brief-2", version: v3, fleeting: true, restless: true, toggled: &brief},
 	}
 }

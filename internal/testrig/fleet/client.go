@@ -84,6 +84,7 @@ func (c *client) connect(ctx context.Context) (left bool, err error) {
 	defer func() {
 		c.settled.Store(false)
 		c.noteConnection(func(entry *Connection, now Moment) { entry.Ended = now })
+		c.forgetSession()
 		if c.abandoned {
 			c.abandon(conn, in)
 		} else {

@@ -49,6 +49,9 @@ type Options struct {
 	Tick time.Duration
 	// LastMessages is how many are published after the last crash: 1000 by default.
 	LastMessages int
+	// Fleeting adds clean subscribers and a group that keeps ending. Publishers do
+	// not wait for those, so they need a Rest.
+	Fleeting bool
 }
 
 // Start starts the clients. The broker must know of Applications.
@@ -57,12 +60,17 @@ func Start(seed uint64, dial Dial) *Fleet { return StartWith(seed, dial, Options
 // StartWith is Start with Options.
 func StartWith(seed uint64, dial Dial, options Options) *Fleet {
 	roles := cast()
+	if options.Fleeting {
+		roles = append(roles, fleetingCast()...)
+	}
 	f := &Fleet{options: options, dial: dial, pace: newPace(roles)}
 	f.ctx, f.cancel = context.WithCancelCause(context.Background())
 	for i, r := range roles {
 		c := &client{role: r, fleet: f, random: rand.New(rand.NewPCG(seed, uint64(2*i+1)))}
 		c.content, c.unreleased = rand.New(rand.NewPCG(seed, uint64(2*i+2))), map[uint16]ID{}
-		if len(r.filters) > 0 {
+		if r.fleeting {
+			c.wanted = r.filters
+		} else if len(r.filters) > 0 {
 			c.reader = readerOf(r.name, r.filters[0].Filter)
 		} else if r.toggled != nil {
 			c.reader = readerOf(r.name, r.toggled.Filter)

@@ -30,6 +30,19 @@ type subscriber struct {
 	changeAt     time.Time
 	// lasting is a filter that it has been granted and never gives up, if any.
 	lasting string
+	// wanted is the one filter that a clean client asks for on each connection.
+	wanted []codec.Subscription
+}
+
+// forgetSession ends a clean client's subscription with its connection.
+func (c *client) forgetSession() {
+	if len(c.filters) < len(c.wanted) {
+		c.fleet.note(func(h *History, now Moment) {
+			h.Subscriptions[c.subscription].EndAsked, h.Subscriptions[c.subscription].Ended = now, now
+		})
+		c.filters, c.request, c.lasting = c.wanted, nil, ""
+		clear(c.unreleased)
+	}
 }
 
 // subscribe makes the next request, if one is due.
