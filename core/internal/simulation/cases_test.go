@@ -28,6 +28,7 @@ func TestWhereTheObviousDesignBreaks(t *testing.T) {
 		{"a survivor dies between publishing a will and deleting it", survivorDies},
 		{"a node comes with more partitions", morePartitions},
 		{"nodes come back under new names", newNames},
+		{"Redis loses answers while saves pile up", savesPileUp},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			seeds(t, 1, func(t *testing.T, seed uint64) { simulate(t, seed, c.scenario(), verify) })
@@ -54,15 +55,9 @@ func frozenNodeWakes() scenario {
 func (w *world) freezePastLease() {
 	w.warmUp()
 	n := w.anyNode()
-	w.freeze(n, func() {
+	w.wakeDeaf(n, func() {
 		w.awaitBurial(n)
 		time.Sleep(time.Second) // for its clients to resume elsewhere
-		if w.seed%2 == 0 {      // it wakes, and for a while cannot hear that it is dead
-			n.storage.SetAway(memory.Kafka, true)
-			n.storage.Awake.Set(true)
-			time.Sleep(time.Second)
-			n.storage.SetAway(memory.Kafka, false)
-		}
 	})
 }
 
@@ -203,6 +198,16 @@ func newNames() scenario {
 		})
 		w.await("the old inboxes are deleted", func() bool { return len(w.strayLogs()) == 0 })
 	}}
+}
+
+// savesPileUp has Saves repeated that took effect, some with a closing connection's.
+func savesPileUp() scenario {
+	return scenario{
+		tune: func(f *memory.Faults) { f.Errors, f.Stalls = 0.25, 0.05 },
+		script: func(w *world) {
+			w.disturb("unreliable storage", nil, func() { time.Sleep(10 * time.Second) })
+		},
+	}
 }
 
 func (w *world) willSteadyIsConnected() bool {

@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -47,7 +48,7 @@ func (w *world) join() *node {
 	dice := memory.Roll(w.seed, n.name)
 	config := engine.Config{
 		Seams: n.storage.Seams(), Gate: w.gate, Partitions: w.partitions, Shards: 1 + int(dice%3),
-		NodeName: n.name, Lease: lease, Logger: w.log.With("on", n.name),
+		Random: rand.NewPCG(dice, 0), NodeName: n.name, Lease: lease, Logger: w.log.With("on", n.name),
 	}
 	config.Limits.ConnectTimeout = connectTimeout
 	for _, tamper := range w.tampers {
@@ -143,6 +144,18 @@ func (w *world) hinder(what string, n *node, set func(hindered bool), meanwhile 
 
 func (w *world) freeze(n *node, meanwhile func()) {
 	w.hinder("freeze", n, func(frozen bool) { n.storage.Awake.Set(!frozen) }, meanwhile)
+}
+
+// wakeDeaf is a freeze after which the node has its clients and Redis back, but for
+// a while cannot hear from Kafka that it is dead.
+func (w *world) wakeDeaf(n *node, meanwhile func()) {
+	w.freeze(n, func() {
+		meanwhile()
+		n.storage.SetAway(memory.Kafka, true)
+		n.storage.Awake.Set(true)
+		time.Sleep(lease / 2)
+		n.storage.SetAway(memory.Kafka, false)
+	})
 }
 
 func (w *world) cutOff(n *node, system memory.System, d time.Duration) {

@@ -28,6 +28,9 @@ var randomFaults = scenario{
 			time.Sleep(w.upTo([]time.Duration{lease / 8, lease, 2 * lease}[w.random.IntN(3)]))
 			// A graceful stop is asked for only once.
 			n, d := w.anyNode(), w.upTo(5*lease/2)
+			if w.random.IntN(12) == 0 {
+				d += connectTimeout
+			}
 			system := memory.System(w.random.IntN(2))
 			switch kind := w.random.IntN(10); {
 			case kind < 2:
@@ -35,6 +38,8 @@ var randomFaults = scenario{
 			case kind < 4 && !hit[n]:
 				hit[n] = true
 				faults.Go(func() { w.stop(n) })
+			case kind < 5:
+				faults.Go(func() { w.wakeDeaf(n, func() { time.Sleep(d) }) })
 			case kind < 7:
 				faults.Go(func() { w.freeze(n, func() { time.Sleep(d) }) })
 			case kind < 8:

@@ -97,7 +97,7 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 			time.Sleep(connectTimeout) // for what is still on its way
 		}()
 		w.grow(3)
-		w.fleet = fleet.StartWith(seed, w.dial, fleet.Options{Rest: 60 * time.Millisecond, Tick: 20 * time.Millisecond, LastMessages: 100})
+		w.fleet = fleet.StartWith(seed, w.dial, fleet.Options{Rest: 60 * time.Millisecond, Tick: 20 * time.Millisecond, LastMessages: 100, Fleeting: true})
 		defer w.fleet.Close()
 		s.script(w)
 		judge(w)
