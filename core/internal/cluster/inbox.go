@@ -53,9 +53,10 @@ func (p *Post) readNext(ctx context.Context) error {
 		records []storage.Record
 		next    uint64
 		lost    *storage.LostError
+		read    = storage.Attempts(in.log)
 	)
 	err := p.env.Retry(ctx, func() (err error) {
-		records, next, err = in.log.Read(ctx, in.read.Load(), inboxReadBytes)
+		records, next, err = read(ctx, in.read.Load(), inboxReadBytes)
 		if errors.As(err, &lost) {
 			// Letters are missing, so this node's clients would have silent gaps.
 			return errors.Join(storage.ErrFenced, err)

@@ -86,9 +86,10 @@ func (p *partition) dispatchNext(reading, ctx context.Context) error {
 		records []storage.Record
 		next    uint64
 		lost    *storage.LostError
+		read    = storage.Attempts(p.log)
 	)
 	err := e.retryRead(reading, theLog, func() (err error) {
-		records, next, err = p.log.Read(reading, p.dispatcher.Next(), readBytes)
+		records, next, err = read(reading, p.dispatcher.Next(), readBytes)
 		return err
 	})
 	if errors.As(err, &lost) && e.salvage(err) {

@@ -34,6 +34,21 @@ type Partition interface {
 	Trim(ctx context.Context, before uint64) error
 }
 
+// Attempts returns p.Read for a caller that repeats it until it succeeds. A repeat
+// waits for no record, so that the end of an outage shows on an idle log too.
+func Attempts(p Partition) func(ctx context.Context, from uint64, maxBytes int) ([]Record, uint64, error) {
+	repeat := false
+	return func(ctx context.Context, from uint64, maxBytes int) ([]Record, uint64, error) {
+		if repeat {
+			if end, err := p.End(ctx); err != nil || end == from {
+				return nil, from, err
+			}
+		}
+		repeat = true
+		return p.Read(ctx, from, maxBytes)
+	}
+}
+
 // Record is what one element of an Append became.
 type Record struct {
 	Offset uint64
