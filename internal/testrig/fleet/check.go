@@ -114,6 +114,7 @@ func (c *checker) checkEnd(conn Connection) {
 	case conn.Dismissal == codec.SessionTakenOver:
 		c.broken(OneOwner, "%s had its newest connection, from %d, taken over at %d", conn.Client, conn.Accepted, conn.Ended)
 	case conn.Dismissal == codec.Success:
+	case conn.Dismissal == codec.ServerUnavailable && anyBetween(c.Outages, conn.Dialed, conn.Ended):
 	case !slices.Contains(partings, conn.Dismissal) || !c.crashBetween(conn.Dialed, conn.Ended):
 		c.broken(Protocol, "%s was sent away at %d: %v", conn.Client, conn.Ended, conn.Dismissal)
 	}
@@ -179,8 +180,10 @@ func (c *checker) checkDelivery(d *Delivery) {
 }
 
 // crashBetween reports whether a crash may have come between two moments.
-func (c *checker) crashBetween(from, to Moment) bool {
-	return slices.ContainsFunc(c.Crashes, func(crash Crash) bool { return from < crash.Ended && crash.Began.before(to) })
+func (c *checker) crashBetween(from, to Moment) bool { return anyBetween(c.Crashes, from, to) }
+
+func anyBetween(crashes []Crash, from, to Moment) bool {
+	return slices.ContainsFunc(crashes, func(crash Crash) bool { return from < crash.Ended && crash.Began.before(to) })
 }
 
 func (m Message) show() string {

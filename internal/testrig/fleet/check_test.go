@@ -179,7 +179,11 @@ func TestWhatACrashLeavesOpenIsAllowed(t *testing.T) {
 		"its tail comes after the UNSUBACK":       deliver(second, "fickle"),
 		"a repeat from before the SUBACK is late": deliver(early, "all"),
 		"an unanswered CONNECT left no session":   func(h *History) { h.Connections[6].SessionPresent = false },
-		"a crash forgets a DISCONNECT":            func(h *History) { h.Connections[3].Disconnected = 299 },
+		"an outage has a CONNECT refused": func(h *History) {
+			h.Outages = []Crash{{70, 80}}
+			add(&h.Connections, Connection{Client: "refused", Dialed: 75, Ended: 85, Dismissal: codec.ServerUnavailable})
+		},
+		"a crash forgets a DISCONNECT": func(h *History) { h.Connections[3].Disconnected = 299 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := faultless()

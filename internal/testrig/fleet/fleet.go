@@ -105,13 +105,22 @@ func (f *Fleet) History() *History { return f.snapshot() }
 
 // Crash records that kill ends a broker, or keeps it from working for too long.
 func (f *Fleet) Crash(kill func()) {
+	f.span(kill, func(h *History) *[]Crash { return &h.Crashes })
+}
+
+func (f *Fleet) span(call func(), list func(*History) *[]Crash) {
 	var crash Crash
 	f.note(func(_ *History, now Moment) { crash.Began = now })
-	kill()
+	call()
 	f.note(func(h *History, now Moment) {
 		crash.Ended = now
-		add(&h.Crashes, crash)
+		add(list(h), crash)
 	})
+}
+
+// Outage records that storage is away, and back, during a call.
+func (f *Fleet) Outage(during func()) {
+	f.span(during, func(h *History) *[]Crash { return &h.Outages })
 }
 
 // Load returns when a broker that has just started has had its Life. An

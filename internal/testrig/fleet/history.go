@@ -23,6 +23,8 @@ type History struct {
 	Publishes     []Publish
 	Deliveries    []Delivery
 	Crashes       []Crash
+	// Outages are of storage. They excuse nothing but a refused connection.
+	Outages []Crash
 	// Faults are the packets that broke the protocol, but did not end the run.
 	Faults []string
 }
