@@ -149,6 +149,23 @@ func TestAPeerThatDoesNotReadFillsTheLinkAndThenDrainsIt(t *testing.T) {
 	})
 }
 
+func TestAPeerThatHasEndedItsInputStillGetsTheAnswer(t *testing.T) {
+	onBothPorts(t, func(t *testing.T, p *peer) {
+		answer := noise(pumpBytes / 2)
+		p.onLoop(func() {
+			p.receive = func(data []byte) int {
+				p.link.Share(answer)
+				return len(data)
+			}
+		})
+		must(p.Write([]byte{1}))
+		_ = p.CloseWrite()
+		if got := must(io.ReadAll(p)); !bytes.Equal(got, answer) {
+			t.Errorf("got %d of %d bytes", len(got), len(answer))
+		}
+	})
+}
+
 func TestCloseSendsTheLastBytesAndDoesNotWaitForThePeer(t *testing.T) {
 	onBothPorts(t, func(t *testing.T, p *peer) {
 		p.onLoop(func() {

@@ -175,7 +175,12 @@ func (p *pump) finish() {
 func (p *pump) Close() {
 	p.mu.Lock()
 	p.closed = true
+	lastBytes := p.finishing && p.writing
 	p.mu.Unlock()
 	p.wakeReader()
-	_ = p.conn.Close()
+	if lastBytes { // as a socket's would be, they are still sent; the writer then closes
+		time.AfterFunc(linger, func() { _ = p.conn.Close() })
+	} else {
+		_ = p.conn.Close()
+	}
 }
