@@ -217,7 +217,7 @@ func TestUnreadableRecordStopsNothingElse(t *testing.T) {
 func TestUnreadableSessionCanBeStartedClean(t *testing.T) {
 	b := startCluster(t, setup{})
 	b.subscriber(v5, "victim", "a", 1, persistent).disconnect()
-	b.awaitUnclaimed("victim")
+	b.restart()
 	b.must("write", b.site.table().Write(t.Context(), []storage.Change{{Space: storage.Sessions, Key: "victim", Value: garbage}}))
 	b.expectRefused(codec.UnspecifiedError, hello(v5, "victim", persistent))
 	b.subscriber(v5, "victim", "b", 1, persistent, cleanStart).disconnect()

@@ -198,6 +198,10 @@ func (b *broker) listen(handler transport.Handler) {
 func (b *broker) stop() {
 	b.t.Helper()
 	b.stopListening()
+	if clustered {
+		// An acknowledgement that is between nodes when its group stops may be forgotten.
+		eventually(func() bool { return b.site.posting.Load() == 0 })
+	}
 	b.stopEngines(b.engine)
 	b.release()
 }

@@ -57,7 +57,9 @@ func (b *broker) openSocket(listener string) *client {
 	conn, err := net.DialTimeout("tcp", b.addresses[listener], wire.Timeout)
 	b.must("dial", err)
 	c.socket = conn.(*net.TCPConn)
-	b.sockets[c.address()] = c.socket
+	if listener != overWebSocket { // a WebSocket cannot be half closed
+		b.sockets[c.address()] = c.socket
+	}
 	b.t.Cleanup(func() { _ = conn.Close() })
 	return c
 }

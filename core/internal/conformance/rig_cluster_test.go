@@ -55,11 +55,7 @@ func (b *broker) bootCluster() {
 func (b *broker) awaitUnclaimed(prefix string) {
 	b.t.Helper()
 	b.await("the clients of departed nodes are seen to", func() bool {
-		claimed := slices.ContainsFunc(b.site.keys(storage.Claims), func(key string) bool { return key[0] != 0 && strings.HasPrefix(key, prefix) })
-		if claimed {
-			b.engine.Tick()
-		}
-		return !claimed
+		return !slices.ContainsFunc(b.site.keys(storage.Claims), func(key string) bool { return key[0] != 0 && strings.HasPrefix(key, prefix) })
 	})
 }
 
@@ -86,6 +82,7 @@ func (b *broker) awaitLeads() {
 	b.balancer.setNodes(b.engine)
 	writers := b.writers()
 	slices.Sort(writers)
+	b.must("catch up", b.site.catchUp(storage.Claims))
 	b.await("the partitions have their leads", func() bool {
 		claims := b.site.keys(storage.Claims)
 		for partition := range sitePartitions {

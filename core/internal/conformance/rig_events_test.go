@@ -48,7 +48,11 @@ func (t *transcript) has(part string) bool {
 
 // eventually reports whether a condition came true before the time-out.
 func eventually(condition func() bool) bool {
-	poll := time.NewTicker(time.Millisecond)
+	every := time.Millisecond
+	if clustered { // nothing there is as quick
+		every *= 5
+	}
+	poll := time.NewTicker(every)
 	defer poll.Stop()
 	for deadline := time.Now().Add(wire.Timeout); !condition(); <-poll.C {
 		if time.Now().After(deadline) {

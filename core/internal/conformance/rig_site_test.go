@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -37,6 +38,7 @@ type site struct {
 	nodes []*backend
 	// inboxes has the names of the open backends'.
 	inboxes sync.Map
+	posting atomic.Int64
 	// spent is set by a test that leaves it unfit for another.
 	spent bool
 }
@@ -112,7 +114,7 @@ func (s *site) openBackend() (*backend, error) {
 	if err != nil {
 		return nil, errors.Join(err, n.close())
 	}
-	log := keptInboxes{n.kafka.Log(), &s.inboxes, inboxOf(n.kafka.Writer())}
+	log := keptInboxes{n.kafka.Log(), &s.inboxes, &s.posting, inboxOf(n.kafka.Writer())}
 	s.inboxes.Store(log.own, nil)
 	n.seams = storage.Seams{Log: log, Table: n.kafka.Table(), Store: storage.ByKind(n.devices, n.kafka.Streams(n.progress)), Shared: n.kafka}
 	return n, nil
@@ -147,11 +149,14 @@ func (s *site) table() storage.Table { return s.own.seams.Table }
 
 func memberKey(writer uint64) string { return string(binary.BigEndian.AppendUint64(nil, writer)) }
 
-// keys returns those of a space, as of now.
+func (s *site) catchUp(spaces ...storage.Space) error {
+	return atOnce(len(spaces), func(i int) error { return s.table().CatchUp(context.Background(), spaces[i]) })
+}
+
+// keys returns those of a space in the rig's view, which asks nothing of Kafka.
 func (s *site) keys(space storage.Space) (keys []string) {
-	ctx := context.Background()
-	_ = s.table().CatchUp(ctx, space)
-	_ = s.table().Scan(ctx, space, func(all storage.Iterator) error {
+	// It fails only once the backend is closed.
+	_ = s.table().Scan(context.Background(), space, func(all storage.Iterator) error {
 		for ok := all.Seek(""); ok; ok = all.Next() {
 			keys = append(keys, string(all.Key()))
 		}
@@ -188,6 +193,9 @@ func (s *site) buryAll() error {
 	if s.own == nil {
 		return nil
 	}
+	if err := s.catchUp(storage.Members); err != nil {
+		return err
+	}
 	members := s.keys(storage.Members)
 	return atOnce(len(s.nodes), func(i int) error {
 		if n := s.nodes[i]; n == nil || !slices.Contains(members, memberKey(n.kafka.Writer())) {
@@ -199,12 +207,12 @@ func (s *site) buryAll() error {
 
 // wipe leaves only the log and its cursors. Subscriptions take nothing from before them.
 func (s *site) wipe() error {
-	ctx := context.Background()
-	if err := s.buryAll(); err != nil {
+	ctx, spaces := context.Background(), []storage.Space{storage.Sessions, storage.Routes, storage.Wills, storage.Retained, storage.Claims}
+	if err := errors.Join(s.buryAll(), s.catchUp(spaces...)); err != nil {
 		return err
 	}
 	var removals []storage.Change
-	for _, space := range []storage.Space{storage.Sessions, storage.Routes, storage.Wills, storage.Retained, storage.Claims} {
+	for _, space := range spaces {
 		for _, key := range s.keys(space) {
 			removals = append(removals, storage.Change{Space: space, Key: key})
 		}
