@@ -48,8 +48,11 @@ func (s *shard) Term(name string) (term uint64, leads bool) {
 	if s.remote == nil {
 		return 0, true
 	}
-	term = s.remote.terms[dispatch.Place(name, len(s.remote.terms))]
-	return term, term != 0
+	// No group loads its mailbox until the term is announced. So the next lead's is
+	// higher, and a dispatcher that meets it in the Store can find its node.
+	partition := dispatch.Place(name, len(s.remote.terms))
+	term = s.remote.terms[partition]
+	return term, term != 0 && s.remote.mirror.Lead(partition).Epoch >= term
 }
 
 // Alive implements group.Host.

@@ -69,12 +69,8 @@ func (l *lead) serve(wanted context.Context) error {
 	if err != nil {
 		return e.ctx.Err()
 	}
-	// The term is stored before any group uses it, so that the next lead's is
-	// higher. The groups run before the members hear of it, so no Join is early.
+	// The shards have the term before the members hear of it, so no Join is early.
 	term := l.mirror.Lead(l.index).Epoch + 1
-	if err := l.mirror.Announce(e.ctx, l.index, dispatch.Presence{Epoch: term}); err != nil {
-		return err
-	}
 	if err := cmp.Or(l.setTerm(term), l.mirror.Announce(e.ctx, l.index, dispatch.Presence{Node: l.env.Self, Epoch: term})); err != nil {
 		return err
 	}
