@@ -1,5 +1,5 @@
 // Package batch cuts the lists that a Store is given into parts that name each
-// mailbox once, which a remote Store can apply in any order and any number of
+// mailbox once, which a Store can apply in any order and any number of
 // times.
 package batch
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/storage/batch"
 )
 
 // Save implements storage.Store.
@@ -11,6 +12,10 @@ func (s *Store) Save(ctx context.Context, progress []storage.Progress, durable b
 	if err := s.db.Err(ctx); err != nil {
 		return err
 	}
+	return batch.Save(progress, func(progress []storage.Progress) error { return s.save(ctx, progress, durable) })
+}
+
+func (s *Store) save(ctx context.Context, progress []storage.Progress, durable bool) error {
 	var saved []storage.MailboxID
 	for i := range progress {
 		p := &progress[i]
