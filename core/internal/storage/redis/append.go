@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -13,17 +14,25 @@ import (
 	"github.com/weirmq/weir/core/internal/storage/batch"
 )
 
-// A script takes no further mailbox once it has this many mailboxes and runs, or
-// bytes. That keeps it to a few milliseconds.
-const (
-	scriptItems = 1024
-	scriptBytes = 4 << 20
-)
-
 // pending is an Addition, and those of its entries that may be new.
 type pending struct {
 	*storage.Addition
 	fresh []storage.Entry
+}
+
+// number sets the Seqs if the entries were added. Otherwise it returns those beyond the mark.
+func (p pending) number(mark uint64) (rest []storage.Entry) {
+	for i := range p.fresh {
+		switch entry := &p.fresh[i]; {
+		case p.Start < p.End:
+			entry.Seq = p.End - uint64(len(p.fresh)-i)
+		case entry.Position <= mark:
+			entry.Seq = 0 // an attempt that failed elsewhere may have set it
+		default:
+			return p.fresh[i:]
+		}
+	}
+	return nil
 }
 
 // Append implements storage.Store. An Addition without entries writes nothing,
@@ -75,35 +84,33 @@ func (s *Store) add(ctx context.Context, partition int, millis int64, todo []pen
 	if err := s.run(ctx, steps...); err != nil {
 		return nil, err
 	}
+	var untidy []storage.MailboxID
 	for _, c := range calls {
 		f := fields{rest: bytesOf(c.answer)}
 		for _, p := range c.additions {
-			p.Start, p.End, p.Dropped, p.Epoch = f.number(), f.number(), int(f.number()), f.wide()
-			mark, untidy := f.wide(), f.byte() != 0
+			f.byte() // the kind
+			p.Epoch, p.Start, p.End, p.Dropped = f.wide(), f.number(), f.number(), f.count()
+			mark := f.wide()
+			if f.byte() != 0 {
+				untidy = append(untidy, p.Mailbox.ID)
+			}
 			if f.short {
 				return nil, f.err()
 			}
-			if p.Start < p.End {
-				for i := range p.fresh {
-					p.fresh[i].Seq = p.End - uint64(len(p.fresh)-i)
-				}
-			} else if i := slices.IndexFunc(p.fresh, func(e storage.Entry) bool { return e.Position > mark }); i > 0 {
-				left = append(left, pending{p.Addition, p.fresh[i:]})
-			}
-			if untidy {
-				s.tidy(ctx, p.Mailbox)
+			if rest := p.number(mark); len(rest) > 0 {
+				left = append(left, pending{p.Addition, rest})
 			}
 		}
 	}
+	s.tidy(ctx, untidy...)
 	return left, nil
 }
 
-// appendCall is one run of lua/append.lua.
+// appendCall is one bucket's work for lua/append.lua.
 type appendCall struct {
 	step
 	additions []pending
 	templates [][]*template
-	items     int
 	// blobs has the place of each in args, once they are encoded.
 	blobs map[*blob]int
 }
@@ -139,11 +146,11 @@ func (c *appendCall) encode(partition int, millis int64) {
 		c.args = append(c.args, b.bodies)
 		c.blobs[b] = len(c.args)
 	}
-	plan := putNumber(putCount(putCount(make([]byte, 0, 16+32*c.items), len(c.additions)), partition), millis)
+	plan := putNumber(putCount(putCount(make([]byte, 0, 16+40*c.items), len(c.additions)), partition), millis)
 	for i, p := range c.additions {
 		plan = putWide(putWide(append(plan, byte(p.Mailbox.Kind)), p.fresh[0].Position), p.fresh[len(p.fresh)-1].Position)
 		templates := c.templates[i]
-		plan = putCount(putNumber(putNumber(plan, p.Capacity.Entries), p.Capacity.Bytes), len(templates))
+		plan = putCount(putNumber(putNumber(plan, cmp.Or(p.Capacity.Entries, math.MaxInt)), cmp.Or(p.Capacity.Bytes, math.MaxInt64)), len(templates))
 		if i == 0 || !slices.Equal(templates, c.templates[i-1]) {
 			for _, t := range templates {
 				c.args = append(c.args, t.encoded)
@@ -151,6 +158,7 @@ func (c *appendCall) encode(partition int, millis int64) {
 		}
 		for j, t := range templates {
 			plan = putCount(putCount(plan, len(c.args)-len(templates)+j+1), c.blobs[t.blob])
+			plan = putCount(putCount(plan, t.entries), t.bytes)
 		}
 	}
 	c.args = append(c.args, rueidis.BinaryString(plan))

@@ -60,8 +60,6 @@ func (s *Store) tryConnect(ctx context.Context, o Options) (err error) {
 	s.client, err = rueidis.NewClient(clientOptions(o))
 	_, refused := rueidis.IsRedisErr(err)
 	switch {
-	case o.SentinelMaster != "" && rueidis.IsRedisNil(err):
-		return fmt.Errorf("the Sentinels know no master named %q", o.SentinelMaster)
 	case o.SentinelMaster != "" && err != nil:
 		return fmt.Errorf("reach the master %q through Sentinel: %w", o.SentinelMaster, err)
 	case refused && len(o.Addresses) > 1:

@@ -20,32 +20,6 @@ const (
 	slowestRate = 8 << 20
 )
 
-// step is a script, or a plain read of one of a bucket's hashes.
-type step struct {
-	bucket int
-	script *script
-	// command and key are set for a plain read.
-	command, key string
-	args         []string
-	// bytes is about how much it sends or fetches.
-	bytes int
-
-	answer rueidis.RedisMessage
-}
-
-func (s *Store) build(b rueidis.Builder, st *step, withSource bool) rueidis.Completed {
-	// Blocking leaves the time limit to the context.
-	if st.script == nil {
-		return b.Arbitrary(st.command).Keys(st.key).Args(st.args...).Blocking()
-	}
-	command, script := "EVALSHA", st.script.digest
-	if withSource {
-		command, script = "EVAL", st.script.source
-	}
-	keys := &s.buckets[st.bucket]
-	return b.Arbitrary(command, script, "2").Keys(keys.boxes, keys.data).Args(st.args...).Blocking()
-}
-
 // run takes steps in any order and sets their answers. After an error they are
 // not to be looked at.
 func (s *Store) run(ctx context.Context, steps ...*step) error {
@@ -109,18 +83,19 @@ func (s *Store) converse(ctx context.Context, conn rueidis.DedicatedClient, step
 	if i := slices.IndexFunc(steps, func(st *step) bool { return st.script != nil }); i >= 0 {
 		proof = s.newReplication(steps[i].bucket)
 	}
-	for pending, reload := steps, false; len(pending) > 0 || proof.pending(); reload = true {
+	requests := s.bundle(steps)
+	for pending, reload := requests, false; len(pending) > 0 || proof.pending(); reload = true {
 		commands := make([]rueidis.Completed, len(pending), len(pending)+3)
-		for i, st := range pending {
-			commands[i] = s.build(conn.B(), st, reload && (i == 0 || pending[i-1].script != st.script))
+		for i, r := range pending {
+			commands[i] = s.build(conn.B(), r.steps, reload && (i == 0 || pending[i-1].steps[0].script != r.steps[0].script))
 		}
 		answers := conn.DoMulti(ctx, proof.ask(conn.B(), commands, reload)...)
 
-		var unknown []*step
-		for i, st := range pending {
+		var unknown []*request
+		for i, r := range pending {
 			var err error
-			if st.answer, err = answers[i].ToMessage(); lacksScript(err) {
-				unknown = append(unknown, st)
+			if r.answer, err = answers[i].ToMessage(); lacksScript(err) {
+				unknown = append(unknown, r)
 			} else if err != nil && !rueidis.IsRedisNil(err) {
 				return classify(err)
 			}
@@ -130,41 +105,12 @@ func (s *Store) converse(ctx context.Context, conn rueidis.DedicatedClient, step
 		}
 		pending = unknown
 	}
-	return s.unwrap(steps, &expected)
-}
-
-// unwrap takes the counts of writes off the scripts' answers.
-func (s *Store) unwrap(steps []*step, expected *[bucketCount]uint64) error {
-	for _, st := range steps {
-		if st.script == nil {
-			continue
+	for _, r := range requests {
+		if err := s.unbundle(r, &expected); err != nil {
+			return err
 		}
-		parts, err := st.answer.ToArray()
-		if err != nil || len(parts) != 3 {
-			return cmp.Or(err, errors.New("a script gave a strange answer"))
-		}
-		before, _ := parts[0].AsInt64()
-		after, _ := parts[1].AsInt64()
-		s.noteWrites(st.bucket, expected[st.bucket], uint64(before), uint64(after))
-		st.answer = parts[2]
 	}
 	return nil
-}
-
-// noteWrites reports a bucket that has had fewer writes than were confirmed.
-func (s *Store) noteWrites(bucket int, expected, before, after uint64) {
-	const quietSeconds = 10
-	writes := &s.buckets[bucket].writes
-	if before < expected {
-		writes.Store(after)
-		if now, last := time.Now().Unix(), s.lossReported.Load(); now-last >= quietSeconds && s.lossReported.CompareAndSwap(last, now) {
-			s.log.Error("Redis has lost writes that it had confirmed: persistent sessions may miss messages or get some again",
-				"key", s.buckets[bucket].boxes, "writes_confirmed", expected, "writes_found", before)
-		}
-	}
-	for known := writes.Load(); known < after && !writes.CompareAndSwap(known, after); {
-		known = writes.Load()
-	}
 }
 
 func lacksScript(err error) bool {

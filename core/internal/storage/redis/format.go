@@ -95,23 +95,23 @@ func (f *fields) err() error {
 
 func damaged(what string) error { return failure(fmt.Errorf("%s: %w", what, storage.ErrCorrupt)) }
 
-// header is what Go needs of a mailbox's header. Of its entries, those from
-// first up to head are a Stream's delivered ones, and those up to end wait.
+// header is what Go needs of a mailbox's header.
 type header struct {
 	usage      storage.Usage
 	epoch, end uint64
-	// untidy says that runs behind first are yet to be deleted.
+	// untidy says that runs without entries are yet to be deleted.
 	untidy bool
 }
 
 // parseHeader follows open in lua/mailbox.lua.
 func parseHeader(id storage.MailboxID, record []byte) (header, error) {
 	f := fields{rest: record}
-	kind, epoch, _ := storage.Kind(f.byte()), f.wide(), f.number()
-	firstRun, _, firstBytes, firstAt := f.number(), f.number(), f.number(), f.number()
-	_, _, headCount, headBytes := f.number(), f.number(), f.number(), f.number()
-	endRun, endSeq, endCount, endBytes, _ := f.number(), f.number(), f.number(), f.number(), f.number()
-	swept, _, lent := f.number(), f.number(), f.number()
+	kind, epoch := storage.Kind(f.byte()), f.wide()
+	f.take(5 * 8)
+	endSeq, endRun, endCount, endBytes, _, firstAt := f.number(), f.number(), f.number(), f.number(), f.number(), f.number()
+	firstRun, headCount, headBytes, swept := f.number(), f.number(), f.number(), f.number()
+	f.take(3 * 8)
+	firstBytes, _, lent := f.number(), f.number(), f.number()
 
 	h := header{epoch: epoch, end: endSeq, untidy: swept < firstRun, usage: storage.Usage{
 		Mailbox: storage.Mailbox{ID: id, Kind: kind},

@@ -22,28 +22,45 @@ func (s *Store) Delete(ctx context.Context, mailbox storage.Mailbox) error {
 
 // Shed implements storage.Store.
 func (s *Store) Shed(ctx context.Context, mailbox storage.Mailbox, what storage.Shedding) (int, error) {
-	dropped, untidy, err := s.shed(ctx, mailbox, what)
-	if untidy {
-		s.tidy(ctx, mailbox)
+	st := shedStep(mailbox.ID, what)
+	if err := s.run(ctx, st); err != nil {
+		return 0, err
 	}
-	return dropped, err
+	dropped, untidy := shedAnswer(st)
+	if untidy {
+		s.tidy(ctx, mailbox.ID)
+	}
+	return dropped, nil
 }
 
-func (s *Store) shed(ctx context.Context, mailbox storage.Mailbox, what storage.Shedding) (dropped int, untidy bool, err error) {
-	st := &step{bucket: bucketOf(mailbox.ID), script: shedScript, args: []string{
-		string(mailbox.ID[:]), string(putNumber(putNumber(putNumber(nil, what.Before.UnixMilli()), what.DeliveredBytes), what.WaitingBytes)),
+func shedStep(id storage.MailboxID, what storage.Shedding) *step {
+	return &step{bucket: bucketOf(id), script: shedScript, items: 8, args: []string{
+		string(id[:]), string(putNumber(putNumber(putNumber(nil, what.Before.UnixMilli()), what.DeliveredBytes), what.WaitingBytes)),
 	}}
-	if err := s.run(ctx, st); err != nil {
-		return 0, false, err
-	}
+}
+
+func shedAnswer(st *step) (dropped int, untidy bool) {
 	f := fields{rest: bytesOf(st.answer)}
-	return int(f.number()), f.byte() != 0, f.err()
+	return int(f.number()), f.byte() != 0
 }
 
 // tidy deletes the runs that were too many for the script that removed their
-// entries. If it fails, the mailbox's next change or the next List goes on.
-func (s *Store) tidy(ctx context.Context, mailbox storage.Mailbox) {
-	for untidy := true; untidy; {
-		_, untidy, _ = s.shed(ctx, mailbox, storage.Shedding{})
+// entries. If it fails, a mailbox's next change or the next List goes on.
+func (s *Store) tidy(ctx context.Context, ids ...storage.MailboxID) {
+	for len(ids) > 0 {
+		steps := make([]*step, len(ids))
+		for i, id := range ids {
+			steps[i] = shedStep(id, storage.Shedding{})
+		}
+		if s.run(ctx, steps...) != nil {
+			return
+		}
+		var left []storage.MailboxID
+		for i, st := range steps {
+			if _, untidy := shedAnswer(st); untidy {
+				left = append(left, ids[i])
+			}
+		}
+		ids = left
 	}
 }

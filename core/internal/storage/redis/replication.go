@@ -44,7 +44,7 @@ func (r *replication) ask(b rueidis.Builder, commands []rueidis.Completed, withS
 	}
 	if r.replicas > 0 {
 		commands = append(commands,
-			r.store.build(b, &step{bucket: r.bucket, script: touchScript}, withSource),
+			r.store.build(b, []*step{{bucket: r.bucket, script: touchScript}}, withSource),
 			b.Wait().Numreplicas(r.replicas).Timeout(waitSlice.Milliseconds()).Build())
 	}
 	return append(commands, b.Role().Build())

@@ -30,8 +30,9 @@ type blob struct{ id, bodies string }
 
 // template is a run that is yet to be given a place.
 type template struct {
-	encoded string
-	blob    *blob
+	encoded        string
+	entries, bytes int
+	blob           *blob
 }
 
 // cutter turns the entries of one Append into templates, and notices what
@@ -75,7 +76,7 @@ func (c *cutter) cut(entries []storage.Entry) []*template {
 }
 
 func (c *cutter) encode(entries []storage.Entry, size int) *template {
-	t, id := &template{}, ""
+	t, id := &template{entries: len(entries), bytes: size}, ""
 	room := 3 + blobIDSize + 8*len(entries)
 	if size > inlineBytes {
 		t.blob = c.blobOf(entries, size)

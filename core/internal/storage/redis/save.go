@@ -47,6 +47,7 @@ func (s *Store) save(ctx context.Context, progress []storage.Progress) error {
 	if err := s.run(ctx, steps...); err != nil {
 		return err
 	}
+	var untidy []storage.MailboxID
 	for _, c := range calls {
 		f := fields{rest: bytesOf(c.answer)}
 		for _, p := range c.progress {
@@ -55,18 +56,18 @@ func (s *Store) save(ctx context.Context, progress []storage.Progress) error {
 				return f.err()
 			}
 			if p.Fenced = outcome&savedFenced != 0; outcome&savedUntidy != 0 {
-				s.tidy(ctx, p.Mailbox)
+				untidy = append(untidy, p.Mailbox.ID)
 			}
 		}
 	}
+	s.tidy(ctx, untidy...)
 	return nil
 }
 
-// saveCall is one run of lua/save.lua.
+// saveCall is one bucket's work for lua/save.lua.
 type saveCall struct {
 	step
 	progress []*storage.Progress
-	items    int
 }
 
 func (c *saveCall) encode(saver, turn uint64) {

@@ -35,7 +35,7 @@ func (s *Store) List(ctx context.Context) (usages []storage.Usage, err error) {
 		}
 		for _, h := range headers {
 			if usages = append(usages, h.usage); h.untidy {
-				s.tidy(ctx, h.usage.Mailbox)
+				s.tidy(ctx, h.usage.Mailbox.ID)
 			}
 		}
 	}

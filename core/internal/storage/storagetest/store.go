@@ -18,6 +18,8 @@ func RunStore(t *testing.T, open Opener) {
 		{"a crash leaves marks and entries in step", storeCrash},
 		{"bodies may be empty, large and shared", storeBodies},
 		{"Size follows the entries", storeSize},
+		{"a list of saves may be repeated", storeSaveRepeat},
+		{"random calls agree with a model", storeModel},
 	}
 	// These call rest between their steps, since a Store may treat what it has
 	// only in memory differently from what it has stored.
@@ -293,6 +295,22 @@ func storeDurableSave(f *fixture) {
 	m.add(1, 2, 3)
 	m.want(3)
 	m.wantKept(2, 4)
+}
+
+func storeSaveRepeat(f *fixture) {
+	for _, kind := range []storage.Kind{storage.Device, storage.Stream} {
+		m := f.mailbox(kind)
+		m.add(1, 2, 3)
+		seqs := m.want(1, 2, 3)
+		progress := []storage.Progress{
+			{Mailbox: m.name, Next: seqs[3], Keep: []uint64{seqs[1], held(4).Seq}, Hold: []storage.Entry{held(4)}},
+			{Mailbox: m.name, Next: seqs[3] + 1, Keep: []uint64{seqs[1], seqs[2], seqs[3], held(4).Seq}},
+		}
+		for range 2 {
+			f.must(f.Store.Save(f.ctx, progress, false))
+			m.wantKept(1, 3, 4)
+		}
+	}
 }
 
 func storeCrash(f *fixture) {

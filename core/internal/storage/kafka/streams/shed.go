@@ -31,7 +31,7 @@ func (s *Store) Shed(ctx context.Context, mailbox storage.Mailbox, what storage.
 	if floor, err = s.loadFloor(ctx, id); err != nil || raised.seq <= floor.seq {
 		return 0, err
 	}
-	defer s.gauges.spoil(id)
+	defer s.gauges.note(&s.gauges.shed, id)
 	if err := s.progress.Save(ctx, []storage.Progress{{Mailbox: floorBox(id), State: raised.encode()}}, true); err != nil {
 		return 0, err
 	}

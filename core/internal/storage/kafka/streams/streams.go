@@ -66,7 +66,7 @@ func (s *Store) Sync(ctx context.Context) error {
 func (s *Store) Delete(ctx context.Context, mailbox storage.Mailbox) error {
 	return s.withReader(ctx, mailbox.ID, func(r *reader) error {
 		r.forget()
-		defer s.gauges.spoil(mailbox.ID)
+		defer s.gauges.note(&s.gauges.deleted, mailbox.ID)
 		if err := s.topics.Remove(ctx, topicName(mailbox.ID)); err != nil {
 			return err
 		}

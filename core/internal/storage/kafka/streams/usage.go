@@ -25,15 +25,15 @@ const (
 type gauges struct {
 	gate gate
 	all  map[storage.MailboxID]*gauge
-	// spoiled has the streams that this node has shed or deleted since it looked.
-	spoiled sync.Map
+	// shed and deleted have what this node did to streams since it looked.
+	shed, deleted sync.Map
 	// polled says that anyone will look.
 	polled atomic.Bool
 }
 
-func (gs *gauges) spoil(id storage.MailboxID) {
+func (gs *gauges) note(what *sync.Map, id storage.MailboxID) {
 	if gs.polled.Load() {
-		gs.spoiled.Store(id, nil)
+		what.Store(id, nil)
 	}
 }
 
@@ -42,13 +42,16 @@ func (gs *gauges) spoil(id storage.MailboxID) {
 func (s *Store) survey(ctx context.Context, ids []storage.MailboxID) error {
 	gs := &s.gauges
 	gs.polled.Store(true)
-	gs.spoiled.Range(func(id, _ any) bool {
-		gs.spoiled.Delete(id)
+	for id := range gs.deleted.Range {
+		gs.deleted.Delete(id)
+		delete(gs.all, id.(storage.MailboxID))
+	}
+	for id := range gs.shed.Range {
+		gs.shed.Delete(id)
 		if g := gs.all[id.(storage.MailboxID)]; g != nil {
 			g.measured = time.Time{}
 		}
-		return true
-	})
+	}
 	before := gs.all
 	gs.all = make(map[storage.MailboxID]*gauge, len(ids))
 	for _, id := range ids {

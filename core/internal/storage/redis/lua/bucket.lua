@@ -1,17 +1,33 @@
--- The start of every script: one bucket's keys, and the writes to them. Writes
--- are gathered and made at the end, so a script that fails changes nothing.
--- format.go describes the records.
-local boxes, data = KEYS[1], KEYS[2]
+-- The start of every script: the loop over its buckets, and the writes to them.
+-- A bucket's writes are gathered and made at its end, so one whose work fails
+-- does not change. format.go describes the records.
 local call, encode, decode, min, max = redis.call, struct.pack, struct.unpack, math.min, math.max
+local ARGV = ARGV
 
 local FORMAT = 1
+-- The current bucket's keys. Its arguments are those after base, up to top.
+local boxes, data, base, top
 local headers, puts, drops = {}, {}, {}
-local size, writes, grown = 0, 0, 0
+local headerCount, putCount, dropCount, size, writes
+-- removed is the ID of a mailbox that is to go.
+local removed
+
+local function putHeader(field, value)
+  headers[headerCount + 1], headers[headerCount + 2], headerCount = field, value, headerCount + 2
+end
+
+local function put(field, value)
+  puts[putCount + 1], puts[putCount + 2], putCount = field, value, putCount + 2
+end
+
+local function drop(field)
+  drops[dropCount + 1], dropCount = field, dropCount + 1
+end
 
 -- begin reads the bucket's totals, and returns the headers of the mailboxes that
--- the first count arguments name, from index 2.
+-- its first count arguments name, from index 2.
 local function begin(count)
-  local found = call('HMGET', boxes, 'totals', unpack(ARGV, 1, count))
+  local found = call('HMGET', boxes, 'totals', unpack(ARGV, base + 1, base + count))
   if found[1] then
     local format = found[1]:byte(1)
     if format > FORMAT then
@@ -22,28 +38,35 @@ local function begin(count)
   return found
 end
 
-local function set(list, field, value)
-  local n = #list
-  list[n + 1], list[n + 2] = field, value
-end
-
 -- Lua passes only so many arguments to one call.
-local function each(command, key, list)
-  for i = 1, #list, 1000 do
-    call(command, key, unpack(list, i, min(i + 999, #list)))
+local function send(command, key, list, count)
+  for i = 1, count, 1000 do
+    call(command, key, unpack(list, i, min(i + 999, count)))
   end
 end
 
--- finish makes the writes. Its answer starts with the bucket's count of writes
--- before and after, by which a node notices that Redis has lost some.
-local function finish(answer, force)
-  local before = writes
-  if force or headers[1] then
-    writes = writes + 1
-    set(headers, 'totals', encode('<Bdd', FORMAT, size + grown, writes))
-    each('HSET', data, puts)
-    each('HDEL', data, drops)
-    each('HSET', boxes, headers)
+-- eachBucket calls work for each pair of keys. work returns an answer, and true
+-- to write even if no header has changed. Each answer follows the bucket's count
+-- of writes before and after, by which a node notices that Redis has lost some.
+local function eachBucket(work)
+  local answers, counts = {}, ARGV[#ARGV]
+  top = 0
+  for i = 1, #KEYS / 2 do
+    boxes, data, base, top = KEYS[2 * i - 1], KEYS[2 * i], top, top + decode('<I4', counts, 4 * i - 3)
+    headerCount, putCount, dropCount, size, writes, removed = 0, 0, 0, 0, 0, nil
+    local answer, force = work()
+    local before = writes
+    if force or headerCount > 0 then
+      writes = writes + 1
+      putHeader('totals', encode('<Bdd', FORMAT, size, writes))
+      send('HSET', data, puts, putCount)
+      send('HDEL', data, drops, dropCount)
+      send('HSET', boxes, headers, headerCount)
+    end
+    if removed then
+      call('HDEL', boxes, removed)
+    end
+    answers[3 * i - 2], answers[3 * i - 1], answers[3 * i] = before, writes, answer
   end
-  return {before, writes, answer}
+  return answers
 end

@@ -1,25 +1,40 @@
 -- A mailbox's header, and the search through its runs.
+--
+-- Its entries from first up to head are a Stream's delivered ones, and those up
+-- to end wait. Each of the three places has a Seq, a run's number and the bytes
+-- before it. Of the runs before first, those before swept have been deleted
+-- unless they hold an entry in flight, which none from pinned on does. lent is
+-- how much of the delivered part is in flight, and slack how much of the first
+-- run no longer counts. A mark for each partition follows.
+--
+-- A header has three parts, so that the commonest changes need not unpack it all.
 local STREAM = 1
-local HEADER = '<BI4I4ddddddddddddddddddddd'
+local READER, WRITER, REST = '<BI4I4ddddd', 'dddddd', 'dddddddddd'
+local WRITER_AT, REST_AT, MARKS_AT = 50, 98, 178
+local HEADER = READER .. WRITER .. REST
+-- EMPTY follows endSeq in a mailbox without runs.
+local EMPTY = string.rep('\0', MARKS_AT - WRITER_AT - 8)
 
-local function open(id, kind, header)
-  header = header or encode(HEADER, kind, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
-  local kind, epochHigh, epochLow, next, firstRun, firstSeq, firstBytes, firstAt, headRun, headSeq, headCount, headBytes,
-    endRun, endSeq, endCount, endBytes, endAt, swept, pinned, lent, slack, held, saver, turn, marks = decode(HEADER, header)
+local function newHeader(kind)
+  return encode(READER .. 'd', kind, 0, 0, 0, 0, 0, 1, 1, 1) .. EMPTY
+end
+
+local function open(id, header)
+  local kind, epochHigh, epochLow, saver, turn, next, firstSeq, headSeq, endSeq, endRun, endCount, endBytes, endAt, firstAt,
+    firstRun, headCount, headBytes, swept, pinned, held, slack, firstBytes, headRun, lent = decode(HEADER, header)
   return {
-    id = id, kind = kind, epochHigh = epochHigh, epochLow = epochLow, next = next,
+    id = id, kind = kind, epochHigh = epochHigh, epochLow = epochLow, saver = saver, turn = turn, next = next,
     firstRun = firstRun, firstSeq = firstSeq, firstBytes = firstBytes, firstAt = firstAt,
     headRun = headRun, headSeq = headSeq, headCount = headCount, headBytes = headBytes,
     endRun = endRun, endSeq = endSeq, endCount = endCount, endBytes = endBytes, endAt = endAt,
-    swept = swept, pinned = pinned, lent = lent, slack = slack, held = held, saver = saver, turn = turn,
-    marks = header:sub(marks),
+    swept = swept, pinned = pinned, lent = lent, slack = slack, held = held, marks = header:sub(MARKS_AT),
   }
 end
 
 local function close(b)
-  set(headers, b.id, encode(HEADER, b.kind, b.epochHigh, b.epochLow, b.next, b.firstRun, b.firstSeq, b.firstBytes, b.firstAt,
-    b.headRun, b.headSeq, b.headCount, b.headBytes, b.endRun, b.endSeq, b.endCount, b.endBytes, b.endAt,
-    b.swept, b.pinned, b.lent, b.slack, b.held, b.saver, b.turn) .. b.marks)
+  putHeader(b.id, encode(HEADER, b.kind, b.epochHigh, b.epochLow, b.saver, b.turn, b.next, b.firstSeq, b.headSeq,
+    b.endSeq, b.endRun, b.endCount, b.endBytes, b.endAt, b.firstAt,
+    b.firstRun, b.headCount, b.headBytes, b.swept, b.pinned, b.held, b.slack, b.firstBytes, b.headRun, b.lent) .. b.marks)
 end
 
 -- Lua's numbers have 53 bits, so epochs and positions come in two halves.
@@ -30,15 +45,15 @@ end
 -- records has the runs that this script has read or added.
 local records = {}
 
-local function runRecord(b, number)
-  local field = encode('<c16d', b.id, number)
+local function runRecord(id, number)
+  local field = encode('<c16d', id, number)
   local record = records[field] or call('HGET', data, field)
   records[field] = record
   return record, field
 end
 
 local function runOf(b, number)
-  local record = runRecord(b, number)
+  local record = runRecord(b.id, number)
   if not record then
     error(redis.error_reply('DAMAGED a run of entries is missing'))
   end

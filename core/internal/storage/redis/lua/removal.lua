@@ -1,7 +1,7 @@
 -- Removing entries. A cursor moves at once over any number of them, and the runs
 -- behind it are deleted by this script and by later ones, a bounded number each.
 local RUN_OVERHEAD, PIECE, HELD = 96, 24, 12
-local allowance = 1000
+local allowance = 2000
 local blobs = {}
 
 local function blobOf(id)
@@ -18,25 +18,30 @@ local function blobOf(id)
 end
 
 local function settleBlobs()
+  if not next(blobs) then
+    return
+  end
   for id, blob in pairs(blobs) do
     if blob.users > 0 then
-      set(puts, 'u' .. id, encode('<dd', blob.users, blob.size))
+      put('u' .. id, encode('<dd', blob.users, blob.size))
       if not blob.stored then
-        set(puts, 'b' .. id, blob.bodies)
-        grown = grown + blob.size
+        put('b' .. id, blob.bodies)
+        size = size + blob.size
       end
     elseif blob.stored then
-      set(drops, 'u' .. id, 'b' .. id)
-      grown = grown - blob.size
+      drop('u' .. id)
+      drop('b' .. id)
+      size = size - blob.size
     end
   end
+  blobs = {}
 end
 
-local function release(b, number)
-  local record, field = runRecord(b, number)
+local function release(id, number)
+  local record, field = runRecord(id, number)
   if record then
-    drops[#drops + 1] = field
-    grown = grown - #record - RUN_OVERHEAD
+    drop(field)
+    size = size - #record - RUN_OVERHEAD
     if record:byte(35) > 0 then
       local blob = blobOf(decode('Bc0', record, 35))
       blob.users = blob.users - 1
@@ -59,7 +64,7 @@ local function collect(b, pieces)
     local stop = min(b.firstRun, b.swept + allowance)
     for number = b.swept, stop - 1 do
       if not (pins and pins[number]) then
-        release(b, number)
+        release(b.id, number)
       end
     end
     b.swept, allowance = stop, allowance - (stop - b.swept)
@@ -90,7 +95,7 @@ local function forget(b, number, run, index)
   else
     return 0
   end
-  grown, b.slack = grown + b.slack - slack, slack
+  size, b.slack = size + b.slack - slack, slack
   take(b, number, run, index)
   return b.headCount - count
 end

@@ -1,7 +1,6 @@
 -- Arguments: the mailboxes' IDs, their progress, the entries to hold, and last
 -- how many mailboxes there are, who saves, and which of its calls this is.
-local count, saver, turn = decode('<I4dd', ARGV[#ARGV])
-local found = begin(count)
+local saver, turn
 
 -- keep returns the pieces that stay in flight or get there: those parts of the
 -- ranges of Seqs that were in flight or waiting, and are below b.next.
@@ -41,7 +40,7 @@ local function unpin(b, before, pieces)
     local number = decode('<d', before, at)
     if number < b.swept and not pins[number] then
       pins[number] = true
-      release(b, number)
+      release(b.id, number)
     end
   end
 end
@@ -52,22 +51,22 @@ local function hold(b, wanted, before)
   for at = 1, #before, HELD do
     local seq, bytes = decode('<c8I4', before, at)
     sizes[seq] = bytes
-    grown = grown - bytes
+    size = size - bytes
   end
   for at = 1, #wanted, HELD do
     local seq, argument = decode('<c8I4', wanted, at)
     local bytes = sizes[seq]
     if argument > 0 then
-      bytes = #ARGV[argument]
-      set(puts, 'h' .. b.id .. seq, ARGV[argument])
+      bytes = #ARGV[base + argument]
+      put('h' .. b.id .. seq, ARGV[base + argument])
     end
     if bytes then
       list[#list + 1], sizes[seq] = encode('<c8I4', seq, bytes), nil
-      grown = grown + bytes
+      size = size + bytes
     end
   end
   for seq in pairs(sizes) do
-    drops[#drops + 1] = 'h' .. b.id .. seq
+    drop('h' .. b.id .. seq)
   end
   b.held = #list
   return table.concat(list)
@@ -95,22 +94,50 @@ local function save(b, next, ranges, wanted, state)
   if b.kind == STREAM then
     weighLent(b, pieces)
   end
-  set(puts, b.id, encode('<I4c0I4c0c0', #pieces, pieces, #held, held, state))
+  put(b.id, encode('<I4', #pieces) .. pieces .. encode('<I4', #held) .. held .. state)
   local untidy = collect(b, pieces)
   close(b)
   return untidy
 end
 
-local answers = {}
-for i = 1, count do
-  local kind, epochHigh, epochLow, next, ranges, wanted, state = decode('<BI4I4dI4c0I4c0I4c0', ARGV[count + i])
-  local b = open(ARGV[i], kind, found[i + 1])
-  local fenced, untidy = below(epochHigh, epochLow, b.epochHigh, b.epochLow), 0
-  -- A call that was given up on may still arrive, after later ones.
-  if not fenced and not (b.saver == saver and b.turn > turn) then
-    untidy = save(b, next, ranges, wanted, state)
+-- drain is the save of a reader that has finished with all of a small mailbox.
+-- Without runs, the counting can start again from zero.
+local function drain(id, header, endSeq, state)
+  local endRun = decode('<d', header, WRITER_AT + 8)
+  local swept, pinned, held, slack = decode('<dddd', header, REST_AT + 24)
+  if pinned + held > 0 or endRun - swept > min(allowance, 8) then
+    return false
   end
-  answers[i] = (fenced and 1 or 0) + 2 * untidy
+  for number = swept, endRun - 1 do
+    release(id, number)
+  end
+  size, allowance = size + slack, allowance - (endRun - swept)
+  put(id, '\0\0\0\0\0\0\0\0' .. state)
+  putHeader(id, encode('<c9dddddd', header, saver, turn, endSeq, endSeq, endSeq, endSeq) .. EMPTY .. header:sub(MARKS_AT))
+  return true
 end
-settleBlobs()
-return finish(string.char(unpack(answers)))
+
+local answers = {}
+return eachBucket(function()
+  local count
+  count, saver, turn = decode('<I4dd', ARGV[top])
+  local found = begin(count)
+  for i = 1, count do
+    local kind, epochHigh, epochLow, next, ranges, wanted, state = decode('<BI4I4dI4c0I4c0I4c0', ARGV[base + count + i])
+    local id, header = ARGV[base + i], found[i + 1] or newHeader(kind)
+    local fenceHigh, fenceLow, lastSaver, lastTurn = decode('<I4I4dd', header, 2)
+    local endSeq = decode('<d', header, WRITER_AT)
+    local finished = kind ~= STREAM and next >= endSeq and ranges == '' and wanted == ''
+    if below(epochHigh, epochLow, fenceHigh, fenceLow) then
+      answers[i] = 1
+    elseif lastSaver == saver and lastTurn > turn then
+      answers[i] = 0 -- it was given up on, and has come after later ones
+    elseif finished and drain(id, header, endSeq, state) then
+      answers[i] = 0
+    else
+      answers[i] = 2 * save(open(id, header), next, ranges, wanted, state)
+    end
+  end
+  settleBlobs()
+  return string.char(unpack(answers, 1, count))
+end)

@@ -1,30 +1,32 @@
 -- Arguments: a mailbox's ID, then the fields of a Shedding. With none of them it
 -- only deletes runs that earlier scripts have left.
-local header = begin(1)[2]
-if not header then
-  return finish(encode('<dB', 0, 0))
-end
-local b = open(ARGV[1], 0, header)
-local before, deliveredBytes, waitingBytes = decode('<ddd', ARGV[2])
+return eachBucket(function()
+  local header = begin(1)[2]
+  if not header then
+    return encode('<dB', 0, 0)
+  end
+  local b = open(ARGV[base + 1], header)
+  local before, deliveredBytes, waitingBytes = decode('<ddd', ARGV[base + 2])
 
-local function delivered()
+  local function delivered()
+    weighLent(b)
+    return b.headBytes - b.firstBytes - b.lent
+  end
+
+  local dropped, waitingFrom = 0, b.headBytes
+  local rest = max(0, delivered() - deliveredBytes)
+  while delivered() > rest do
+    forget(b, find(b, b.firstRun, 'bytes', b.firstBytes + delivered() - rest))
+  end
+  if before > 0 then
+    dropped = forget(b, find(b, b.firstRun, 'at', before))
+  end
+  if waitingBytes > 0 then
+    dropped = dropped + forget(b, find(b, b.firstRun, 'bytes', waitingFrom + waitingBytes))
+  end
   weighLent(b)
-  return b.headBytes - b.firstBytes - b.lent
-end
-
-local dropped, waitingFrom = 0, b.headBytes
-local rest = max(0, delivered() - deliveredBytes)
-while delivered() > rest do
-  forget(b, find(b, b.firstRun, 'bytes', b.firstBytes + delivered() - rest))
-end
-if before > 0 then
-  dropped = forget(b, find(b, b.firstRun, 'at', before))
-end
-if waitingBytes > 0 then
-  dropped = dropped + forget(b, find(b, b.firstRun, 'bytes', waitingFrom + waitingBytes))
-end
-weighLent(b)
-local untidy = collect(b)
-close(b)
-settleBlobs()
-return finish(encode('<dB', dropped, untidy))
+  local untidy = collect(b)
+  close(b)
+  settleBlobs()
+  return encode('<dB', dropped, untidy)
+end)

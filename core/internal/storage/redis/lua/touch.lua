@@ -1,4 +1,6 @@
 -- Writes without changing a mailbox. Replicas that have this write have all
 -- earlier ones, whichever connection made them.
-begin(0)
-return finish('', true)
+return eachBucket(function()
+  begin(0)
+  return '', true
+end)
