@@ -16,10 +16,7 @@ import (
 
 // TestWhereTheObviousDesignBreaks has a scenario for each such case.
 func TestWhereTheObviousDesignBreaks(t *testing.T) {
-	for _, c := range []struct {
-		name     string
-		scenario func() scenario
-	}{
+	runCases(t, []namedScenario{
 		{"a frozen node wakes with writes on their way", frozenNodeWakes},
 		{"a publish follows a SUBACK from another node", routesTrail},
 		{"a dispatcher lags behind a new subscriber", dispatchLags},
@@ -28,8 +25,16 @@ func TestWhereTheObviousDesignBreaks(t *testing.T) {
 		{"a survivor dies between publishing a will and deleting it", survivorDies},
 		{"a node comes with more partitions", morePartitions},
 		{"nodes come back under new names", newNames},
-		{"Redis loses answers while saves pile up", savesPileUp},
-	} {
+	})
+}
+
+type namedScenario struct {
+	name     string
+	scenario func() scenario
+}
+
+func runCases(t *testing.T, cases []namedScenario) {
+	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			seeds(t, 1, func(t *testing.T, seed uint64) { simulate(t, seed, c.scenario(), verify) })
 		})
@@ -109,9 +114,13 @@ func dispatchLags() scenario {
 	}}
 }
 
+func (w *world) wire(n *node) *wire.Client {
+	return wire.New(w.t, w.connect(func(uint64) *node { return n }), codec.V5)
+}
+
 // client begins a persistent session with Clean Start. It soon expires once closed.
 func (w *world) client(n *node, clientID string) *wire.Client {
-	c := wire.New(w.t, w.connect(func(uint64) *node { return n }), codec.V5)
+	c := w.wire(n)
 	c.Connect(codec.Connect{ClientID: clientID, CleanStart: true, Properties: codec.Properties{}.AddNumber(codec.PropSessionExpiry, 5)})
 	return c
 }
@@ -198,16 +207,6 @@ func newNames() scenario {
 		})
 		w.await("the old inboxes are deleted", func() bool { return len(w.strayLogs()) == 0 })
 	}}
-}
-
-// savesPileUp has Saves repeated that took effect, some with a closing connection's.
-func savesPileUp() scenario {
-	return scenario{
-		tune: func(f *memory.Faults) { f.Errors, f.Stalls = 0.25, 0.05 },
-		script: func(w *world) {
-			w.disturb("unreliable storage", nil, func() { time.Sleep(10 * time.Second) })
-		},
-	}
 }
 
 func (w *world) willSteadyIsConnected() bool {

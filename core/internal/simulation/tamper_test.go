@@ -3,7 +3,9 @@ package simulation
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/memory"
 )
@@ -58,6 +60,16 @@ func (p heldPartition) Read(ctx context.Context, from uint64, maxBytes int) ([]s
 		return nil, 0, stopped
 	}
 	return records, next, err
+}
+
+// slowAppends leaves time for a reader to move between a match and its Append.
+type slowAppends struct{ storage.Store }
+
+func (s slowAppends) Append(ctx context.Context, partition int, now time.Time, additions []storage.Addition) error {
+	if err := flow.Sleep(ctx, time.Duration(memory.Roll(uint64(now.UnixNano()), "")%uint64(150*time.Millisecond))); err != nil {
+		return err
+	}
+	return s.Store.Append(ctx, partition, now, additions)
 }
 
 // trap crashes the first node that springs it while it is set.

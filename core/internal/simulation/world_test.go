@@ -1,12 +1,14 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -61,10 +63,13 @@ type scenario struct {
 	tune   func(*memory.Faults)
 	tamper tamper
 	script func(*world)
+	// lastMessages are published after the script.
+	lastMessages int
 }
 
 // simulate runs a scenario, and then calls judge while all still runs.
 func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers ...tamper) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that goroutines take their turns in the same order
 	synctest.Test(t, func(t *testing.T) {
 		faults := memory.Faults{
 			Seed: seed, Delay: 4 * time.Millisecond, Lag: 20 * time.Millisecond,
@@ -97,7 +102,9 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 			time.Sleep(connectTimeout) // for what is still on its way
 		}()
 		w.grow(3)
-		w.fleet = fleet.StartWith(seed, w.dial, fleet.Options{Rest: 60 * time.Millisecond, Tick: 20 * time.Millisecond, LastMessages: 100, Fleeting: true})
+		w.fleet = fleet.StartWith(seed, w.dial, fleet.Options{
+			Rest: 60 * time.Millisecond, Tick: 20 * time.Millisecond, LastMessages: cmp.Or(s.lastMessages, 100), Fleeting: true,
+		})
 		defer w.fleet.Close()
 		s.script(w)
 		judge(w)
