@@ -49,6 +49,8 @@ type Options struct {
 	Tick time.Duration
 	// LastMessages is how many are published after the last crash: 1000 by default.
 	LastMessages int
+	// Small cuts payloads short, as most of a run's work is in the few large ones.
+	Small bool
 	// Fleeting adds clean subscribers and a group that keeps ending. Publishers do
 	// not wait for those, so they need a Rest.
 	Fleeting bool

@@ -45,6 +45,9 @@ func (c *client) publish() {
 			return
 		}
 		f := &flight{packet: compose(id, c.qos, c.content), awaits: codec.TypePuback}
+		if c.fleet.options.Small {
+			f.packet.Payload = f.packet.Payload[:min(len(f.packet.Payload), 256)]
+		}
 		if f.packet.QoS == 2 {
 			f.awaits = codec.TypePubrec
 		}
