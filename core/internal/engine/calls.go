@@ -23,9 +23,20 @@ type worker[T call] struct {
 	staged []T
 }
 
-func newWorker[T call](s *shard, handle func([]T) error) *worker[T] {
-	return &worker[T]{shard: s, queue: flow.NewQueue[T](), handle: handle}
+// runner is a worker of any kind.
+type runner interface {
+	run()
+	submit()
+	busy() bool
 }
+
+func newWorker[T call](s *shard, handle func([]T) error) *worker[T] {
+	w := &worker[T]{shard: s, queue: flow.NewQueue[T](), handle: handle}
+	s.workers = append(s.workers, w)
+	return w
+}
+
+func (w *worker[T]) busy() bool { return len(w.staged) > 0 }
 
 func (w *worker[T]) stage(c T) {
 	w.staged = append(w.staged, c)

@@ -69,7 +69,7 @@ func (s *shard) Read(mailbox storage.Mailbox, from uint64, maxEntries, maxBytes 
 
 // Delete implements stream.Store.
 func (s *shard) Delete(mailbox storage.Mailbox, name string) {
-	s.stores.stage(storeCall{work: func() { s.engine.deleteMailbox(mailbox, name) }})
+	s.After(func() { s.deletions.stage(storeCall{work: func() { s.engine.deleteMailbox(mailbox, name) }}) })
 }
 
 // After implements stream.Store.

@@ -32,8 +32,10 @@ type shard struct {
 
 	writes *worker[tableWrite]
 	reads  *worker[tableRead]
-	// backlogs has the Store's reads, which need not wait for a sync in stores.
-	stores, backlogs *worker[storeCall]
+	// stores keeps saves and loads in order. Reads need not wait for its syncs, and
+	// nothing for the deletion of a long backlog.
+	stores, backlogs, deletions *worker[storeCall]
+	workers                     []runner
 	// unanswered counts the calls to storage that are under way.
 	unanswered int
 	// deferred are the answers that were known at once.
@@ -67,10 +69,8 @@ func newShard(e *Engine, index int) *shard {
 		dispatched: make([]uint64, e.node.Partitions),
 		timer:      time.NewTimer(0),
 	}
-	s.writes = newWorker(s, s.writeTable)
-	s.reads = newWorker(s, s.readTable)
-	s.stores = newWorker(s, s.callStore)
-	s.backlogs = newWorker(s, s.callStore)
+	s.writes, s.reads = newWorker(s, s.writeTable), newWorker(s, s.readTable)
+	s.stores, s.backlogs, s.deletions = newWorker(s, s.callStore), newWorker(s, s.callStore), newWorker(s, s.callStore)
 	s.desk = stream.NewDesk(s, s.clock, e.mailboxCapacity())
 	var cluster session.Cluster
 	if e.cluster != nil {
@@ -88,10 +88,9 @@ func newShard(e *Engine, index int) *shard {
 func (s *shard) start() {
 	s.started, s.counts = true, s.hub.Counts
 	running := &s.engine.running
-	running.Go(s.writes.run)
-	running.Go(s.reads.run)
-	running.Go(s.stores.run)
-	running.Go(s.backlogs.run)
+	for _, w := range s.workers {
+		running.Go(w.run)
+	}
 	running.Go(func() {
 		defer s.timer.Stop()
 		defer s.loop.Close()
@@ -133,10 +132,9 @@ func (s *shard) turn() {
 	s.remote.postLetters()
 	s.hub.EndTurn()
 	s.desk.EndTurn()
-	s.writes.submit()
-	s.reads.submit()
-	s.stores.submit()
-	s.backlogs.submit()
+	for _, w := range s.workers {
+		w.submit()
+	}
 	s.report()
 	s.loop.Flush()
 
@@ -160,7 +158,7 @@ func (s *shard) finishLocally() {
 // comes last in a turn, and can leave any kind.
 func (s *shard) busy() bool {
 	return s.loop.Busy() || s.hub.Busy() || s.desk.Busy() || s.groups.Busy() || s.remote.busy() ||
-		len(s.deferred)+len(s.drops)+len(s.writes.staged)+len(s.reads.staged)+len(s.stores.staged)+len(s.backlogs.staged) > 0 ||
+		len(s.deferred)+len(s.drops) > 0 || slices.ContainsFunc(s.workers, runner.busy) ||
 		slices.ContainsFunc(s.outboxes, func(p *parcel) bool { return p != nil })
 }
 

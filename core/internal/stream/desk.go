@@ -32,7 +32,7 @@ type Store interface {
 	Save(progress storage.Progress, durable bool, done func())
 	// Delete removes a mailbox and counts its backlog as dropped for name.
 	Delete(mailbox storage.Mailbox, name string)
-	// After calls done after the answers to every earlier Load, Save and Delete.
+	// After calls done after the answers to every earlier Load and Save.
 	After(done func())
 }
 
