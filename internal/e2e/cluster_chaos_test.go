@@ -32,13 +32,24 @@ func TestClusterLosesNothingToCrashes(t *testing.T) {
 		c := startChaos(newCluster(t, shortLease, k.Brokers[0], r.Addr), seed)
 		defer c.fleet.Close()
 
-		faults := []func(){c.restartNode, c.killTwo, c.freezeNode, c.replaceNode, func() { c.restartKafka(k) }, func() { c.restartRedis(r) }}
-		c.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-		for _, fault := range faults {
+		faults := []struct {
+			name  string
+			cause func()
+		}{
+			{"two nodes are killed", c.killTwo},
+			{"a node freezes", c.freezeNode},
+			{"a node is replaced", c.replaceNode},
+			{"Kafka is killed", func() { c.restartKafka(k) }},
+			{"Redis is killed, and a node", func() { c.restartRedis(r) }},
+			{"Kafka and Redis hang", func() { c.hang(k, r) }},
+		}
+		began := time.Now()
+		for _, i := range c.random.Perm(len(faults)) {
 			if c.load() != nil {
 				break // Verify says why
 			}
-			fault()
+			t.Logf("after %v: %s", time.Since(began).Round(time.Second), faults[i].name)
+			faults[i].cause()
 		}
 		c.fleet.Verify(t)
 	})
@@ -122,38 +133,29 @@ func (c *chaos) kill(node *weir.Broker) {
 
 // awaitDeparture returns once the others know that a node has gone through fault.
 func (c *chaos) awaitDeparture(fault func()) {
-	before := countLogged(nodeLeft, c.nodes[0])
+	witness := c.nodes[0]
+	before := countLogged(nodeLeft, witness)
 	fault()
-	eventually(c.t, "the node is missed", func() bool { return countLogged(nodeLeft, c.nodes[0]) > before })
+	eventually(c.t, "the node is missed", func() bool { return countLogged(nodeLeft, witness) > before })
 }
 
-// restartNode brings a node back under its name while its old lease still runs.
-func (c *chaos) restartNode() {
-	c.t.Log("killing and restarting a node")
-	node := c.victim()
-	c.awaitDeparture(func() {
-		c.kill(node)
-		node.Restart()
-		c.balance(node)
-	})
-}
-
-// killTwo kills a survivor while it takes over from the first.
+// killTwo kills a survivor while it takes over from the first, and brings both
+// back under their names while the second's lease still runs.
 func (c *chaos) killTwo() {
-	c.t.Log("killing two nodes")
 	first := c.victim()
 	c.awaitDeparture(func() { c.kill(first) })
 	c.pause(c.upTo(500 * time.Millisecond))
 	second := c.victim()
-	c.awaitDeparture(func() { c.kill(second) })
-	weir.RestartTogether(first, second)
-	c.balance(first, second)
+	c.awaitDeparture(func() {
+		c.kill(second)
+		weir.RestartTogether(first, second)
+		c.balance(first, second)
+	})
 }
 
 // freezeNode wakes a node, with all that it has buffered, after its clients and
 // its work have gone to the others.
 func (c *chaos) freezeNode() {
-	c.t.Log("freezing a node")
 	node := c.victim()
 	before := countLogged(rejoined, node)
 	c.fleet.Crash(func() {
@@ -168,20 +170,42 @@ func (c *chaos) freezeNode() {
 
 // replaceNode is a rolling update, which has four nodes for a moment.
 func (c *chaos) replaceNode() {
-	c.t.Log("adding a node and stopping another")
 	added, old := c.start("new")[0], c.victim()
 	c.balance(added)
 	c.pause(c.upTo(time.Second))
 	c.awaitDeparture(func() { c.fleet.Crash(old.Stop) })
 }
 
+// restartRedis has a node die with what it could not save.
 func (c *chaos) restartRedis(r *redis.Server) {
-	c.t.Log("killing and restarting Redis")
+	node := c.victim()
+	c.awaitDeparture(func() {
+		c.fleet.Outage(func() {
+			r.Kill()
+			awaitMissing(c.t, "Redis", node, c.nodes[0], c.nodes[1])
+			c.kill(node)
+			c.pause(c.upTo(2 * time.Second))
+			r.Restart()
+			awaitReady(c.t, c.nodes...)
+		})
+		node.Restart()
+	})
+	c.balance(node)
+}
+
+// hang has the servers carry out requests for which the nodes no longer wait.
+func (c *chaos) hang(k *kafka.Server, r *redis.Server) {
+	signal := func(s syscall.Signal) {
+		check(c.t, k.Signal(s))
+		r.Signal(s)
+	}
 	c.fleet.Outage(func() {
-		r.Kill()
-		awaitMissing(c.t, "Redis", c.nodes...)
-		c.pause(c.upTo(2 * time.Second))
-		r.Restart()
+		signal(syscall.SIGSTOP)
+		for _, node := range c.nodes {
+			eventually(c.t, "a node gives up a request", func() bool { return !isReady(node) })
+		}
+		c.pause(c.upTo(time.Second))
+		signal(syscall.SIGCONT)
 		awaitReady(c.t, c.nodes...)
 	})
 }
@@ -190,7 +214,6 @@ func (c *chaos) restartRedis(r *redis.Server) {
 // them its place and no client its connection. It is no Crash, so the checker
 // allows no will for it.
 func (c *chaos) restartKafka(k *kafka.Server) {
-	c.t.Log("killing and restarting Kafka")
 	var bystanders []*wire.Client
 	for i, node := range c.nodes {
 		client := wire.Dial(c.t, node.Addr("mqtt"), codec.V5)
