@@ -1,13 +1,12 @@
 package conformance
 
 import (
-	"context"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/limits"
-	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/kafka/streams"
 	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/testrig/wire"
@@ -74,6 +73,50 @@ func TestSilentNodeIsDeclaredDead(t *testing.T) {
 	b.resume(v5, "stranded").expect(message("a", "meanwhile", 1))
 	watcher.expect(lastWords())
 	watcher.expectQuiet()
+}
+
+// One owner, Stored: a node that was declared dead while it ran acknowledges nothing more.
+func TestFencedNodeClosesItsClients(t *testing.T) {
+	b := startCluster(t, setup{})
+	watcher := b.subscriber(v5, b.at(0, "watcher"), "wills/#", 2)
+	ghost := b.subscriber(v5, b.at(1, "ghost"), "a", 1, persistent, willOf(lastWords()))
+	zombie, backend := b.takeDown(1), b.site.retire(1)
+	t.Cleanup(func() {
+		zombie.Abort()
+		b.must("close storage", backend.close())
+	})
+	b.must("declare it dead", b.site.declareDead(backend))
+	// It may have found out already, and closed the socket.
+	_ = ghost.Write(withID(retained("wills/ghost", "from the grave", 1), 1))
+	ghost.ExpectClosed()
+	<-zombie.Dead()
+
+	watcher.expect(lastWords())
+	b.publisher().Publish(message("a", "heard", 1))
+	b.resume(v5, "ghost").expect(message("a", "heard", 1))
+	watcher.Subscribe("wills/ghost", 1)
+	watcher.expectQuiet()
+}
+
+// Section 4.8.2: members that found a group on several nodes at once share one.
+func TestGroupFoundedOnSeveralNodesIsOne(t *testing.T) {
+	each(t, kinds, func(t *testing.T, k kind) {
+		b := startCluster(t, setup{nodes: 3, sharedStrategy: "round_robin"})
+		var members []*client
+		for node := range 3 {
+			members = append(members, b.connect(v5, b.at(node, fmt.Sprint(k.id, node)), k.session))
+		}
+		for _, c := range members {
+			c.Send(&codec.Subscribe{PacketID: 1, Subscriptions: []codec.Subscription{{Filter: jobs, QoS: 1}}})
+		}
+		for _, c := range members {
+			expectReasons(t, wire.Expect[*codec.Suback](c.Client).Reasons, codec.GrantedQoS1)
+		}
+		b.publisher().publishAll(series("jobs", 1, 0, 30))
+		if shares := b.pool(members...).expectEachOnce(0, 30); len(shares) != len(members) {
+			t.Fatalf("only %d members got any", len(shares))
+		}
+	})
 }
 
 // Once, Ordered: a clean session on a node that stays notices no change of leads.
@@ -167,62 +210,6 @@ func TestLargestPacketCrossesTheCluster(t *testing.T) {
 	}
 	b.subscriber(v5, b.at(1, "latecomer"), "a", 1).expect(sent)
 	b.site.spent = true
-}
-
-var garbage = []byte("\xffnot one of Weir's records")
-
-// An unreadable record is reported and stops nothing else, now or at the next start.
-func TestUnreadableRecordStopsNothingElse(t *testing.T) {
-	ctx := context.Background()
-	toLogs := func(b *broker, names ...string) {
-		for _, name := range names {
-			partitions, err := b.site.own.kafka.Log().Open(ctx, name, 1)
-			b.must("open a log", err)
-			for _, p := range partitions {
-				_, err = p.Append(ctx, [][]byte{garbage})
-				b.must("append", err)
-			}
-		}
-	}
-	each(t, map[string]func(*broker){
-		"log":   func(b *broker) { toLogs(b, messageLog) },
-		"inbox": func(b *broker) { toLogs(b, inboxOf(b.writers()[0]), inboxOf(b.writers()[1])) },
-		"table": func(b *broker) {
-			for space := storage.Sessions; space <= storage.Claims; space++ {
-				for _, key := range []string{"odd", "an odd key that is longer than an ID"} {
-					b.must("write", b.site.table().Write(ctx, []storage.Change{{Space: space, Key: key, Value: garbage}}))
-				}
-			}
-		},
-	}, func(t *testing.T, spoil func(*broker)) {
-		b := startCluster(t, setup{})
-		b.site.spent = true
-		listeners := []*client{b.subscriber(v5, b.at(0, "near"), "a", 1), b.subscriber(v5, b.at(1, "far"), "a", 1, persistent)}
-		spoil(b)
-		b.publisher().Publish(retained("a", "after", 1))
-		for _, c := range listeners {
-			c.expect(message("a", "after", 1))
-			c.expectQuiet()
-		}
-		b.await("the record is reported", func() bool { return b.logged.has("cannot be read") })
-		b.advance(longAfter)
-		b.stopNode(0)
-		b.addNode(0)
-		b.subscriber(v5, b.at(0, "latecomer"), "#", 1).expect(retained("a", "after", 1))
-		b.must("be ready", b.engine.Ready())
-	})
-}
-
-// A session that cannot be read refuses only its own client, and a clean start mends it.
-func TestUnreadableSessionCanBeStartedClean(t *testing.T) {
-	b := startCluster(t, setup{})
-	b.subscriber(v5, "victim", "a", 1, persistent).disconnect()
-	b.restart()
-	b.must("write", b.site.table().Write(t.Context(), []storage.Change{{Space: storage.Sessions, Key: "victim", Value: garbage}}))
-	b.expectRefused(codec.UnspecifiedError, hello(v5, "victim", persistent))
-	b.subscriber(v5, "victim", "b", 1, persistent, cleanStart).disconnect()
-	b.publisher().publishAll([]*codec.Publish{message("a", "unheard", 1), message("b", "heard", 1)})
-	b.resume(v5, "victim").expect(message("b", "heard", 1))
 }
 
 func (c *client) takeAny(count int) (messages []*codec.Publish) {

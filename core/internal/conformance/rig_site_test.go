@@ -181,8 +181,13 @@ func (s *site) countStored() (sessions, subscriptions int64) {
 
 // bury does to a node what the others would once its lease had ended.
 func (s *site) bury(node int) error {
-	ctx, n := context.Background(), s.retire(node)
-	if err := errors.Join(n.close(), s.own.kafka.Fence(ctx, n.kafka.Writer(), messageLog)); err != nil {
+	n := s.retire(node)
+	return errors.Join(n.close(), s.declareDead(n))
+}
+
+func (s *site) declareDead(n *backend) error {
+	ctx := context.Background()
+	if err := s.own.kafka.Fence(ctx, n.kafka.Writer(), messageLog); err != nil {
 		return err
 	}
 	return s.table().Write(ctx, []storage.Change{{Space: storage.Members, Key: memberKey(n.kafka.Writer())}})
@@ -216,6 +221,10 @@ func (s *site) wipe() error {
 		for _, key := range s.keys(space) {
 			removals = append(removals, storage.Change{Space: space, Key: key})
 		}
+	}
+	// Every later opening would read them all, and then their removals.
+	if len(removals) > 1000 {
+		return errors.New("a new site is quicker")
 	}
 	usages, err := s.own.seams.Store.List(ctx)
 	for _, u := range usages {
