@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -241,5 +242,7 @@ func (m *Mirror) Remove(ctx context.Context, sessions map[storage.MailboxID]uint
 			return err
 		}
 	}
+	// In a fixed order, so that a simulation can repeat itself.
+	slices.SortFunc(changes, func(a, b storage.Change) int { return strings.Compare(a.Key, b.Key) })
 	return m.env.write(ctx, changes...)
 }

@@ -167,8 +167,8 @@ func (gs *Groups) end(d *dispatch.Destination) {
 
 // Resign saves and stops the groups that this node no longer runs.
 func (gs *Groups) Resign() {
-	for d, g := range gs.running {
-		if _, leads := gs.Host.Term(d.Name); !leads {
+	for _, g := range gs.inOrder() {
+		if _, leads := gs.Host.Term(g.self.Name); !leads {
 			g.stop(control.Offline)
 		}
 	}

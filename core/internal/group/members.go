@@ -2,7 +2,9 @@ package group
 
 import (
 	"hash/crc32"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weirmq/weir/internal/control"
 )
@@ -67,9 +69,14 @@ func (g *group) dropIfDeserted() {
 	}
 }
 
+// inOrder returns the running groups by name, so that a simulation can repeat itself.
+func (gs *Groups) inOrder() []*group {
+	return slices.SortedFunc(maps.Values(gs.running), func(a, b *group) int { return strings.Compare(a.self.Name, b.self.Name) })
+}
+
 // NodesChanged unseats the members whose node has gone.
 func (gs *Groups) NodesChanged() {
-	for _, g := range gs.running {
+	for _, g := range gs.inOrder() {
 		if !g.loaded {
 			continue
 		}
