@@ -24,12 +24,18 @@ func TestTheCheckerCatchesABrokenCluster(t *testing.T) {
 		damage   tamper
 		breaks   []fleet.Rule
 	}{
-		{"Fence does nothing", frozen, func(_ *node, s *storage.Seams) { s.Shared = noFence{s.Shared} },
-			[]fleet.Rule{fleet.OneOwner, fleet.Once, fleet.Ordered, fleet.Delivered, fleet.Stored, fleet.Wills}},
-		{"CatchUp of the routes returns at once", routesTrail, func(_ *node, s *storage.Seams) { s.Table = noCatchUp{s.Table} },
-			[]fleet.Rule{fleet.Delivered, fleet.Stored, fleet.Unsubscribed}},
-		{"the Store ignores marks", leadsChange, func(_ *node, s *storage.Seams) { s.Store = noMarks{s.Store} },
-			[]fleet.Rule{fleet.Once}},
+		{
+			"Fence does nothing", frozen, func(_ *node, s *storage.Seams) { s.Shared = noFence{s.Shared} },
+			[]fleet.Rule{fleet.OneOwner, fleet.Once, fleet.Ordered, fleet.Delivered, fleet.Stored, fleet.Wills},
+		},
+		{
+			"CatchUp of the routes returns at once", routesTrail, func(_ *node, s *storage.Seams) { s.Table = noCatchUp{s.Table} },
+			[]fleet.Rule{fleet.Delivered, fleet.Stored, fleet.Unsubscribed},
+		},
+		{
+			"the Store ignores marks", leadsChange, func(_ *node, s *storage.Seams) { s.Store = noMarks{s.Store} },
+			[]fleet.Rule{fleet.Once},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			const mostSeeds = 50

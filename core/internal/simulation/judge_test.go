@@ -52,7 +52,8 @@ func (w *world) leftovers() (found []string) {
 		"session": storage.Sessions, "route": storage.Routes, "will": storage.Wills, "claim": storage.Claims,
 	} {
 		for _, key := range w.cluster.Keys(space) {
-			if !(space == storage.Routes && strings.HasPrefix(key, "lead/")) && !(space == storage.Claims && w.isLeadClaim(key)) {
+			ofLead := space == storage.Routes && strings.HasPrefix(key, "lead/") || space == storage.Claims && w.isLeadClaim(key)
+			if !ofLead {
 				found = append(found, fmt.Sprintf("the %s %q", name, key))
 			}
 		}

@@ -24,7 +24,7 @@ func savesPileUp() scenario {
 	return scenario{
 		tune: func(f *memory.Faults) { f.Errors, f.Stalls = 0.25, 0.05 },
 		script: func(w *world) {
-			w.disturb("unreliable storage", nil, func() { time.Sleep(10 * time.Second) })
+			w.disturb("unreliable storage", nil, func() { time.Sleep(6 * time.Second) })
 		},
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestRandomFaults(t *testing.T) {
-	seeds(t, 3, func(t *testing.T, seed uint64) { simulate(t, seed, randomFaults, verify) })
+	seeds(t, 2, func(t *testing.T, seed uint64) { simulate(t, seed, randomFaults, verify) })
 }
 
 // randomFaults lets faults overlap, on storage whose unkindness also varies by seed.

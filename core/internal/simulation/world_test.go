@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -69,7 +70,10 @@ type scenario struct {
 
 // simulate runs a scenario, and then calls judge while all still runs.
 func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers ...tamper) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that goroutines take their turns in the same order
+	// So that goroutines take their turns in the same order each time.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	synctest.Test(t, func(t *testing.T) {
 		faults := memory.Faults{
 			Seed: seed, Delay: 4 * time.Millisecond, Lag: 20 * time.Millisecond,
@@ -103,7 +107,8 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 		}()
 		w.grow(3)
 		w.fleet = fleet.StartWith(seed, w.dial, fleet.Options{
-			Rest: 60 * time.Millisecond, Tick: 20 * time.Millisecond, LastMessages: cmp.Or(s.lastMessages, 100), Fleeting: true,
+			Rest: 60 * time.Millisecond, Tick: 20 * time.Millisecond, LastMessages: cmp.Or(s.lastMessages, 100),
+			Fleeting: true, Small: seed%4 != 0,
 		})
 		defer w.fleet.Close()
 		s.script(w)
