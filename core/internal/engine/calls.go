@@ -84,7 +84,20 @@ func (s *shard) writeTable(writes []tableWrite) error {
 	for _, w := range writes {
 		changes = append(changes, w.changes...)
 	}
-	return s.engine.writeTable(s.engine.ctx, changes)
+	e := s.engine
+	removes := func(space storage.Space) bool {
+		return slices.ContainsFunc(changes, func(c storage.Change) bool { return c.Space == space && len(c.Value) == 0 })
+	}
+	// A crash may keep any part of a Write. Routes without their session are swept
+	// up, but a session without its routes would be resumed as if it were whole.
+	if e.cluster != nil && removes(storage.Sessions) && removes(storage.Routes) {
+		sessions := slices.DeleteFunc(slices.Clone(changes), func(c storage.Change) bool { return c.Space != storage.Sessions })
+		if err := e.writeTable(e.ctx, sessions); err != nil {
+			return err
+		}
+		changes = slices.DeleteFunc(changes, func(c storage.Change) bool { return c.Space == storage.Sessions })
+	}
+	return e.writeTable(e.ctx, changes)
 }
 
 func (e *Engine) writeTable(ctx context.Context, changes []storage.Change) error {
