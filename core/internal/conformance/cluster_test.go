@@ -119,6 +119,20 @@ func TestGroupFoundedOnSeveralNodesIsOne(t *testing.T) {
 	})
 }
 
+// Delivered: sessions and subscriptions are in different topics, yet a crash during
+// a clean start leaves no session that is present without its subscriptions.
+func TestHalfEndedSessionIsNotResumed(t *testing.T) {
+	b := startCluster(t, setup{})
+	b.subscriber(v5, device.id, "a", 1, persistent).disconnect()
+	b.awaitUnclaimed(device.id)
+	b.table.shut(torn)
+	b.dial(v5).Send(hello(v5, device.id))
+	b.await("the session's end reaches the table", b.table.hasCaught)
+	b.crash()
+	c := b.resume(v5, device.id)
+	expectReasons(t, c.Unsubscribe("a"), codec.Success)
+}
+
 // Once, Ordered: a clean session on a node that stays notices no change of leads.
 func TestStreamGoesOnWhileNodesLeaveAndJoin(t *testing.T) {
 	eachPair(t, kinds, departures, func(t *testing.T, k kind, leave func(*broker, int)) {

@@ -62,6 +62,9 @@ func (b *broker) awaitDispatch() {
 		witness.expect(message(topic, "sentinel", 1))
 	})
 	witness.disconnectWith(disconnectExpiring(0))
+	if clustered { // or a crash could leave its session behind
+		b.awaitUnclaimed(topic + "\x00")
+	}
 }
 
 // throughEveryPartition calls publish, which must publish at QoS 1, with a

@@ -42,7 +42,9 @@ func (c *client) floodUntilPaused(topic string, qos byte, bystander *client) (fi
 	}()
 	// A pause shows only as a writer that gets nowhere while every shard has turns.
 	for last, idleRounds := int64(0), 0; idleRounds < 15; idleRounds++ {
-		b.advance(0)
+		if !clustered || idleRounds%5 == 4 { // there it takes many requests to Kafka
+			b.advance(0)
+		}
 		bystander.giveTurns()
 		if now := sent.Load(); now != last || now == 0 {
 			last, idleRounds = now, 0

@@ -26,6 +26,8 @@ const (
 	failing fault = "failing"
 	// unconfirmed writes happen, and are reported as failed all the same.
 	unconfirmed fault = "unconfirmed"
+	// torn writes to the table fail, and happen only to the subscriptions.
+	torn fault = "torn"
 )
 
 // valve stands between the engine and the writes of one seam. It starts open.
@@ -52,10 +54,12 @@ func (v *valve) open() {
 	}
 }
 
-func (v *valve) isOpen() bool {
+func (v *valve) isOpen() bool { return v.has("") }
+
+func (v *valve) has(f fault) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.fault == ""
+	return v.fault == f
 }
 
 func (v *valve) hasCaught() bool {
@@ -78,7 +82,7 @@ func (v *valve) pass(ctx context.Context, write func() error) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	case failing:
+	case failing, torn:
 		return errInjected
 	case unconfirmed:
 		return errors.Join(errInjected, write())
@@ -172,6 +176,12 @@ func (t valvedTable) Write(ctx context.Context, changes []storage.Change) error 
 	own := []storage.Space{storage.Cursors, storage.Members, storage.Claims}
 	if !slices.ContainsFunc(changes, func(c storage.Change) bool { return !slices.Contains(own, c.Space) }) {
 		return t.Table.Write(ctx, changes)
+	}
+	if t.valve.has(torn) {
+		routes := slices.DeleteFunc(slices.Clone(changes), func(c storage.Change) bool { return c.Space != storage.Routes })
+		if err := t.Table.Write(ctx, routes); err != nil {
+			return err
+		}
 	}
 	return t.valve.pass(ctx, func() error { return t.Table.Write(ctx, changes) })
 }
