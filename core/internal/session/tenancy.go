@@ -41,9 +41,14 @@ func (h *Hub) own(c *Conn, admit func()) {
 	if s != nil && s.conn != nil && s.conn.letFinish(c.unlessClosed(func() { h.own(c, admit) })) {
 		return
 	}
-	if h.cluster == nil || s != nil {
+	if h.cluster == nil {
 		admit()
 		return
+	}
+	// The older connection's claim is not inherited: an eviction may be on its way
+	// to it, from a connection that came between the two.
+	if s != nil {
+		h.evict(s)
 	}
 	m := h.moves[c.clientID]
 	if m == nil {
@@ -140,9 +145,14 @@ func (h *Hub) load(stored []storage.Change) error {
 // Evict gives a client ID up, because another node has claimed it.
 func (h *Hub) Evict(clientID string) {
 	if s := h.sessions[clientID]; s != nil && !s.conn.letFinish(func() {}) {
-		s.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
-		h.release(clientID, nil)
+		h.evict(s)
 	}
+}
+
+func (h *Hub) evict(s *Session) {
+	clientID := s.conn.clientID
+	s.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
+	h.release(clientID, nil)
 }
 
 // release forgets a client, and lets go of its claim once the log, the Table and
