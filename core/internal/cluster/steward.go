@@ -45,6 +45,10 @@ type Steward struct {
 	until        int64
 	nodesChanged bool
 	applications map[string]struct{}
+	// visiting are the clients whose visit is under way; begun and ended count visits.
+	visiting map[string]struct{}
+	begun    uint64
+	ended    flow.Watermark
 }
 
 type recordID struct {
@@ -60,6 +64,7 @@ type appointment struct {
 // Start follows sessions and wills, and makes visits, until life ends.
 func (s *Steward) Start(life context.Context) error {
 	s.looking, s.due, s.applications = flow.NewLock(), map[recordID]appointment{}, map[string]struct{}{}
+	s.visiting = map[string]struct{}{}
 	s.until = s.Now().Add(horizon).UnixMilli()
 	for _, space := range []storage.Space{storage.Sessions, storage.Wills} {
 		err := s.Env.watch(life, space, func(change storage.Change) error {
@@ -115,7 +120,7 @@ func (s *Steward) NodesChanged() {
 	s.nodesChanged = true
 }
 
-// Look makes the visits that are due and waits for them. One that fails, because
+// Look starts the visits that are due, and waits for none. One that fails, because
 // another node has the client, is made again at the next Look if it is still due.
 func (s *Steward) Look(ctx context.Context) error {
 	if err := s.looking.Take(ctx); err != nil {
@@ -136,30 +141,40 @@ func (s *Steward) Look(ctx context.Context) error {
 			clients[a.clientID][id] = a
 		}
 	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(clients)), func(clientID string) bool {
+		_, already := s.visiting[clientID]
+		return already
+	})
+	names = names[:min(len(names), visitsAtOnce-len(s.visiting))]
+	for _, clientID := range names {
+		s.visiting[clientID] = struct{}{}
+	}
+	s.begun += uint64(len(names))
 	s.mu.Unlock()
 
-	slots := make(flow.Lock, visitsAtOnce)
-	for _, clientID := range slices.Sorted(maps.Keys(clients)) {
-		if err := slots.Take(ctx); err != nil {
-			return err
-		}
+	for _, clientID := range names {
+		appointments := clients[clientID]
 		s.Visit(clientID, func(ok bool) {
-			defer slots.Give()
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			for id, a := range clients[clientID] {
+			delete(s.visiting, clientID)
+			s.ended.Raise(s.ended.Load() + 1)
+			for id, a := range appointments {
 				if ok && s.due[id] == a {
 					delete(s.due, id)
 				}
 			}
 		})
 	}
-	for i := 0; i < visitsAtOnce && len(clients) > 0; i++ {
-		if err := slots.Take(ctx); err != nil {
-			return err
-		}
-	}
 	return nil
+}
+
+// AwaitVisits returns once as many visits have ended as had begun.
+func (s *Steward) AwaitVisits(ctx context.Context) error {
+	s.mu.Lock()
+	begun := s.begun
+	s.mu.Unlock()
+	return s.ended.Await(ctx, begun)
 }
 
 // refresh finds what watching cannot: appointments that have come within the

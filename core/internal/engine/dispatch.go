@@ -30,6 +30,9 @@ func (p *partition) resume(ctx context.Context) error {
 		return fmt.Errorf("read the cursor of log partition %d: %w", p.index, err)
 	}
 	dispatcher, err := dispatch.NewDispatcher(p.matcher, p.index, e.mailboxCapacity(), checkpoint)
+	if err != nil && e.salvage(err) { // mailboxes pass over what they have had
+		dispatcher, err = dispatch.NewDispatcher(p.matcher, p.index, e.mailboxCapacity(), nil)
+	}
 	if err != nil {
 		return err
 	}

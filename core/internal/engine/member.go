@@ -131,13 +131,17 @@ func (m *member) followNodes() {
 		for _, l := range m.leads {
 			l.reassigned.Nudge()
 		}
-		for _, s := range e.shards {
-			s.loop.Post(s.groups.NodesChanged)
-		}
 		m.claims.Reconsider()
 		m.steward.NodesChanged()
 		m.post.NodesChanged(e.ctx)
 		tidy.Nudge()
+		// A node that left has said in its last letters which loans it took.
+		if m.post.Drain(e.ctx) != nil {
+			return
+		}
+		for _, s := range e.shards {
+			s.loop.Post(s.groups.NodesChanged)
+		}
 	}
 }
 
@@ -193,17 +197,20 @@ func (m *member) owners() (func(storage.MailboxID) *dispatch.Destination, error)
 	}
 	orphans := m.mirror.Sessions() // first, as a record is written before its routes
 	names := map[storage.MailboxID]string{}
+	unreadable := false
 	err := cmp.Or(m.env.CatchUp(ctx, storage.Sessions), m.env.Each(ctx, storage.Sessions, "", func(key, value []byte) {
 		summary := session.Summarize(storage.Sessions, key, value, &m.engine.node.Limits)
-		names[summary.Mailbox.ID] = summary.ClientID
+		names[summary.Mailbox.ID], unreadable = summary.ClientID, unreadable || summary.Unreadable
 	}))
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(orphans, func(id storage.MailboxID, node uint64) bool { return node != 0 || names[id] != "" })
+	// While a record cannot be read, whatever has no owner may be that session's.
+	owned := func(id storage.MailboxID) bool { return unreadable || names[id] != "" }
+	maps.DeleteFunc(orphans, func(id storage.MailboxID, node uint64) bool { return node != 0 || owned(id) })
 	return func(id storage.MailboxID) *dispatch.Destination {
 		d := m.mirror.Routes.Owner(id)
-		if d == nil && names[id] != "" {
+		if d == nil && owned(id) {
 			return &dispatch.Destination{Name: names[id]}
 		}
 		return d
@@ -231,13 +238,17 @@ func (m *member) leadChanged(partition int) {
 // tick is the cluster's part of Tick.
 func (m *member) tick() {
 	ctx := m.engine.ctx
-	if m.env.CatchUp(ctx, storage.Sessions, storage.Wills) == nil {
-		_ = m.steward.Look(ctx) // its own loop reports a failure
-	}
+	// The Steward's own loop reports a failure.
+	_ = cmp.Or(m.steward.AwaitVisits(ctx), m.env.CatchUp(ctx, storage.Sessions, storage.Wills), m.steward.Look(ctx), m.steward.AwaitVisits(ctx))
 }
 
 // finish hands over the partitions, and waits for this node's last writes.
 func (m *member) finish(ctx context.Context) error {
+	// Its clients' last notes first, as they are for the leads that are about to change.
+	if err := m.post.Flush(ctx); err != nil {
+		return err
+	}
+	m.members.SetWorking(false)
 	m.endWorking()
 	if err := waitFor(ctx, &m.leading); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/cluster"
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -18,6 +19,8 @@ type remote struct {
 	shard *shard
 	*member
 	lookups *flow.Queue[lookup]
+	// loading counts the claims that are granted and that the Hub has yet to hear of.
+	loading atomic.Int64
 	evict   func(clientID string)
 	// terms has the term of each partition that this node leads, and otherwise 0.
 	terms   []uint64
@@ -65,9 +68,13 @@ func (r *remote) Acquire(clientID string, polite bool, done func([]storage.Chang
 			r.shard.loop.Post(func() { done(nil, false, nil) })
 			return
 		}
+		r.loading.Add(1)
 		r.lookups.Push(func() func() {
 			stored, err := r.readStored(clientID)
-			return func() { done(stored, true, err) }
+			return func() {
+				r.loading.Add(-1)
+				done(stored, true, err)
+			}
 		})
 	}})
 }

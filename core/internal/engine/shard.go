@@ -16,6 +16,13 @@ import (
 	"github.com/weirmq/weir/core/internal/stream"
 )
 
+// A lone node's Store writes at a checkpoint all that it has not heard is
+// delivered, so it is told soon. In a cluster the telling is what costs.
+const (
+	saveDelayAlone     = 50 * time.Millisecond
+	saveDelayInCluster = 500 * time.Millisecond
+)
+
 // shard is one event loop. It is the Host of its sessions and groups.
 type shard struct {
 	engine  *Engine
@@ -71,12 +78,13 @@ func newShard(e *Engine, index int) *shard {
 	}
 	s.writes, s.reads = newWorker(s, s.writeTable), newWorker(s, s.readTable)
 	s.stores, s.backlogs, s.deletions = newWorker(s, s.callStore), newWorker(s, s.callStore), newWorker(s, s.callStore)
-	s.desk = stream.NewDesk(s, s.clock, e.mailboxCapacity())
 	var cluster session.Cluster
+	saveDelay := saveDelayAlone
 	if e.cluster != nil {
 		s.remote = newRemote(s)
-		cluster = s.remote
+		cluster, saveDelay = s.remote, saveDelayInCluster
 	}
+	s.desk = stream.NewDesk(s, s.clock, e.mailboxCapacity(), saveDelay)
 	s.hub = session.NewHub(&e.node, index, s, cluster, s.clock, s.desk)
 	s.groups = &group.Groups{
 		Host: s, Clock: s.clock, Desk: s.desk, Routes: e.routes,
@@ -180,7 +188,9 @@ func (s *shard) wait() {
 	}
 }
 
-func (s *shard) quiet() bool { return s.unanswered == 0 && !s.busy() }
+func (s *shard) quiet() bool {
+	return s.unanswered == 0 && !s.busy() && (s.remote == nil || s.remote.loading.Load() == 0)
+}
 
 // when calls done at the end of the first turn in which holds is true.
 func (s *shard) when(holds func() bool, done func()) {

@@ -16,9 +16,6 @@ const drainTime = 3 * time.Second
 func (e *Engine) Stop(ctx context.Context) error {
 	defer e.Abort()
 	e.endAdmitting()
-	if e.cluster != nil {
-		e.cluster.members.SetWorking(false)
-	}
 
 	draining, cancel := context.WithTimeout(ctx, drainTime)
 	defer cancel()

@@ -89,7 +89,7 @@ func (c *Conn) close(cause control.Cause, detail string) {
 		h.Counts.Connections--
 	}
 	if c.phase == claiming {
-		h.relent(c.clientID)
+		h.relent(c)
 	}
 	c.phase = closed
 	c.socket.Close()

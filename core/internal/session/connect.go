@@ -221,7 +221,7 @@ func (c *Conn) store(connack *codec.Connack, resumes, stores bool) {
 	changes := c.recheckSubscriptions()
 	if s.persistent() {
 		changes = s.presence(append(changes, s.record(c, 0)))
-		c.out.cursor = c.hub.desk.Open(s.self.Mailbox, s.epoch, c, resumes)
+		c.out.cursor, s.wasRead = c.hub.desk.Open(s.self.Mailbox, s.epoch, c, resumes), true
 	}
 	if w := c.hello.connect.Will; w != nil {
 		c.will = c.newWill(w)

@@ -79,7 +79,9 @@ func (r *Recovery) takeRoute(key string, value []byte) (err error) {
 		return nil
 	}
 	if filter == "" {
+		// A crash may have kept this and lost the session's record of the same epoch.
 		s.announced, err = dispatch.ParsePresence(value)
+		s.epoch = max(s.epoch, s.announced.Epoch)
 		return err
 	}
 	record, err := dispatch.ParseRoute(filter, value)

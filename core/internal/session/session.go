@@ -27,6 +27,8 @@ type Session struct {
 	// expiry is the interval that the client asked for, in seconds.
 	expiry uint32
 	ended  bool
+	// wasRead says that a connection on this node has opened its mailbox.
+	wasRead bool
 
 	// restored says that unreleased lacks the IDs from before a restart. The
 	// dispatcher has them all, and is the one that drops repeats.

@@ -40,6 +40,8 @@ type Summary struct {
 	ClientID string
 	// Mailbox is set for a session.
 	Mailbox storage.Mailbox
+	// Unreadable says that it is a session's record, and that nothing else is known.
+	Unreadable bool
 	// Due is when its session or its will's delay ends, in Unix milliseconds. It
 	// is 0 if that is never, or not yet known.
 	Due int64
@@ -56,7 +58,8 @@ func Summarize(space storage.Space, key, value []byte, l *limits.Limits) (summar
 		}
 		return summary
 	}
-	if record, err := parseSession(value); !isPart && err == nil {
+	record, err := parseSession(value)
+	if summary.Unreadable = !isPart && err != nil; !isPart && err == nil {
 		summary.Mailbox = record.mailbox
 		if life, limited := lifetime(record.expiry, l); limited && record.offlineSince != 0 {
 			summary.Due = record.offlineSince + int64((life+time.Millisecond-1)/time.Millisecond)

@@ -62,10 +62,10 @@ func (h *Hub) own(c *Conn, admit func()) {
 
 // relent keeps the claim of a connection that ended while it waited from evicting
 // the client, which may be on another node by now.
-func (h *Hub) relent(clientID string) {
-	if m := h.moves[clientID]; m != nil {
-		m.polite = true
-		h.cluster.Relent(clientID)
+func (h *Hub) relent(c *Conn) {
+	if m := h.moves[c.clientID]; m != nil && m.conn == c {
+		m.polite, m.conn, m.admit = true, nil, nil
+		h.cluster.Relent(c.clientID)
 	}
 }
 
@@ -159,24 +159,26 @@ func (h *Hub) evict(s *Session) {
 // the Store, in that order, have confirmed all that it did here. So nothing that
 // this node still does can touch the session on the next.
 func (h *Hub) release(clientID string, visited func(bool)) {
-	if s := h.sessions[clientID]; s != nil {
+	s := h.sessions[clientID]
+	if s != nil {
 		s.unload()
 	}
 	m := &move{visited: visited}
 	h.moves[clientID] = m
+	letGo := func() {
+		h.cluster.Release(clientID)
+		delete(h.moves, clientID)
+		m.endVisit(true)
+		if m.waiting() {
+			h.acquire(clientID, m, false)
+		}
+	}
+	written := letGo
+	if s != nil && s.wasRead { // no other client need wait for the Store
+		written = func() { h.desk.After(letGo) }
+	}
 	b := h.batchFor(clientID)
-	b.then = append(b.then, func() {
-		h.write(func() {
-			h.desk.After(func() {
-				h.cluster.Release(clientID)
-				delete(h.moves, clientID)
-				m.endVisit(true)
-				if m.waiting() {
-					h.acquire(clientID, m, false)
-				}
-			})
-		})
-	})
+	b.then = append(b.then, func() { h.write(written) })
 }
 
 // unload takes an offline session out of memory, and leaves it stored.

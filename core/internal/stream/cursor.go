@@ -33,7 +33,7 @@ type Cursor struct {
 	// wanted >= started >= secured count durable saves.
 	wanted, started, secured Ticket
 
-	loaded, reading, unsaved bool
+	loaded, reading, unsaved, saving bool
 	// These say which of the Desk's lists it is on.
 	urgent, lazy, lingering bool
 }
@@ -134,7 +134,7 @@ func (c *Cursor) Touch() {
 	c.unsaved = true
 	if !c.lazy {
 		c.lazy = true
-		c.desk.enlist(&c.desk.lazy, c, &c.desk.lazyAlarm, saveDelay)
+		c.desk.enlist(&c.desk.lazy, c, &c.desk.lazyAlarm, c.desk.saveDelay)
 	}
 }
 
@@ -163,7 +163,7 @@ func (c *Cursor) save() {
 		return
 	}
 	if c.wanted == c.started {
-		c.desk.store.Save(c.progress(), false, nil)
+		c.saveLazily()
 		return
 	}
 	c.started = c.wanted
@@ -173,6 +173,23 @@ func (c *Cursor) save() {
 			c.hurry()
 		}
 		c.wake()
+	})
+}
+
+// saveLazily too has one save under way at most, so that none pile up while the
+// Store is away.
+func (c *Cursor) saveLazily() {
+	if c.saving {
+		return
+	}
+	c.saving = true
+	c.desk.store.Save(c.progress(), false, func() {
+		if c.saving = false; c.unsaved {
+			c.Touch()
+			if c.takenEntries > 0 && c.overdue() {
+				c.hurry()
+			}
+		}
 	})
 }
 

@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	// saveDelay is how long progress that nothing waits for goes unsaved. The
-	// cost of losing it is a repeated QoS 1 message.
-	saveDelay = 50 * time.Millisecond
 	// compactDelay is how long read-ahead may pin the batches that it came in.
 	compactDelay = time.Second
 
@@ -24,7 +21,7 @@ const (
 )
 
 // Store is storage.Store as effects. Each done is called later, on the same
-// event loop, and may be nil for Save. Failures that can pass are retried. A
+// event loop. Failures that can pass are retried. A
 // Load or Delete comes after the Saves that were asked for before it.
 type Store interface {
 	Load(mailbox storage.Mailbox, epoch uint64, done func(storage.Contents, error))
@@ -38,8 +35,9 @@ type Store interface {
 
 // Desk gathers the saves of all Cursors on one event loop into batches.
 type Desk struct {
-	store Store
-	clock *alarm.Clock
+	store     Store
+	clock     *alarm.Clock
+	saveDelay time.Duration
 	// A Cursor that has taken this much saves at the end of the turn.
 	saveEntries, saveBytes int
 	// So does one that has taken anything, once its mailbox holds this many: the
@@ -50,10 +48,12 @@ type Desk struct {
 	lazyAlarm, lingerAlarm  alarm.Alarm
 }
 
-// NewDesk returns a Desk for mailboxes of the given capacity.
-func NewDesk(store Store, clock *alarm.Clock, capacity storage.Capacity) *Desk {
+// NewDesk returns a Desk for mailboxes of the given capacity. Progress that
+// nothing waits for goes unsaved for saveDelay: the cost of losing it is a
+// repeated QoS 1 message.
+func NewDesk(store Store, clock *alarm.Clock, capacity storage.Capacity, saveDelay time.Duration) *Desk {
 	d := &Desk{
-		store: store, clock: clock,
+		store: store, clock: clock, saveDelay: saveDelay,
 		crowded:     uint64(capacity.Entries / 4),
 		saveEntries: min(saveEntries, capacity.Entries/4),
 		saveBytes:   int(min(saveBytes, capacity.Bytes/4)),
