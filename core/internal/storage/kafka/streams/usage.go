@@ -19,6 +19,8 @@ const (
 	measureWidth = 8
 	// sizeRefreshes is how many streams that have grown one Size measures again.
 	sizeRefreshes = 32
+	// gaugeLife is when an idle stream is measured again, as another node may have shed it.
+	gaugeLife = 10 * time.Second
 )
 
 // gauges has a gauge for each stream, on a node that asks for Size or List.
@@ -99,7 +101,9 @@ func (s *Store) Size(ctx context.Context) (size int64, err error) {
 			return err
 		}
 		all := s.gauges.all
-		ids = slices.DeleteFunc(ids, func(id storage.MailboxID) bool { return all[id].current() && !all[id].measured.IsZero() })
+		ids = slices.DeleteFunc(ids, func(id storage.MailboxID) bool {
+			return all[id].current() && time.Since(all[id].measured) < gaugeLife
+		})
 		slices.SortFunc(ids, func(a, b storage.MailboxID) int { return all[a].measured.Compare(all[b].measured) })
 		due := min(len(ids), sizeRefreshes)
 		for due < len(ids) && all[ids[due]].measured.IsZero() {
