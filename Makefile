@@ -21,9 +21,15 @@ build:
 run: build
 	@exec bin/weir serve $(RUN_FLAGS)
 
-# The tests get a Kafka and a Redis of their own, which end with them.
+# The tests get a Kafka and a Redis of their own, which end with them. The protocol
+# tests run on a cluster without the race detector, which would triple their time;
+# the simulation and the end-to-end tests run a cluster with it.
+PROTOCOL := ./core/internal/conformance
 test: test-tools bin/services
-	CGO_ENABLED=1 bin/services with $(GO) test -race $(TEST_FLAGS) ./...
+	CGO_ENABLED=1 bin/services with sh -ec ' \
+		$(GO) test -race $(TEST_FLAGS) $$($(GO) list ./... | grep -v /conformance); \
+		$(GO) test -race $(TEST_FLAGS) $(PROTOCOL) -on=node; \
+		$(GO) test $(TEST_FLAGS) $(PROTOCOL) -on=cluster'
 
 test-tools:
 	@sh .ci/test-tools
@@ -60,9 +66,10 @@ bench: build
 	@$(if $(findstring one-node,$(BENCH_FLAGS)),,sh .ci/test-tools java maven redis)
 	$(GO) run ./internal/bench/compare -weir bin/weir $(BENCH_FLAGS)
 
-# Each crash test goes on with new seeds for SOAK_TIME.
+# Each crash test, and the simulation, goes on with new seeds for SOAK_TIME.
 soak:
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
+	SOAK_TIME=$(SOAK_TIME) $(GO) test -count=1 -timeout=0 -run RandomFaults ./core/internal/simulation
 
 clean:
 	rm -rf bin
