@@ -56,17 +56,17 @@ func (b *box) add(partition int, now time.Time, a *storage.Addition) {
 	}
 }
 
-func (b *box) save(p *storage.Progress) {
+// save is given what was in flight before the call that p is part of. A repeated
+// call thus restores what its earlier Progresses end again.
+func (b *box) save(p *storage.Progress, before []storage.Entry) {
 	if p.Fenced = p.Epoch < b.epoch; p.Fenced {
 		return
 	}
-	next := max(b.next, p.Next)
+	next, atHand := max(b.next, p.Next), slices.Concat(b.kept, p.Hold, before)
 	var kept []storage.Entry
 	for _, seq := range p.Keep {
-		if i := findSeq(b.kept, seq); i >= 0 {
-			kept = append(kept, b.kept[i])
-		} else if i := findSeq(p.Hold, seq); i >= 0 {
-			kept = append(kept, p.Hold[i])
+		if i := findSeq(atHand, seq); i >= 0 {
+			kept = append(kept, atHand[i])
 		} else if i, found := b.find(seq); found && b.next <= seq && seq < next {
 			kept = append(kept, b.entries[i].Entry)
 		}
@@ -83,6 +83,9 @@ func (b *box) read(from uint64, maxEntries, maxBytes int) (entries []storage.Ent
 	for _, e := range b.entries[first:] {
 		if len(entries) >= maxEntries || maxBytes <= 0 {
 			return entries, e.Seq
+		}
+		if b.inFlight(e) {
+			continue
 		}
 		e.Position = 0
 		entries, maxBytes = append(entries, e.Entry), maxBytes-len(e.Body)

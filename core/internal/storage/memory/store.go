@@ -79,8 +79,14 @@ func (s store) Save(ctx context.Context, progress []storage.Progress, _ bool) er
 	}
 	own := slices.Clone(progress)
 	err := s.write(ctx, Redis, "save", number(own[0].Mailbox), len(own), func(parts int) error {
-		for i := range parts {
-			s.cluster.box(own[i].Mailbox, true).save(&own[i])
+		before := map[storage.Mailbox][]storage.Entry{} // each mailbox has all of its part, or none
+		for _, p := range own[:parts] {
+			before[p.Mailbox] = s.cluster.box(p.Mailbox, true).kept
+		}
+		for i, p := range own {
+			if kept, reached := before[p.Mailbox]; reached {
+				s.cluster.boxes[p.Mailbox].save(&own[i], kept)
+			}
 		}
 		return nil
 	})

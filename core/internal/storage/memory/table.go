@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -71,16 +72,18 @@ func (t table) Write(ctx context.Context, changes []storage.Change) error {
 	if len(changes) == 0 {
 		return ctx.Err()
 	}
-	c, first := t.cluster, changes[0]
-	// Lanes fail independently, so a part is not always the start of changes.
+	// Only Routes keeps an order among keys, so a part is not always the start of changes.
 	changes = slices.Clone(changes)
-	turn := uint64(t.dice("lanes", 0))
-	rank := func(change storage.Change) int {
-		id := laneOf(change)
-		return int(Roll(turn, "", uint64(id.space), id.index) >> 40)
+	turn := uint64(t.dice("order", 0))
+	rank := func(change storage.Change) uint64 {
+		if change.Space == storage.Routes {
+			return turn
+		}
+		return Roll(turn, change.Key, uint64(change.Space))
 	}
-	slices.SortStableFunc(changes, func(a, b storage.Change) int { return rank(a) - rank(b) })
-	err := t.write(ctx, Kafka, "write "+first.Key, uint64(first.Space), len(changes), func(parts int) error {
+	slices.SortStableFunc(changes, func(a, b storage.Change) int { return cmp.Compare(rank(a), rank(b)) })
+	c, first := t.cluster, changes[0]
+	return t.write(ctx, Kafka, "write "+first.Key, uint64(first.Space), len(changes), func(parts int) error {
 		if err := t.mayWrite(""); err != nil {
 			return err
 		}
@@ -94,7 +97,6 @@ func (t table) Write(ctx context.Context, changes []storage.Change) error {
 		}
 		return nil
 	})
-	return err
 }
 
 func laneOf(change storage.Change) laneID {
