@@ -99,12 +99,6 @@ func (c *Conn) admit(authData []byte) {
 	if old != nil && old.conn != nil { // MQTT-3.1.4-3
 		old.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
 	}
-	if h.cluster != nil && old != nil && !stores {
-		// A node that has been declared dead still has its clients. Only a write tells
-		// it so, and keeps it from accepting one that another node has by now.
-		stores = true
-		h.write(nil, storage.Change{Space: storage.Sessions, Key: c.clientID})
-	}
 	s := old
 	if !resumes {
 		if old != nil {
