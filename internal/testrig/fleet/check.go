@@ -110,7 +110,6 @@ func (c *checker) checkEnd(conn Connection) {
 		c.broken(OneOwner, "%s was answered at %d on its connection from %d, superseded at %d", conn.Client, conn.Answered, conn.Accepted, conn.Superseded)
 	case conn.Superseded != 0 && conn.Closed == 0:
 		c.overdue(OneOwner, "%s still has its connection from %d, superseded at %d", conn.Client, conn.Accepted, conn.Superseded)
-	case conn.Dismissal == codec.SessionTakenOver && c.lateConnect(conn):
 	case conn.Dismissal == codec.SessionTakenOver:
 		c.broken(OneOwner, "%s had its newest connection, from %d, taken over at %d", conn.Client, conn.Accepted, conn.Ended)
 	case conn.Dismissal == codec.Success:
@@ -118,14 +117,6 @@ func (c *checker) checkEnd(conn Connection) {
 	case !slices.Contains(partings, conn.Dismissal) || !c.crashBetween(conn.Dialed, conn.Ended):
 		c.broken(Protocol, "%s was sent away at %d: %v", conn.Client, conn.Ended, conn.Dismissal)
 	}
-}
-
-// lateConnect reports whether an earlier CONNECT of the same client, which a crash
-// left unanswered, may have taken effect only during conn.
-func (c *checker) lateConnect(conn Connection) bool {
-	return c.crashBetween(conn.Dialed, conn.Ended) && slices.ContainsFunc(c.Connections, func(other Connection) bool {
-		return other.Client == conn.Client && other.Dialed < conn.Dialed && other.Accepted == 0 && c.crashBetween(other.Dialed, other.Ended)
-	})
 }
 
 // partings are what a broker that stops may say.
