@@ -67,7 +67,7 @@ bench: build
 	$(GO) run ./internal/bench/compare -weir bin/weir $(BENCH_FLAGS)
 
 # Each crash test, and the simulation, goes on with new seeds for SOAK_TIME.
-soak:
+soak: test-tools
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -count=1 -timeout=0 -run RandomFaults ./core/internal/simulation
 

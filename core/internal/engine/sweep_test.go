@@ -21,7 +21,8 @@ func TestTheBudgetTakesDeliveredMessagesAndThenFromTheLargest(t *testing.T) {
 		"delivered first":  {[]storage.Usage{usage(1, 900, 0), usage(2, 10, 50)}, 80, cuts{box(2): {DeliveredBytes: 50}}},
 		"the largest only": {[]storage.Usage{usage(1, 100, 0), usage(2, 900, 0)}, 300, cuts{box(2): {WaitingBytes: 300}}},
 		"down to one height": {
-			[]storage.Usage{usage(1, 100, 0), usage(2, 900, 0), usage(3, 700, 0)}, 600,
+			[]storage.Usage{usage(1, 100, 0), usage(2, 900, 0), usage(3, 700, 0)},
+			600,
 			cuts{box(2): {WaitingBytes: 400}, box(3): {WaitingBytes: 200}},
 		},
 		"nothing to take": {[]storage.Usage{usage(1, 0, 0)}, 10, cuts{}},

@@ -65,9 +65,10 @@ func (c *Conn) tell(reason codec.Reason, detail string) {
 		}
 		_ = c.send(&codec.Connack{Reason: reason, Properties: properties}) || c.send(&codec.Connack{Reason: reason})
 	case c.version == codec.V5:
-		if reason == codec.BadUsernameOrPassword || reason == codec.Banned {
-			reason = codec.NotAuthorized // DISCONNECT has neither
-		} else if reason == codec.ServerUnavailable {
+		switch reason { // DISCONNECT has none of these
+		case codec.BadUsernameOrPassword, codec.Banned:
+			reason = codec.NotAuthorized
+		case codec.ServerUnavailable:
 			reason = codec.ServerBusy
 		}
 		_ = c.send(&codec.Disconnect{Reason: reason, Properties: properties}) || c.send(&codec.Disconnect{Reason: reason})

@@ -43,7 +43,7 @@ type hello struct {
 func (h *Hub) Open(socket Socket, a Arrival) *Conn {
 	p := a.Connect
 	c := &Conn{
-		hub: h, socket: socket, index: int32(len(h.conns)),
+		hub: h, socket: socket, index: int32(len(h.conns)), phase: authenticating,
 		version: p.Version, bridge: p.Bridge, problemInfo: number(p.Properties, codec.PropRequestProblemInfo, 1) == 1,
 		clientID: p.ClientID, username: p.Username, listener: a.Peer.Listener, remote: a.Peer.Remote,
 		hello: &hello{connect: p, peer: a.Peer, assigned: a.Assigned},
