@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/engine"
+	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/node"
 	"github.com/weirmq/weir/core/internal/storage"
@@ -26,22 +28,27 @@ const stopTime = 10 * time.Second
 // Broker is an MQTT broker. Its methods are safe for concurrent use.
 type Broker struct {
 	limits    Limits
+	log       *slog.Logger
 	listeners map[string]*transport.Listener
 	backend   backend
 	gate      *access.Gate
 	node      *node.Node
 	ran       atomic.Bool
+
+	reloading sync.Mutex
+	// bound are the listeners as they were bound, which a reload does not change.
+	bound []Listener
 }
 
-// New locks and opens the data folder, binds the listeners, starts the
-// extensions, and recovers what is stored or joins the cluster. ctx bounds only
-// that. Run must follow: it releases everything.
+// New locks and opens the data folder, binds the listeners, recovers what is
+// stored or joins the cluster, and starts the extensions. ctx bounds only that.
+// Run must follow: it releases everything.
 func New(ctx context.Context, o Options) (*Broker, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
-	o.DataDir, o.Logger = cmp.Or(o.DataDir, "weir-data"), cmp.Or(o.Logger, slog.Default())
-	b := &Broker{limits: limits.WithDefaults(o.Limits), listeners: map[string]*transport.Listener{}}
+	o.DataDir, o.Logger = cmp.Or(o.DataDir, "weir-data"), o.logger()
+	b := &Broker{limits: limits.WithDefaults(o.Limits), log: o.Logger, listeners: map[string]*transport.Listener{}, bound: slices.Clone(o.Listeners)}
 	if err := b.open(ctx, o); err != nil {
 		if ctx.Err() != nil { // whatever was cut short may not say why
 			err = fmt.Errorf("the start was given up: %w", ctx.Err())
@@ -56,27 +63,23 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 		return err
 	}
 
-	gate := access.Config{
-		Extensions: map[string]access.Extension{}, Listeners: map[string]access.Policy{},
-		Applications: o.Applications, Logger: o.Logger,
-	}
-	for name, extension := range o.Extensions {
-		gate.Extensions[name] = access.Extension(extension)
-	}
 	for _, l := range o.Listeners {
-		gate.Listeners[l.Name] = o.policy(l)
 		listener, err := transport.Listen(l.transport(), b.limits.ConnectTimeout, o.Logger)
 		if err != nil {
 			return l.optionError(err)
 		}
 		b.listeners[l.Name] = listener
 	}
-	if b.gate, err = access.Start(ctx, gate); err != nil {
-		return err
-	}
+	b.gate = access.NewGate(o.access(), extension.NewSet(o.nodeName(), o.Logger))
 
 	b.node, err = node.Start(ctx, func(ctx context.Context) (node.Engine, func() error, error) { return b.begin(ctx, o) }, o.Logger)
 	switch {
+	case err == nil:
+		// Extensions come last, as their Init may use storage.
+		if err := o.apply(ctx, b.gate.Extensions(), services{b.node, b}, b.log); err != nil {
+			return errors.Join(err, b.stopNode(ctx))
+		}
+		return nil
 	case !errors.Is(err, storage.ErrCorrupt) || o.Salvage:
 		return err
 	case o.Cluster != nil:
@@ -126,10 +129,13 @@ func (b *Broker) Run(ctx context.Context) error {
 	<-serving.Done()
 	work.Wait()
 	failures <- nil
+	return errors.Join(<-failures, b.stopNode(ctx), b.release())
+}
 
+func (b *Broker) stopNode(ctx context.Context) error {
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
 	defer cancel()
-	return errors.Join(<-failures, b.node.Stop(stopping), b.release())
+	return b.node.Stop(stopping)
 }
 
 func (b *Broker) release() error {
@@ -138,7 +144,7 @@ func (b *Broker) release() error {
 		_ = l.Close() // Serve has closed it, if it ran
 	}
 	if b.gate != nil {
-		errs = append(errs, b.gate.Close(context.Background()))
+		errs = append(errs, b.gate.Extensions().Close())
 	}
 	if b.backend != nil {
 		errs = append(errs, b.backend.Close())
@@ -152,6 +158,30 @@ func (b *Broker) Addr(listener string) net.Addr {
 	if l := b.listeners[listener]; l != nil {
 		return l.Addr()
 	}
+	return nil
+}
+
+// Reload applies the Extensions, Applications and Auth of o, and the Auth of its
+// Listeners, with no connection or message dropped. It passes over the rest of o.
+// After an error, everything runs on as it was.
+func (b *Broker) Reload(ctx context.Context, o Options) error {
+	b.reloading.Lock()
+	defer b.reloading.Unlock()
+	listeners := slices.Clone(b.bound)
+	for i, bound := range listeners {
+		if at := slices.IndexFunc(o.Listeners, func(l Listener) bool { return l.Name == bound.Name }); at >= 0 {
+			listeners[i].Auth = o.Listeners[at].Auth
+		}
+	}
+	o = Options{Listeners: listeners, Auth: o.Auth, Extensions: o.Extensions, Applications: o.Applications}
+	if err := o.Check(); err != nil {
+		return err
+	}
+	if err := o.apply(ctx, b.gate.Extensions(), services{b.node, b}, b.log); err != nil {
+		return err
+	}
+	b.gate.Configure(o.access())
+	b.bound = listeners
 	return nil
 }
 
@@ -169,11 +199,12 @@ func (b *Broker) ReloadCertificates() error {
 
 // Control is how the weir program sees its broker. Its result is not part of the
 // stable API.
-func (b *Broker) Control() control.Engine { return operated{b.node, b.backend} }
+func (b *Broker) Control() control.Broker { return operated{b.node, b.gate.Extensions(), b.backend} }
 
 type operated struct {
-	control.Engine
+	*node.Node
+	*extension.Set
 	backend backend
 }
 
-func (o operated) Ready() error { return errors.Join(o.Engine.Ready(), o.backend.Stalled()) }
+func (o operated) Ready() error { return errors.Join(o.Node.Ready(), o.backend.Stalled()) }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,13 +10,11 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/transport"
-	"github.com/weirmq/weir/sdk"
 )
 
 // Options configure a Broker. The zero value is a broker with no listener.
@@ -28,7 +27,7 @@ type Options struct {
 	Listeners []Listener
 	// Auth applies to the listeners that have none of their own.
 	Auth Auth
-	// Extensions are called directly, in this process. Auth refers to them by name.
+	// Extensions have names of your choosing, by which Auth refers to them.
 	Extensions map[string]Extension
 	// Applications are the client IDs of APPLICATION clients, unless an
 	// authenticator says otherwise. A * stands for any characters.
@@ -95,15 +94,6 @@ type Auth struct {
 	Anonymous bool
 }
 
-// Extension is an extension that runs in this process.
-type Extension struct {
-	Value sdk.Extension
-	// Config is the JSON that its Init is given.
-	Config []byte
-	// Timeout bounds each call: 5 s by default.
-	Timeout time.Duration
-}
-
 // OptionError is a mistake in Options.
 type OptionError struct {
 	// Key names the option as a configuration file does: limits.packet_size.
@@ -145,10 +135,10 @@ func (o Options) Check() error {
 	default:
 		report("shared.strategy", fmt.Errorf("%q is unknown: use %s or %s", o.SharedStrategy, group.RoundRobin, group.ByPublisher))
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.Extensions)) {
-		if o.Extensions[name].Value == nil {
-			report("extensions."+name, errors.New("it has no value"))
-		}
+	extensions := o.extensions()
+	for _, name := range slices.Sorted(maps.Keys(extensions)) {
+		extensions[name].Check(report.under("extensions." + name))
+		report.unless(name != "" && name != embedder, "extensions."+name, "the name is reserved; choose another")
 	}
 	o.checkChain("auth.chain", o.Auth, report)
 	for i := range o.Listeners {
@@ -181,6 +171,24 @@ func (o Options) checkListener(i int, report reporter) {
 		report(key+".address", fmt.Errorf(
 			"%q reaches beyond this machine, and nothing says who may connect: set auth.chain, or auth.anonymous: true to let anyone in", l.Address))
 	}
+}
+
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
+
+// nodeName is empty for a lone node.
+func (o Options) nodeName() string {
+	if o.Cluster == nil {
+		return ""
+	}
+	return o.Cluster.withDefaults().NodeID
+}
+
+func (o Options) access() access.Config {
+	c := access.Config{Listeners: map[string]access.Policy{}, Applications: o.Applications}
+	for _, l := range o.Listeners {
+		c.Listeners[l.Name] = o.policy(l)
+	}
+	return c
 }
 
 func (o Options) policy(l Listener) access.Policy {

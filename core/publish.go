@@ -21,6 +21,10 @@ const embedder = "core"
 // messages may still be delivered. So they may if a cluster declares this node
 // dead during the call, which fails it unless all have QoS 1 and can be repeated.
 func (b *Broker) Publish(ctx context.Context, messages ...*sdk.Message) error {
+	return b.publish(ctx, embedder, messages)
+}
+
+func (b *Broker) publish(ctx context.Context, origin string, messages []*sdk.Message) error {
 	converted := make([]message.Message, len(messages))
 	for i, m := range messages {
 		var err error
@@ -28,7 +32,7 @@ func (b *Broker) Publish(ctx context.Context, messages ...*sdk.Message) error {
 			return fmt.Errorf("message %d, to %q: %w", i, m.GetTopic(), err)
 		}
 	}
-	return b.node.Publish(ctx, embedder, converted)
+	return b.node.Publish(ctx, origin, converted)
 }
 
 // convert holds a message to the rules for one that a client sends.

@@ -31,6 +31,47 @@ type Authenticator interface {
 	Authenticate(ctx context.Context, request *AuthenticateRequest) (*AuthenticateResponse, error)
 }
 
+// Authorizer decides who may publish and subscribe to what. Declare it as
+// Hook_AUTHORIZE.
+type Authorizer interface {
+	// Authorize is called from many goroutines at once. An error, a panic or a
+	// time-out refuses.
+	Authorize(ctx context.Context, request *AuthorizeRequest) (*AuthorizeResponse, error)
+}
+
+// Interceptor rewrites or rejects messages before they are stored. Declare it as
+// Hook_INTERCEPT, with InterceptFilters.
+type Interceptor interface {
+	// Intercept answers for each message. An error rejects them all.
+	Intercept(ctx context.Context, request *InterceptRequest) (*InterceptResponse, error)
+}
+
+// Sink takes stored messages and client events. Declare it as Hook_DELIVER.
+type Sink interface {
+	// Deliver answers for each item. An error retries them all.
+	Deliver(ctx context.Context, request *DeliverRequest) (*DeliverResponse, error)
+}
+
+// Source brings messages in with Host.Publish. Declare it as Hook_RUN. A WASM
+// module cannot be one.
+type Source interface {
+	// Run works until ctx ends. If it returns sooner, it is called again after a
+	// back-off.
+	Run(ctx context.Context, request *RunRequest) (*RunResponse, error)
+}
+
+// Ticker has periodic work. Declare it as Hook_TICK, with TickIntervalMs.
+type Ticker interface {
+	// Tick does the work and reports the extension's health.
+	Tick(ctx context.Context, request *TickRequest) (*TickResponse, error)
+}
+
+// Commander answers operators. Declare it as Hook_COMMAND, with Commands.
+type Commander interface {
+	// Command is called only with a declared name, and with valid JSON.
+	Command(ctx context.Context, request *CommandRequest) (*CommandResponse, error)
+}
+
 // Closer is an extension with something to release. It needs no declaration.
 type Closer interface {
 	// Close is called once, if Init succeeded, after the other calls have
@@ -38,11 +79,28 @@ type Closer interface {
 	Close(ctx context.Context) error
 }
 
-// Host is what the broker offers an extension, from Init until Close. Methods
-// will be added, so a test double should embed the interface.
+// Host is what the broker offers an extension, from Init until Close. It is safe
+// for concurrent use. Methods will be added, so a test double should embed the
+// interface.
 type Host interface {
 	// Logger writes to the broker's log, under the extension's name.
 	Logger() *slog.Logger
+	// Metric records a measurement.
+	Metric(ctx context.Context, request *MetricRequest) (*MetricResponse, error)
+
+	// Get, Put, Delete and List use the extension's own key-value spaces.
+	Get(ctx context.Context, request *GetRequest) (*GetResponse, error)
+	Put(ctx context.Context, request *PutRequest) (*PutResponse, error)
+	Delete(ctx context.Context, request *DeleteRequest) (*DeleteResponse, error)
+	List(ctx context.Context, request *ListRequest) (*ListResponse, error)
+
+	// HTTP asks a host that the extension's configuration allows.
+	HTTP(ctx context.Context, request *HttpRequest) (*HttpResponse, error)
+	// Recheck authorizes matching clients again, on every node.
+	Recheck(ctx context.Context, request *RecheckRequest) (*RecheckResponse, error)
+	// Publish returns once the messages are stored. Their topics must lie within
+	// the publish filters of the extension's configuration.
+	Publish(ctx context.Context, request *PublishRequest) (*PublishResponse, error)
 }
 
 // ValidLevel reports whether text can be put into a topic filter as exactly one

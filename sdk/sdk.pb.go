@@ -15,8 +15,112 @@ import (
 // The contract between Weir and its extensions.
 //
 // Fields, messages and enum values are only ever added. Times are milliseconds
-// since the Unix epoch. docs/extensions.md says which calls the broker makes
-// today; it refuses to start an extension that declares any other hook.
+// since the Unix epoch.
+
+// Call numbers the methods of both services, for the WASM ABI and for a native
+// plugin's stream.
+type Call int32
+
+const (
+	// Invalid.
+	Call_CALL_UNSPECIFIED Call = 0
+	// Extension.Init.
+	Call_CALL_INIT Call = 1
+	// Extension.Close.
+	Call_CALL_CLOSE Call = 2
+	// Extension.Authenticate.
+	Call_CALL_AUTHENTICATE Call = 3
+	// Extension.Authorize.
+	Call_CALL_AUTHORIZE Call = 4
+	// Extension.Intercept.
+	Call_CALL_INTERCEPT Call = 5
+	// Extension.Deliver.
+	Call_CALL_DELIVER Call = 6
+	// Extension.Run.
+	Call_CALL_RUN Call = 7
+	// Extension.Tick.
+	Call_CALL_TICK Call = 8
+	// Extension.Command.
+	Call_CALL_COMMAND Call = 9
+	// Host.Log.
+	Call_CALL_LOG Call = 101
+	// Host.Metric.
+	Call_CALL_METRIC Call = 102
+	// Host.Get.
+	Call_CALL_GET Call = 103
+	// Host.Put.
+	Call_CALL_PUT Call = 104
+	// Host.Delete.
+	Call_CALL_DELETE Call = 105
+	// Host.List.
+	Call_CALL_LIST Call = 106
+	// Host.Http.
+	Call_CALL_HTTP Call = 107
+	// Host.Recheck.
+	Call_CALL_RECHECK Call = 108
+	// Host.Publish.
+	Call_CALL_PUBLISH Call = 109
+)
+
+// Enum value maps for Call.
+var (
+	Call_name = map[int32]string{
+		0:   "CALL_UNSPECIFIED",
+		1:   "CALL_INIT",
+		2:   "CALL_CLOSE",
+		3:   "CALL_AUTHENTICATE",
+		4:   "CALL_AUTHORIZE",
+		5:   "CALL_INTERCEPT",
+		6:   "CALL_DELIVER",
+		7:   "CALL_RUN",
+		8:   "CALL_TICK",
+		9:   "CALL_COMMAND",
+		101: "CALL_LOG",
+		102: "CALL_METRIC",
+		103: "CALL_GET",
+		104: "CALL_PUT",
+		105: "CALL_DELETE",
+		106: "CALL_LIST",
+		107: "CALL_HTTP",
+		108: "CALL_RECHECK",
+		109: "CALL_PUBLISH",
+	}
+	Call_value = map[string]int32{
+		"CALL_UNSPECIFIED":  0,
+		"CALL_INIT":         1,
+		"CALL_CLOSE":        2,
+		"CALL_AUTHENTICATE": 3,
+		"CALL_AUTHORIZE":    4,
+		"CALL_INTERCEPT":    5,
+		"CALL_DELIVER":      6,
+		"CALL_RUN":          7,
+		"CALL_TICK":         8,
+		"CALL_COMMAND":      9,
+		"CALL_LOG":          101,
+		"CALL_METRIC":       102,
+		"CALL_GET":          103,
+		"CALL_PUT":          104,
+		"CALL_DELETE":       105,
+		"CALL_LIST":         106,
+		"CALL_HTTP":         107,
+		"CALL_RECHECK":      108,
+		"CALL_PUBLISH":      109,
+	}
+)
+
+func (x Call) Enum() *Call {
+	p := new(Call)
+	*p = x
+	return p
+}
+
+func (x Call) String() string {
+	name, valid := Call_name[int32(x)]
+	if valid {
+		return name
+	}
+	return strconv.Itoa(int(x))
+}
 
 // ClientType picks how a persistent session's backlog is stored.
 type ClientType int32
@@ -974,8 +1078,17 @@ type InitRequest struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The extension's own configuration as JSON; "{}" if it has none.
 	Config string `protobuf:"bytes,2,opt,name=config,proto3" json:"config,omitempty"`
-	// The contents of the extension's configured files, by configured path.
+	// The contents of the extension's configured files, by configured path. A file
+	// in a configured folder is under that folder's path, a slash and its own.
 	Files map[string][]byte `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key,proto3" protobuf_val:"bytes,2,opt,name=value,proto3"`
+	// This node's name in its cluster. Empty: it is the only node.
+	Node string `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
+	// The topic filters that the broker's configuration sends to it.
+	DeliverFilters []string `protobuf:"bytes,5,rep,name=deliver_filters,json=deliverFilters,proto3" json:"deliverFilters,omitempty"`
+	// The kinds of client event that the broker's configuration sends to it.
+	DeliverEvents []EventKind `protobuf:"varint,6,rep,packed,name=deliver_events,json=deliverEvents,proto3" json:"deliverEvents,omitempty"`
+	// The topic filters within which it may publish. Empty: it may not.
+	PublishFilters []string `protobuf:"bytes,7,rep,name=publish_filters,json=publishFilters,proto3" json:"publishFilters,omitempty"`
 }
 
 func (x *InitRequest) Reset() {
@@ -1005,6 +1118,34 @@ func (x *InitRequest) GetFiles() map[string][]byte {
 	return nil
 }
 
+func (x *InitRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *InitRequest) GetDeliverFilters() []string {
+	if x != nil {
+		return x.DeliverFilters
+	}
+	return nil
+}
+
+func (x *InitRequest) GetDeliverEvents() []EventKind {
+	if x != nil {
+		return x.DeliverEvents
+	}
+	return nil
+}
+
+func (x *InitRequest) GetPublishFilters() []string {
+	if x != nil {
+		return x.PublishFilters
+	}
+	return nil
+}
+
 // InitResponse declares what the extension wants to be called for.
 type InitResponse struct {
 	unknownFields []byte
@@ -1017,7 +1158,8 @@ type InitResponse struct {
 	// With DELIVER: the topic filters whose messages it gets, unless the broker's
 	// configuration names others.
 	DeliverFilters []string `protobuf:"bytes,4,rep,name=deliver_filters,json=deliverFilters,proto3" json:"deliverFilters,omitempty"`
-	// With DELIVER: the kinds of client event that it gets.
+	// With DELIVER: the kinds of client event that it gets, unless the broker's
+	// configuration names others.
 	DeliverEvents []EventKind `protobuf:"varint,5,rep,packed,name=deliver_events,json=deliverEvents,proto3" json:"deliverEvents,omitempty"`
 	// With RUN: run on one node at a time, under a lease, instead of on each.
 	RunOnOneNode bool `protobuf:"varint,6,opt,name=run_on_one_node,json=runOnOneNode,proto3" json:"runOnOneNode,omitempty"`
@@ -2591,7 +2733,11 @@ func (m *InitRequest) CloneVT() *InitRequest {
 	r := new(InitRequest)
 	r.Name = m.Name
 	r.Config = m.Config
+	r.Node = m.Node
 	r.Files = protobuf_go_lite.CloneBytesMap(m.Files)
+	r.DeliverFilters = protobuf_go_lite.CloneSlice(m.DeliverFilters)
+	r.DeliverEvents = protobuf_go_lite.CloneSlice(m.DeliverEvents)
+	r.PublishFilters = protobuf_go_lite.CloneSlice(m.PublishFilters)
 	if len(m.unknownFields) > 0 {
 		r.unknownFields = slices.Clone(m.unknownFields)
 	}
@@ -3835,6 +3981,30 @@ func (m *InitRequest) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	_ = l
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
+	}
+	if len(m.PublishFilters) > 0 {
+		for iNdEx := len(m.PublishFilters) - 1; iNdEx >= 0; iNdEx-- {
+			i = protobuf_go_lite.EncodeString(dAtA, i, m.PublishFilters[iNdEx])
+			i--
+			dAtA[i] = 0x3a
+		}
+	}
+	if len(m.DeliverEvents) > 0 {
+		i = protobuf_go_lite.EncodeVarintPacked(dAtA, i, m.DeliverEvents)
+		i--
+		dAtA[i] = 0x32
+	}
+	if len(m.DeliverFilters) > 0 {
+		for iNdEx := len(m.DeliverFilters) - 1; iNdEx >= 0; iNdEx-- {
+			i = protobuf_go_lite.EncodeString(dAtA, i, m.DeliverFilters[iNdEx])
+			i--
+			dAtA[i] = 0x2a
+		}
+	}
+	if len(m.Node) > 0 {
+		i = protobuf_go_lite.EncodeString(dAtA, i, m.Node)
+		i--
+		dAtA[i] = 0x22
 	}
 	if len(m.Files) > 0 {
 		for k := range m.Files {
@@ -5964,6 +6134,10 @@ func (m *InitRequest) SizeVT() (n int) {
 		mapEntrySize := protobuf_go_lite.SizeStringValue(1, k) + protobuf_go_lite.SizeBytesValue(1, len(v))
 		n += protobuf_go_lite.SizeMessage(1, mapEntrySize)
 	}
+	n += protobuf_go_lite.SizeStringNonEmpty(1, m.Node)
+	n += protobuf_go_lite.SizeStringSlice(1, m.DeliverFilters)
+	n += protobuf_go_lite.SizeVarintPacked(1, m.DeliverEvents)
+	n += protobuf_go_lite.SizeStringSlice(1, m.PublishFilters)
 	n += len(m.unknownFields)
 	return n
 }
@@ -7404,6 +7578,70 @@ func (m *InitRequest) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Files[mapkey] = mapvalue
 			iNdEx = postIndex
+		case 4:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Node", wireType)
+			}
+			var v string
+			v, iNdEx, err = protobuf_go_lite.DecodeString(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Node = v
+		case 5:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field DeliverFilters", wireType)
+			}
+			var v string
+			v, iNdEx, err = protobuf_go_lite.DecodeString(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.DeliverFilters = append(m.DeliverFilters, v)
+		case 6:
+			if wireType == 0 {
+				var v EventKind
+				var _v uint64
+				_v, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+				v = EventKind(_v)
+				if err != nil {
+					return err
+				}
+				m.DeliverEvents = append(m.DeliverEvents, v)
+			} else if wireType == 2 {
+				packedStart, postIndex, err := protobuf_go_lite.DecodeLengthDelimited(dAtA, iNdEx)
+				if err != nil {
+					return err
+				}
+				iNdEx = packedStart
+				var elementCount int
+				elementCount = protobuf_go_lite.PackedVarintElementCount(dAtA[iNdEx:postIndex])
+				if elementCount != 0 && len(m.DeliverEvents) == 0 {
+					m.DeliverEvents = make([]EventKind, 0, elementCount)
+				}
+				for iNdEx < postIndex {
+					var v EventKind
+					var _v uint64
+					_v, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+					v = EventKind(_v)
+					if err != nil {
+						return err
+					}
+					m.DeliverEvents = append(m.DeliverEvents, v)
+				}
+			} else {
+				return fmt.Errorf("proto: wrong wireType = %d for field DeliverEvents", wireType)
+			}
+		case 7:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field PublishFilters", wireType)
+			}
+			var v string
+			v, iNdEx, err = protobuf_go_lite.DecodeString(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.PublishFilters = append(m.PublishFilters, v)
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

@@ -15,6 +15,7 @@ import (
 	"os/signal"
 
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/sdk"
 )
 
 func main() {
@@ -29,7 +30,7 @@ func main() {
 	}
 	broker, err := core.New(ctx, core.Options{
 		Listeners:  []core.Listener{{Name: "mqtt", Type: "tcp", Address: *address}},
-		Extensions: map[string]core.Extension{"fleet": {Value: &fleet{}, Config: config}},
+		Extensions: map[string]core.Extension{"fleet": {New: func() sdk.Extension { return &fleet{} }, Config: config}},
 		Auth:       core.Auth{Chain: []string{"fleet"}},
 	})
 	if err != nil {

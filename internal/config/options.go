@@ -28,7 +28,7 @@ func (c *Config) Options() core.Options {
 	}
 	for name, extension := range c.Extensions {
 		if construct := c.bundled[extension.Use]; construct != nil {
-			o.Extensions[name] = core.Extension{Value: construct(), Config: extension.Config.json(), Timeout: time.Duration(extension.Timeout)}
+			o.Extensions[name] = core.Extension{New: construct, Config: extension.Config.json(), Timeout: time.Duration(extension.Timeout)}
 		}
 	}
 	return o

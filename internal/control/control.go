@@ -2,7 +2,13 @@
 // events, its counts and its health. It imports nothing of the broker.
 package control
 
-// Engine is a running broker as operators see it.
+// Broker is a running broker as operators see it.
+type Broker interface {
+	Engine
+	Extensions
+}
+
+// Engine is the part of a Broker that has the clients and the messages.
 type Engine interface {
 	// Ready returns nil while the broker accepts clients and its storage
 	// confirms writes, and otherwise says what it is waiting for.

@@ -45,61 +45,70 @@ type Verdict struct {
 
 // Pending is a challenge that waits for the client's reply.
 type Pending struct {
-	extension *builtin
+	extension string
 	state     []byte
 	step      uint32
 }
 
 // Immediate answers without blocking if no extension has to be asked.
 func (g *Gate) Immediate(r Request) (Verdict, bool) {
-	chain := g.chains[r.Peer.Listener]
-	if len(chain.authenticators) > 0 {
+	policy := g.rules.Load().Listeners[r.Peer.Listener]
+	if len(policy.Chain) > 0 || r.Pending != nil {
 		return Verdict{}, false
 	}
-	return g.undecided(r, chain), true
+	return g.undecided(r, policy), true
 }
 
 // Authenticate asks the listener's chain. It returns when ctx ends or an
 // extension's time is up, even if that extension hangs, and keeps no part of r.
 func (g *Gate) Authenticate(ctx context.Context, r Request) Verdict {
-	chain := g.chains[r.Peer.Listener]
-	authenticators := chain.authenticators
+	policy := g.rules.Load().Listeners[r.Peer.Listener]
 	if r.Pending != nil {
-		authenticators = []*builtin{r.Pending.extension}
+		policy.Chain = []string{r.Pending.extension}
 	}
-	for _, extension := range authenticators {
-		response, err := extension.authenticate(ctx, r.forExtension())
-		if err == nil && response.GetDecision() == sdk.Decision_NEXT && r.Pending == nil {
-			continue
-		}
-		var verdict Verdict
-		if err == nil {
-			verdict, err = g.interpret(r, extension, response)
-		}
+	for _, name := range policy.Chain {
+		verdict, decided, err := g.ask(ctx, r, name)
 		if err != nil {
 			verdict = Verdict{Reason: codec.ServerUnavailable, Detail: "failed: " + r.quote(err.Error())}
+		} else if !decided {
+			continue
 		}
 		if verdict.Reason.Failed() {
-			verdict.Detail = fmt.Sprintf("extension %q %s", extension.name, verdict.Detail)
+			verdict.Detail = fmt.Sprintf("extension %q %s", name, verdict.Detail)
 		}
 		return verdict
 	}
-	return g.undecided(r, chain)
+	return g.undecided(r, policy)
+}
+
+func (g *Gate) ask(ctx context.Context, r Request, name string) (verdict Verdict, decided bool, err error) {
+	authenticator := g.extensions.View().Get(name)
+	if authenticator == nil {
+		return verdict, false, errors.New("it is not loaded")
+	}
+	response, err := authenticator.Authenticate(ctx, r.forExtension())
+	if err != nil || response.GetDecision() == sdk.Decision_NEXT && r.Pending == nil {
+		return verdict, false, err
+	}
+	if verdict, err = g.interpret(r, name, response); err != nil {
+		authenticator.Fault(sdk.Hook_AUTHENTICATE, err)
+	}
+	return verdict, true, err
 }
 
 // undecided is the verdict if the whole chain says next, or is empty.
-func (g *Gate) undecided(r Request, chain chain) Verdict {
+func (g *Gate) undecided(r Request, policy Policy) Verdict {
 	if method, named := r.method(); named || r.Reauthentication { // MQTT-4.12.0-1
 		return Verdict{Reason: codec.BadAuthenticationMethod, Detail: fmt.Sprintf("no authenticator takes the method %.200q", method)}
 	}
-	if !chain.anonymous {
+	if !policy.Anonymous {
 		return Verdict{Reason: r.defaultRefusal(), Detail: "no authenticator knows the client"}
 	}
 	return Verdict{Grant: g.grant(r, nil)}
 }
 
 // interpret returns an error for an answer that breaks the contract.
-func (g *Gate) interpret(r Request, extension *builtin, response *sdk.AuthenticateResponse) (Verdict, error) {
+func (g *Gate) interpret(r Request, extension string, response *sdk.AuthenticateResponse) (Verdict, error) {
 	if len(response.GetAuthData()) > math.MaxUint16 || len(response.GetState()) > math.MaxUint16 {
 		return Verdict{}, errors.New("auth_data or state is longer than 65,535 bytes")
 	}
@@ -144,7 +153,7 @@ func (r Request) defaultRefusal() codec.Reason {
 	return codec.NotAuthorized
 }
 
-func (r Request) challenge(extension *builtin, response *sdk.AuthenticateResponse) Verdict {
+func (r Request) challenge(extension string, response *sdk.AuthenticateResponse) Verdict {
 	if _, named := r.method(); !named { // MQTT-4.12.0-6
 		return Verdict{Reason: codec.NotAuthorized, Detail: "challenged a client that named no authentication method"}
 	}

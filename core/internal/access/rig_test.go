@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/transport"
 	"github.com/weirmq/weir/sdk"
 )
@@ -35,26 +38,28 @@ func grants(terms *sdk.Grant) hook {
 	return answers(&answer{Decision: sdk.Decision_ALLOW, Grant: terms})
 }
 
-// chainOf configures the listener "closed", and "open", which is anonymous.
-func chainOf(authenticators ...sdk.Extension) Config {
-	c := Config{Extensions: map[string]Extension{}, Applications: []string{"backend-*"}, Logger: slog.New(slog.DiscardHandler)}
-	var names []string
+// chainOf names the authenticators link0, link1 and so on.
+func chainOf(authenticators ...sdk.Extension) map[string]extension.Config {
+	chain := map[string]extension.Config{}
 	for i, value := range authenticators {
-		names = append(names, fmt.Sprint("link", i))
-		c.Extensions[names[i]] = Extension{Value: value}
+		chain[fmt.Sprint("link", i)] = extension.Config{New: func() sdk.Extension { return value }}
 	}
-	c.Listeners = map[string]Policy{"closed": {Chain: names}, "open": {Chain: names, Anonymous: true}}
-	return c
+	return chain
 }
 
-func start(t *testing.T, c Config) *Gate {
+// start gives the chain to the listener "closed", and to "open", which is anonymous.
+func start(t *testing.T, chain map[string]extension.Config) *Gate {
 	t.Helper()
-	gate, err := Start(t.Context(), c)
-	if err != nil {
+	extensions := extension.NewSet("", slog.New(slog.DiscardHandler))
+	t.Cleanup(func() { _ = extensions.Close() })
+	if err := extensions.Apply(t.Context(), chain, nil); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = gate.Close(context.Background()) })
-	return gate
+	names := slices.Sorted(maps.Keys(chain))
+	return NewGate(Config{
+		Listeners:    map[string]Policy{"closed": {Chain: names}, "open": {Chain: names, Anonymous: true}},
+		Applications: []string{"backend-*"},
+	}, extensions)
 }
 
 func connecting(listener string) Request {

@@ -3,9 +3,9 @@ package conformance
 import (
 	"cmp"
 	"context"
-	"log/slog"
 
 	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/internal/testrig/wire"
 	"github.com/weirmq/weir/sdk"
 )
@@ -43,15 +43,18 @@ func granting(grants map[string]*sdk.Grant) authenticator {
 	}
 }
 
-func (b *broker) accessConfig(log *slog.Logger) access.Config {
-	c := access.Config{Applications: []string{application.id + "*"}, Logger: log}
-	policy := access.Policy{Anonymous: true}
+func (b *broker) newGate() *access.Gate {
+	policy, configs := access.Policy{Anonymous: true}, map[string]extension.Config{}
 	if b.authenticator != nil {
 		policy.Chain = []string{"test"}
-		c.Extensions = map[string]access.Extension{
-			"test": {Value: b.authenticator, Timeout: cmp.Or(b.authTimeout, 2*wire.Timeout)},
+		configs["test"] = extension.Config{
+			New: func() sdk.Extension { return b.authenticator }, Timeout: cmp.Or(b.authTimeout, 2*wire.Timeout),
 		}
 	}
-	c.Listeners = map[string]access.Policy{overTCP: policy, overWebSocket: policy, overProxy: policy}
-	return c
+	extensions := extension.NewSet("", b.logger)
+	b.must("load the extensions", extensions.Apply(context.Background(), configs, nil))
+	return access.NewGate(access.Config{
+		Listeners:    map[string]access.Policy{overTCP: policy, overWebSocket: policy, overProxy: policy},
+		Applications: []string{application.id + "*"},
+	}, extensions)
 }

@@ -132,9 +132,8 @@ func (b *broker) boot() {
 
 func (b *broker) tryBoot() error {
 	b.t.Helper()
-	gate, err := access.Start(context.Background(), b.accessConfig(b.logger))
-	b.must("start the gate", err)
-	b.process = &process{gate: gate, addresses: map[string]string{}, sockets: map[netip.AddrPort]*net.TCPConn{}, stopListening: func() {}}
+	var err error
+	b.process = &process{gate: b.newGate(), addresses: map[string]string{}, sockets: map[netip.AddrPort]*net.TCPConn{}, stopListening: func() {}}
 	if clustered {
 		b.bootCluster()
 		b.listen(b.balancer)
@@ -242,7 +241,7 @@ func (b *broker) release() {
 	b.t.Helper()
 	p := b.process
 	b.process = nil
-	b.must("close the gate", p.gate.Close(context.Background()))
+	b.must("close the gate", p.gate.Extensions().Close())
 	if p.storage != nil {
 		b.must("close storage", p.storage.Close())
 	}

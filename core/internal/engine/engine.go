@@ -89,8 +89,10 @@ type Engine struct {
 	ctx, admitting       context.Context
 	cancel, endAdmitting context.CancelFunc
 	running              sync.WaitGroup
-	dead                 chan struct{}
-	dying                sync.Once
+	// visitors is held for reading by other goroutines while they use storage.
+	visitors sync.RWMutex
+	dead     chan struct{}
+	dying    sync.Once
 
 	sockets    atomic.Int64
 	maxSockets int64

@@ -69,6 +69,8 @@ func (e *Engine) Abort() {
 		s.abort()
 	}
 	e.running.Wait()
+	e.visitors.Lock()
+	defer e.visitors.Unlock()
 }
 
 // Dead is closed when a node of a cluster finds that the others have declared it

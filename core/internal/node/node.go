@@ -16,6 +16,7 @@ import (
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/transport"
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/sdk"
 )
 
 const (
@@ -33,6 +34,9 @@ type Engine interface {
 	transport.Handler
 	control.Engine
 	Publish(ctx context.Context, origin string, messages []message.Message) error
+	Recheck(ctx context.Context, who *sdk.RecheckRequest) error
+	ReadSettings(ctx context.Context, from string, visit func(key, value []byte) bool) error
+	WriteSetting(ctx context.Context, key string, value []byte) error
 	Dead() <-chan struct{}
 	Stop(ctx context.Context) error
 	// Abort leaves an Engine that refuses connections, and still counts them.

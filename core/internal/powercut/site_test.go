@@ -85,11 +85,9 @@ func (s *site) recover() *engine.Engine {
 	s.must("open the storage", err)
 	s.atRelease("close the storage", storage.Close)
 
-	gate, err := access.Start(ctx, access.Config{
-		Listeners: map[string]access.Policy{"mqtt": {Anonymous: true}}, Applications: []string{fleet.Applications}, Logger: s.logger(),
-	})
-	s.must("start the gate", err)
-	s.atRelease("close the gate", func() error { return gate.Close(ctx) })
+	gate := access.NewGate(access.Config{
+		Listeners: map[string]access.Policy{"mqtt": {Anonymous: true}}, Applications: []string{fleet.Applications},
+	}, nil)
 
 	// A machine may come back with another number of cores.
 	e, err := engine.Start(ctx, engine.Config{

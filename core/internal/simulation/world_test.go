@@ -93,13 +93,9 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 		if os.Getenv("SIMULATION_LOG") != "" {
 			w.log = slog.New(slog.NewTextHandler(t.Output(), nil))
 		}
-		var err error
-		w.gate, err = access.Start(ctx, access.Config{
-			Listeners: map[string]access.Policy{"mqtt": {Anonymous: true}}, Applications: []string{fleet.Applications}, Logger: w.log,
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
+		w.gate = access.NewGate(access.Config{
+			Listeners: map[string]access.Policy{"mqtt": {Anonymous: true}}, Applications: []string{fleet.Applications},
+		}, nil)
 		defer func() {
 			cancel()
 			w.running.Wait()

@@ -15,6 +15,11 @@ const (
 	Cursors  Space = 5
 	Members  Space = 6
 	Claims   Space = 7
+	// Settings holds what extensions and operators have set. A key starts with its
+	// kind and a slash, such as "kv/".
+	Settings Space = 8
+
+	LastSpace = Settings
 )
 
 // Change sets a key, or deletes it if Value is empty. A key is any non-empty

@@ -35,7 +35,8 @@ func Main(m *testing.M) {
 }
 
 // Binary returns the path of the program, which has the race detector if the
-// test has. With -short it skips the test.
+// test has. $WEIR_TEST_BINARY names one that is built already. With -short it
+// skips the test.
 func Binary(t testing.TB) string {
 	t.Helper()
 	if testing.Short() {
@@ -61,6 +62,9 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 
+	if built := os.Getenv("WEIR_TEST_BINARY"); built != "" {
+		return built, nil
+	}
 	path := filepath.Join(buildDir, "weir")
 	if runtime.GOOS == "windows" {
 		path += ".exe"
@@ -81,7 +85,7 @@ var build = sync.OnceValues(func() (string, error) {
 // folders that a test reads, and so does not reuse a cached result after an
 // edit to code that the test runs but does not import.
 func dependOnSources(root string) error {
-	for _, folder := range []string{"cmd", "core", "internal", "sdk"} {
+	for _, folder := range []string{"cmd", "core", "integrations", "internal", "plugins", "policies", "sdk"} {
 		err := filepath.WalkDir(filepath.Join(root, folder), func(_ string, _ fs.DirEntry, err error) error { return err })
 		if err != nil {
 			return err

@@ -38,6 +38,7 @@ var layout = [...]struct {
 	storage.Sessions: {"sessions", 3, "clients"},
 	storage.Wills:    {"wills", 3, "clients"},
 	storage.Retained: {"retained", 3, "retained"},
+	storage.Settings: {"settings", 1, "settings"},
 }
 
 // open checks the format before it touches any other topic.

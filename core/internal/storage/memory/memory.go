@@ -50,7 +50,7 @@ func New(faults Faults) *Cluster {
 		faults: faults, fenced: map[fence]bool{}, logs: map[string][]*partition{},
 		lanes: map[laneID]*lane{}, boxes: map[storage.Mailbox]*box{},
 	}
-	for space := storage.Sessions; space <= storage.Claims; space++ {
+	for space := storage.Sessions; space <= storage.LastSpace; space++ {
 		for _, id := range lanesOf(space) {
 			c.lanes[id] = &lane{}
 		}
@@ -87,7 +87,7 @@ func (c *Cluster) Open() *Node {
 	n := &Node{cluster: c, writer: c.lastWriter | Roll(c.faults.Seed, "writer", c.lastWriter)<<48, views: map[storage.Space]*view{}}
 	ctx, cancel := context.WithCancel(context.Background())
 	n.close = cancel
-	for space := storage.Sessions; space <= storage.Claims; space++ {
+	for space := storage.Sessions; space <= storage.LastSpace; space++ {
 		v := &view{values: map[string][]byte{}}
 		n.views[space] = v
 		for _, id := range lanesOf(space) {

@@ -77,7 +77,7 @@ func sharedWriters(a, b, c *fixture) {
 }
 
 func sharedCatchUp(a, b, _ *fixture) {
-	for space := storage.Sessions; space <= storage.Claims; space++ {
+	for space := storage.Sessions; space <= storage.LastSpace; space++ {
 		seen := b.watch(space)
 		for _, value := range []string{"1", "2", "", "3"} {
 			a.write(a.change(space, "key", value))
@@ -176,7 +176,7 @@ func sharedFence(a, b, victim *fixture) {
 			a.Fatalf("a fenced Append gave %v", err)
 		}
 	}
-	for space := storage.Sessions; space <= storage.Claims; space++ {
+	for space := storage.Sessions; space <= storage.LastSpace; space++ {
 		if err := victim.Table.Write(a.ctx, []storage.Change{a.change(space, "late", "1")}); !errors.Is(err, storage.ErrFenced) {
 			a.Fatalf("a fenced Write to space %d gave %v", space, err)
 		}
@@ -197,7 +197,7 @@ func sharedFenceRace(a, _, victim *fixture) {
 		_, err := theirs.Append(a.ctx, [][]byte{[]byte(value)})
 		return err
 	}}
-	for space := storage.Sessions; space <= storage.Claims; space++ {
+	for space := storage.Sessions; space <= storage.LastSpace; space++ {
 		writers = append(writers, func(value string) error {
 			return victim.Table.Write(a.ctx, []storage.Change{a.change(space, "key", value)})
 		})
@@ -223,7 +223,7 @@ func sharedFenceRace(a, _, victim *fixture) {
 	state := func() []int {
 		records := a.records(ours, 0, 1<<20)
 		last := []string{string(records[len(records)-1].Data)}
-		for space := storage.Sessions; space <= storage.Claims; space++ {
+		for space := storage.Sessions; space <= storage.LastSpace; space++ {
 			last = append(last, a.get(space, "key"))
 		}
 		numbers := make([]int, len(last))
