@@ -5,12 +5,16 @@ import (
 	"os"
 
 	"github.com/weirmq/weir/internal/cli"
-	"github.com/weirmq/weir/sdk"
+	"github.com/weirmq/weir/internal/config"
 )
 
-// bundled lists the extensions that `use` may name in a configuration.
-var bundled = map[string]func() sdk.Extension{}
+// What `use` may name in each section of a configuration.
+var (
+	extensions = config.Catalog{}
+
+	integrations = config.Catalog{}
+)
 
 func main() {
-	os.Exit(cli.Main(bundled))
+	os.Exit(cli.Main(config.Bundled{Extensions: extensions, Integrations: integrations}))
 }

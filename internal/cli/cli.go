@@ -40,7 +40,13 @@ func newRootCommand(bundled config.Bundled) *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(newServeCommand(bundled), newCheckCommand(bundled), newBenchCommand(), newVersionCommand())
+	root.AddCommand(
+		newServeCommand(bundled),
+		newCheckCommand(bundled),
+		newPluginCommand(bundled),
+		newBenchCommand(),
+		newVersionCommand(),
+	)
 	return root
 }
 

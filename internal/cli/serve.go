@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,8 @@ stores in ./weir-data. With a cluster section it is one node of a cluster on
 Kafka and Redis.
 
 Flags override WEIR_ variables such as WEIR_LOG__LEVEL, which override the file.
-SIGTERM or Ctrl-C stops it gracefully, and a second one at once. SIGHUP reloads
-certificates.`,
+SIGTERM or Ctrl-C stops it gracefully, and a second one at once. A change in the
+file, or SIGHUP, reloads extensions, integrations and who may connect.`,
 		Example: "  weir serve\n  weir serve --config weir.yaml --log-level debug",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -50,7 +51,7 @@ certificates.`,
 		}
 		ctx, hangups, release := watchSignals(command.Context(), log)
 		defer release()
-		return server{settings, *salvage, log, command.OutOrStdout(), hangups}.run(ctx)
+		return server{settings, load, *salvage, log, command.OutOrStdout(), hangups}.run(ctx)
 	}
 	return command
 }
@@ -58,6 +59,7 @@ certificates.`,
 // server is one run of `weir serve`.
 type server struct {
 	settings *config.Config
+	load     func() (*config.Config, error)
 	salvage  bool
 	log      *slog.Logger
 	stdout   io.Writer
@@ -88,21 +90,14 @@ func (s server) run(ctx context.Context) error {
 	}
 	defer observe.LogEvents(broker.Control(), s.log)()
 	metrics.MustRegister(observe.Collector{Engine: broker.Control()})
+	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
 	web.Attach(broker.Control())
 	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.Addr()))
 
-	stopped := make(chan error)
-	go func() { stopped <- broker.Run(ctx) }()
-	for {
-		select {
-		case err := <-stopped:
-			return err
-		case <-s.hangups:
-			if err := broker.ReloadCertificates(); err != nil {
-				s.log.Error("SIGHUP: a listener keeps its old certificates", "error", err)
-			} else {
-				s.log.Info("SIGHUP: certificates reloaded")
-			}
-		}
-	}
+	ctx, cancel := context.WithCancel(ctx)
+	var reloading sync.WaitGroup
+	defer reloading.Wait()
+	defer cancel()
+	reloading.Go(func() { s.reloadAlways(ctx, broker) })
+	return broker.Run(ctx)
 }

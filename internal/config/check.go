@@ -16,7 +16,7 @@ import (
 // check adds to the mistakes found while reading those that only the merged
 // whole shows, and leaves out any that may just follow from an earlier one.
 func (c *Config) check(found []error) []error {
-	for _, stage := range []func() []error{c.checkListeners, c.checkExtensions, c.checkOptions, c.checkDataDir} {
+	for _, stage := range []func() []error{c.checkAdmin, c.checkListeners, c.checkExtensions, c.checkOptions, c.checkDataDir} {
 		earlier := found
 		for _, err := range stage() {
 			if !slices.ContainsFunc(earlier, func(cause error) bool { return follows(err, cause) }) {
@@ -71,7 +71,7 @@ func (c *Config) locate(err error) []error {
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%w; correct the path, which in a file is relative to that file's folder", err)
 		}
-		return []error{c.Blame(option.Key, err)}
+		return []error{c.Blame(c.writtenKey(option.Key), err)}
 	}
 	if err == nil {
 		return nil
@@ -80,6 +80,20 @@ func (c *Config) locate(err error) []error {
 }
 
 func (c *Config) checkOptions() []error { return c.locate(c.Options().Check()) }
+
+// shortestToken is too long to guess at the rate that the admin server allows.
+const shortestToken = 8
+
+func (c *Config) checkAdmin() []error {
+	var found []error
+	if token := c.Admin.Token; token != "" && (len(token) < shortestToken || strings.ContainsFunc(string(token), func(r rune) bool { return r <= ' ' || r > '~' })) {
+		found = append(found, c.Blame("admin.token", fmt.Errorf("must be at least %d ASCII characters without spaces; remove the key to have one made", shortestToken)))
+	}
+	if (c.Admin.CertFile == "") != (c.Admin.KeyFile == "") {
+		found = append(found, c.Blame("admin.cert_file", errors.New("goes together with key_file; set both")))
+	}
+	return found
+}
 
 func (c *Config) checkDataDir() []error {
 	if info, err := os.Stat(string(c.DataDir)); err == nil && !info.IsDir() {
@@ -135,21 +149,4 @@ func sameSocket(a, b Address) bool {
 	hostB, portB, _ := net.SplitHostPort(string(b))
 	everywhere := func(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 	return portA == portB && portA != "0" && portA != "" && (hostA == hostB || everywhere(hostA) || everywhere(hostB))
-}
-
-func (c *Config) checkExtensions() []error {
-	fix := "this program bundles no extensions, so remove the entry"
-	if len(c.bundled) > 0 {
-		fix = "choose from: " + strings.Join(slices.Sorted(maps.Keys(c.bundled)), ", ")
-	}
-	var found []error
-	for _, name := range slices.Sorted(maps.Keys(c.Extensions)) {
-		key := "extensions." + name + ".use"
-		if use := c.Extensions[name].Use; use == "" {
-			found = append(found, c.Blame(key, errors.New("is missing; "+fix)))
-		} else if c.bundled[use] == nil {
-			found = append(found, c.Blame(key, fmt.Errorf("%q is not a bundled extension; %s", use, fix)))
-		}
-	}
-	return found
 }

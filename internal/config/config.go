@@ -4,33 +4,32 @@
 // mistake can be reported at the line, variable or flag that holds it.
 package config
 
-import "github.com/weirmq/weir/sdk"
-
 // Config is the whole configuration. Beside its key, a field's tags may give
 // the words that it accepts (oneof).
 type Config struct {
-	DataDir    Path                 `yaml:"data_dir"`
-	Listeners  map[string]Listener  `yaml:"listeners"`
-	Admin      Admin                `yaml:"admin"`
-	Auth       Auth                 `yaml:"auth,omitempty"`
-	Extensions map[string]Extension `yaml:"extensions,omitempty"`
-	Clients    Clients              `yaml:"clients,omitempty"`
-	Shared     Shared               `yaml:"shared,omitempty"`
-	Limits     Limits               `yaml:"limits,omitempty"`
-	Cluster    *Cluster             `yaml:"cluster,omitempty"`
-	Log        Log                  `yaml:"log"`
+	DataDir      Path                 `yaml:"data_dir"`
+	Listeners    map[string]Listener  `yaml:"listeners"`
+	Admin        Admin                `yaml:"admin"`
+	Auth         Auth                 `yaml:"auth,omitempty"`
+	ACL          *ACL                 `yaml:"acl,omitempty"`
+	Extensions   map[string]Extension `yaml:"extensions,omitempty"`
+	Integrations map[string]Extension `yaml:"integrations,omitempty"`
+	Clients      Clients              `yaml:"clients,omitempty"`
+	Shared       Shared               `yaml:"shared,omitempty"`
+	Limits       Limits               `yaml:"limits,omitempty"`
+	Cluster      *Cluster             `yaml:"cluster,omitempty"`
+	Log          Log                  `yaml:"log"`
 
 	// File is the file that was read, if any.
 	File string `yaml:"-"`
 	// Warnings are about settings that were passed over.
 	Warnings []string `yaml:"-"`
 
+	// text is what File held.
+	text    []byte
 	bundled Bundled
 	origins origins
 }
-
-// Bundled maps the names that `use` accepts to their constructors.
-type Bundled map[string]func() sdk.Extension
 
 // Listener is one address that MQTT clients connect to.
 type Listener struct {
@@ -55,9 +54,12 @@ type KeyPair struct {
 	KeyFile  Path `yaml:"key_file"`
 }
 
-// Admin configures the HTTP server for health checks and metrics.
+// Admin configures the HTTP server for operators.
 type Admin struct {
-	Address Address `yaml:"address"`
+	Address  Address `yaml:"address"`
+	Token    Secret  `yaml:"token,omitempty"`
+	CertFile Path    `yaml:"cert_file,omitempty"`
+	KeyFile  Path    `yaml:"key_file,omitempty"`
 }
 
 // Auth says who may connect.
@@ -65,14 +67,6 @@ type Auth struct {
 	// Anonymous is nil if it was not set, which differs from false on loopback.
 	Anonymous *bool    `yaml:"anonymous,omitempty"`
 	Chain     []string `yaml:"chain,omitempty"`
-}
-
-// Extension is one configured instance of a bundled extension.
-type Extension struct {
-	Use     string   `yaml:"use"`
-	Runtime string   `yaml:"runtime,omitempty" oneof:"builtin"`
-	Config  Opaque   `yaml:"config,omitempty"`
-	Timeout Duration `yaml:"timeout,omitempty"`
 }
 
 // Clients assigns client types.
@@ -112,15 +106,4 @@ type Limits struct {
 type Log struct {
 	Level  string `yaml:"level" oneof:"debug info warn error"`
 	Format string `yaml:"format" oneof:"text json"`
-}
-
-// unsupported are the keys of features that Weir does not have. They get their
-// own message, because the nearest known key would mislead. * is any name.
-var unsupported = map[string]string{
-	"acl":                  "this version has no policy engine, so the rules would not be enforced",
-	"integrations":         "this version has no integrations",
-	"admin.token":          "this version has no admin API for a token to protect",
-	"extensions.*.wasm":    "this version has no wasm runtime",
-	"extensions.*.command": "this version has no process runtime",
-	"extensions.*.http":    "this version gives extensions no HTTP access",
 }

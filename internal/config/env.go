@@ -87,9 +87,6 @@ func (l *loader) resolve(levels []string) (keyPath, shape, error) {
 
 // unknownVariable explains the levels that follow the section s.
 func unknownVariable(s shape, section, rest []string) error {
-	if key := strings.ToLower(rest[0]); unsupported[s.pattern.child(key).String()] != "" {
-		return s.unknown(key)
-	}
 	// Whole keys are compared, so that WEIR_LOG_LEVEL finds WEIR_LOG__LEVEL.
 	var keys []string
 	for _, below := range s.all() {

@@ -52,6 +52,7 @@ type loader struct {
 	origins    origins
 	problems   []error
 	warnings   []string
+	text       []byte
 }
 
 func newLoader(environ []string) *loader {
@@ -86,7 +87,7 @@ func Load(from Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.File, c.bundled = from.File, from.Bundled
+	c.File, c.text, c.bundled = from.File, l.text, from.Bundled
 	if err := errors.Join(c.check(l.problems)...); err != nil {
 		return nil, err
 	}
@@ -95,9 +96,12 @@ func Load(from Sources) (*Config, error) {
 
 func (l *loader) config() (*Config, error) {
 	c := &Config{Warnings: l.warnings, origins: l.origins}
-	// An empty section is a mistake to report, not a way to ask for one node.
+	// An empty section is a mistake to report, not a way to ask for none.
 	if _, named := l.origins[clusterKey]; named {
 		c.Cluster = defaultCluster()
+	}
+	if _, named := l.origins[aclKey]; named {
+		c.ACL = &ACL{}
 	}
 	return c, l.merged.UnmarshalWithConf("", c, koanf.UnmarshalConf{Tag: "yaml"})
 }
@@ -106,10 +110,7 @@ func (l *loader) config() (*Config, error) {
 // data folder is beside the file too, so that a file means the same data
 // wherever the program is started.
 func (l *loader) readFile(file string) error {
-	var base string
-	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
-		base = filepath.Dir(file)
-	}
+	base := folderOf(file)
 	if err := l.readDocument("", base, defaults); err != nil || file == "" {
 		clear(l.origins)
 		return err
@@ -126,6 +127,7 @@ func (l *loader) readFile(file string) error {
 	if err != nil {
 		return &problem{at: origin{source: file}, err: fmt.Errorf("cannot be read: %w; name a YAML or JSON file with --config", err)}
 	}
+	l.text = data
 	text, err := decodeText(file, data)
 	if err != nil {
 		return err
@@ -135,6 +137,14 @@ func (l *loader) readFile(file string) error {
 		return &problem{at: origin{source: file}, err: errors.New("is empty; write the configuration, or {} for the defaults")}
 	}
 	return l.readDocument(file, base, text)
+}
+
+// folderOf is empty for a pipe, whose paths start from the working folder.
+func folderOf(file string) string {
+	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+		return filepath.Dir(file)
+	}
+	return ""
 }
 
 func readAtMost(file string, limit int64) ([]byte, error) {

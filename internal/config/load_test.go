@@ -19,7 +19,12 @@ type guard struct {
 	sdk.Authenticator
 }
 
-var bundled = Bundled{"guard": func() sdk.Extension { return &guard{} }}
+var bundled = Bundled{
+	Extensions:   Catalog{"guard": newGuard, "opa": newGuard},
+	Integrations: Catalog{"hook": newGuard},
+}
+
+func newGuard() sdk.Extension { return &guard{} }
 
 // load reads text as weir.yaml in the working folder, which is a new one.
 func load(t *testing.T, text string, env ...string) (*Config, error) {

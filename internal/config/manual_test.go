@@ -36,7 +36,8 @@ func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
 	c.DataDir = Path(filepath.Base(string(c.DataDir)))
 
 	for _, s := range root.all() {
-		if s.nests() && s.Type != opaqueType {
+		// The entries under integrations have the keys of those under extensions.
+		if s.nests() && s.Type != opaqueType || s.pattern[0] == integrationsKey {
 			continue
 		}
 		row, listed := rows[s.name()]

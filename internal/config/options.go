@@ -6,30 +6,24 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/weirmq/weir/core"
 )
 
-// Options returns the broker's part of the configuration, with a new instance
-// of each extension. Listeners are in the order of their names.
+// Options returns the broker's part of the configuration. Listeners are in the
+// order of their names.
 func (c *Config) Options() core.Options {
 	o := core.Options{
 		DataDir:        string(c.DataDir),
 		Cluster:        c.Cluster.options(),
 		Auth:           c.Auth.options(),
-		Extensions:     map[string]core.Extension{},
+		Extensions:     c.extensionOptions(),
 		Applications:   c.Clients.Applications,
 		SharedStrategy: c.Shared.Strategy,
 		Limits:         overlayLimits(core.Limits{}, c.Limits),
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Listeners)) {
 		o.Listeners = append(o.Listeners, c.Listeners[name].options(name))
-	}
-	for name, extension := range c.Extensions {
-		if construct := c.bundled[extension.Use]; construct != nil {
-			o.Extensions[name] = core.Extension{New: construct, Config: extension.Config.json(), Timeout: time.Duration(extension.Timeout)}
-		}
 	}
 	return o
 }

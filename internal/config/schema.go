@@ -55,7 +55,7 @@ func (s shape) at(key string) (shape, bool) {
 	return shape{}, false
 }
 
-func (s shape) item() shape { return shape{Type: s.Elem(), pattern: s.pattern.child("[]")} }
+func (s shape) item() shape { return shape{s.Elem(), s.oneOf, s.pattern.child("[]")} }
 
 // nests reports whether there are keys below s.
 func (s shape) nests() bool { return s.Kind() == reflect.Struct || s.Kind() == reflect.Map }
@@ -89,16 +89,13 @@ func (s shape) name() string {
 
 // unknown explains a key that the section s does not have.
 func (s shape) unknown(key string) error {
-	if reason, ok := unsupported[s.pattern.child(key).String()]; ok {
-		return fmt.Errorf("not supported: %s; remove it", reason)
-	}
 	if first, rest, dotted := strings.Cut(key, "."); dotted && slices.Contains(s.keys(), first) {
 		return fmt.Errorf("unknown key; nest the levels instead of joining them, like %s: {%s: ...}", first, rest)
 	}
 	message := fmt.Sprintf("unknown key; the nearest known one is %q", nearest(key, s.keys()))
 	var homes []string
 	for _, other := range root.all() {
-		if other.pattern[len(other.pattern)-1] == key {
+		if other.pattern[len(other.pattern)-1] == key && other.pattern[0] != integrationsKey {
 			homes = append(homes, other.name())
 		}
 	}
@@ -113,6 +110,9 @@ func (s shape) unknown(key string) error {
 func nearest(word string, known []string) string {
 	plain := strings.NewReplacer("_", "", "-", "", " ", "")
 	word = plain.Replace(strings.ToLower(word))
+	if slices.Contains([]string{"port", "host", "bind", "listen"}, word) && slices.Contains(known, "address") {
+		return "address"
+	}
 	distance := func(candidate string) int {
 		candidate = plain.Replace(candidate)
 		edits := levenshtein.ComputeDistance(word, candidate)

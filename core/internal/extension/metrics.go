@@ -98,8 +98,8 @@ func checkMetric(r *sdk.MetricRequest) error {
 		return fmt.Errorf("a metric may have %d labels", mostLabels)
 	}
 	for name, value := range r.Labels {
-		if !metricName.MatchString(name) || name == "le" || len(value) > longestLabel || !utf8.ValidString(value) {
-			return fmt.Errorf("the label %.100q must match %s, not be le, and hold up to %d bytes of UTF-8", name, metricName, longestLabel)
+		if !metricName.MatchString(name) || name == "le" || name == "extension" || len(value) > longestLabel || !utf8.ValidString(value) {
+			return fmt.Errorf("the label %.100q must match %s, not be le or extension, and hold up to %d bytes of UTF-8", name, metricName, longestLabel)
 		}
 	}
 	return nil
