@@ -22,6 +22,7 @@ type Dispatcher struct {
 	partition int
 	matcher   *Matcher
 	planner   planner
+	feeder    feeder
 	memory    memory
 }
 
@@ -57,9 +58,12 @@ func CheckpointOffset(checkpoint []byte) uint64 {
 // use the Dispatcher again.
 func (d *Dispatcher) Plans(records []storage.Record, next uint64) iter.Seq[*Plan] {
 	return func(yield func(*Plan) bool) {
+		d.feeder.use(d.matcher.routes.Sinks())
 		flush := func() bool {
 			defer d.planner.reset()
-			return yield(d.planner.finish())
+			plan := d.planner.finish()
+			d.feeder.finish(plan, d.partition)
+			return yield(plan)
 		}
 		for _, record := range records {
 			if !d.plan(record, flush) {
@@ -89,8 +93,13 @@ func (d *Dispatcher) plan(record storage.Record, flush func() bool) bool {
 			d.passOver(record, err)
 			continue
 		}
-		hits := d.matcher.Match(&msg, d.partition, record.Offset)
-		d.planner.add(message.Position(record.Offset, index), msg.QoS, item.Body, hits)
+		position := message.Position(record.Offset, index)
+		if item.Kind != message.ClientEvent {
+			d.planner.add(position, msg.QoS, item.Body, d.matcher.Match(&msg, d.partition, record.Offset))
+		}
+		if d.feeder.sinks != nil {
+			d.planner.plan.Weight += d.feeder.add(&items, index, position, item.Kind, &msg)
+		}
 		if d.planner.plan.Weight >= planWeight && !flush() {
 			return false
 		}

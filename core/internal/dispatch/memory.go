@@ -45,7 +45,7 @@ func (m *memory) repeats(id, serial uint64) bool {
 // deliver.
 func (m *memory) admits(item *message.Item) bool {
 	switch item.Kind {
-	case message.Plain:
+	case message.Plain, message.ClientEvent:
 		return true
 	case message.Guarded:
 		return m.raise(item.Guard)

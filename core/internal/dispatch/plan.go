@@ -13,6 +13,8 @@ import (
 type Plan struct {
 	Additions  []storage.Addition
 	Deliveries []Delivery
+	// Sinks names those whom the last so many Additions are for.
+	Sinks []string
 	// Weight is roughly the memory that its entries take beside their messages.
 	Weight int
 	// Last is the Position of its last message.
@@ -201,6 +203,6 @@ func (p *planner) reset() {
 	clear(p.plan.Deliveries)
 	clear(p.plan.Additions)
 	clear(p.sources)
-	p.plan = Plan{Additions: p.plan.Additions[:0], Deliveries: p.plan.Deliveries[:0]}
+	p.plan = Plan{Additions: p.plan.Additions[:0], Deliveries: p.plan.Deliveries[:0], Sinks: p.plan.Sinks[:0]}
 	p.counts, p.sources, p.copies = p.counts[:0], p.sources[:0], p.copies[:0]
 }

@@ -11,11 +11,15 @@ import (
 // session's ID and a filter, for a RouteRecord; the ID alone, for the session's
 // Presence; and something shorter, for the Presence of a partition's lead.
 //
-// They start with the session's ID, not the client's, so that a record which a
+// A sink's declaration has a key that starts with SinkPrefix, which is no session's ID.
+//
+// The others start with the session's ID, not the client's, so that a record which a
 // crash leaves behind can never join a later session.
 const (
 	recordVersion = 1
 	idSize        = len(storage.MailboxID{})
+
+	SinkPrefix = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xffsink/"
 )
 
 // RouteKey returns the key of a subscription or, with no filter, of a Presence.

@@ -61,6 +61,7 @@ type Routes struct {
 
 	stored map[storage.MailboxID]*Destination
 	groups map[string]*groupRoute
+	sinks  atomic.Pointer[Sinks]
 }
 
 type groupRoute struct {

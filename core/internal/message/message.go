@@ -158,6 +158,14 @@ func (s Sender) ClientID() []byte {
 	return id
 }
 
+// Origin returns what published the message, which is empty if it is a client.
+func (s Sender) Origin() []byte {
+	_, rest := cut(s)
+	_, rest = cut(rest)
+	origin, _ := cut(rest)
+	return origin
+}
+
 // Detach returns a body that may be kept for long. A small one is copied, as it
 // may be a slice of a whole batch, which it would keep in memory.
 func Detach(body []byte) []byte {

@@ -34,7 +34,11 @@ const (
 	Release ItemKind = 3
 	// Forget takes down every Guard of one Owner.
 	Forget ItemKind = 4
+	// ClientEvent is an Event, which only sinks get.
+	ClientEvent ItemKind = 5
 )
+
+func (k ItemKind) hasGuard() bool { return k != Plain && k != ClientEvent }
 
 // Guard identifies a message that may be logged more than once.
 type Guard struct {
@@ -47,7 +51,7 @@ type Guard struct {
 type Item struct {
 	Kind  ItemKind
 	Guard Guard
-	// Body is an encoded message, for Plain and Guarded.
+	// Body is an encoded message, for Plain, Guarded and ClientEvent.
 	Body []byte
 }
 
@@ -61,11 +65,11 @@ func NewRecord(size int) []byte {
 // ItemOverhead is the most that an item adds to its message's Size.
 const ItemOverhead = 1 + 16 + 3 + 5
 
-// AppendItem adds an item to a record. Plain has no guard, and only Plain and
-// Guarded have a message.
+// AppendItem adds an item to a record. Plain and ClientEvent have no guard, and
+// Release and Forget no message.
 func AppendItem(record []byte, kind ItemKind, guard Guard, m *Message) []byte {
 	record = append(record, byte(kind))
-	if kind != Plain {
+	if kind.hasGuard() {
 		record = pack.Number(append(record, guard.Owner[:]...), guard.PacketID)
 	}
 	if m != nil {
@@ -101,13 +105,13 @@ func (r *RecordReader) Next(item *Item) bool {
 		return false
 	}
 	item.Kind, item.Body = ItemKind(r.fields.Number()), nil
-	if item.Kind < Plain || item.Kind > Forget {
+	if item.Kind < Plain || item.Kind > ClientEvent {
 		r.fields.Fail(fmt.Errorf("%w: a record has an item of unknown kind %d", storage.ErrCorrupt, item.Kind))
 	}
-	if item.Kind != Plain {
+	if item.Kind.hasGuard() {
 		item.Guard = Guard{Owner: r.fields.ID(), PacketID: uint16(r.fields.Number())}
 	}
-	if item.Kind == Plain || item.Kind == Guarded {
+	if item.Kind != Release && item.Kind != Forget {
 		item.Body = r.fields.Bytes()
 	}
 	return r.fields.Err() == nil

@@ -1,0 +1,164 @@
+package dispatch
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/trie"
+)
+
+// Sink is a destination that stores all that it is sent, QoS 0 and client events
+// too, and has a mailbox for each log partition.
+type Sink struct {
+	Name      string
+	Topics    []string
+	Events    message.EventKinds
+	Mailboxes []storage.Mailbox
+}
+
+// Sinks is the sinks at one moment. It never changes, and is nil if there is none.
+type Sinks struct {
+	all    []Sink
+	tree   trie.Tree[int]
+	events message.EventKinds
+}
+
+// SetSinks replaces the sinks.
+func (r *Routes) SetSinks(all []Sink) {
+	if len(all) == 0 {
+		r.sinks.Store(nil)
+		return
+	}
+	s := &Sinks{all: all}
+	for i, sink := range all {
+		s.events |= sink.Events
+		for _, filter := range sink.Topics {
+			s.tree.Add(filter, i)
+		}
+	}
+	r.sinks.Store(s)
+}
+
+// Sinks returns the current sinks.
+func (r *Routes) Sinks() *Sinks { return r.sinks.Load() }
+
+// Want reports whether a sink takes a topic, whose messages must then be logged.
+func (s *Sinks) Want(topic []byte) bool {
+	if s == nil {
+		return false
+	}
+	var room [4][]int
+	return len(s.tree.Match(topic, room[:0])) > 0
+}
+
+// WantEvent reports whether a sink takes events of a kind.
+func (s *Sinks) WantEvent(kind message.EventKind) bool { return s != nil && s.events.Has(kind) }
+
+// The Tag of an entry in a sink's mailbox is its ID, and then its message.ItemKind
+// if it is an event. The ID is its record's stamp and its index there, which no
+// replay changes and no other broker has.
+const (
+	ItemIDSize = 8 + 6 + 2
+	eventMark  = byte(message.ClientEvent)
+)
+
+// SplitSinkTag reads the Tag of an entry in a sink's mailbox. id is empty if it is
+// too short.
+func SplitSinkTag(tag string) (id string, event bool) {
+	if len(tag) < ItemIDSize {
+		return "", false
+	}
+	return tag[:ItemIDSize], len(tag) > ItemIDSize
+}
+
+// feeder gathers a Plan's entries for sinks.
+type feeder struct {
+	sinks   *Sinks
+	entries [][]storage.Entry // by sink
+	// lengths are those of the last Plan's entries, as a guess for the next.
+	lengths []int
+	// tags lets many share one allocation.
+	tags  strings.Builder
+	sets  [][]int
+	found []int
+}
+
+// use takes the sinks for the next Plan.
+func (f *feeder) use(sinks *Sinks) {
+	if sinks == f.sinks {
+		return
+	}
+	*f = feeder{sinks: sinks}
+	if sinks != nil {
+		f.entries, f.lengths = make([][]storage.Entry, len(sinks.all)), make([]int, len(sinks.all))
+	}
+}
+
+// match returns the indexes of the sinks that take a message or an event.
+func (f *feeder) match(kind message.ItemKind, msg *message.Message) []int {
+	f.found = f.found[:0]
+	if kind == message.ClientEvent {
+		for i, sink := range f.sinks.all {
+			if sink.Events.Has(message.KindOfEvent(msg)) {
+				f.found = append(f.found, i)
+			}
+		}
+		return f.found
+	}
+	f.sets = f.sinks.tree.Match(msg.Topic, f.sets[:0])
+	for _, set := range f.sets {
+		for _, i := range set {
+			if !slices.Contains(f.found, i) && f.sinks.all[i].Name != string(msg.Sender.Origin()) {
+				f.found = append(f.found, i)
+			}
+		}
+	}
+	return f.found
+}
+
+// add gives an item to the sinks that take it, and returns the weight of that.
+func (f *feeder) add(from *message.RecordReader, index int, position uint64, kind message.ItemKind, msg *message.Message) (weight int) {
+	found := f.match(kind, msg)
+	if len(found) == 0 {
+		return 0
+	}
+	entry := storage.Entry{Position: position, Tag: f.tag(from, index, kind), Body: msg.Body}
+	for _, i := range found {
+		if f.entries[i] == nil {
+			f.entries[i] = make([]storage.Entry, 0, f.lengths[i])
+		}
+		f.entries[i] = append(f.entries[i], entry)
+	}
+	return len(found) * (entryWeight + len(entry.Tag))
+}
+
+func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKind) string {
+	const blockSize = 4 << 10
+	tag := [ItemIDSize + 1]byte{ItemIDSize: eventMark}
+	binary.BigEndian.PutUint64(tag[:], from.Writer)
+	binary.BigEndian.PutUint64(tag[8:], from.Serial<<16|uint64(index))
+	size := ItemIDSize
+	if kind == message.ClientEvent {
+		size++
+	}
+	if f.tags.Cap()-f.tags.Len() < size {
+		f.tags.Reset()
+		f.tags.Grow(blockSize)
+	}
+	f.tags.Write(tag[:size])
+	return f.tags.String()[f.tags.Len()-size:]
+}
+
+// finish moves what it has gathered to the end of a Plan's Additions.
+func (f *feeder) finish(plan *Plan, partition int) {
+	for i, entries := range f.entries {
+		if f.entries[i], f.lengths[i] = nil, len(entries); len(entries) > 0 {
+			sink := &f.sinks.all[i]
+			plan.Sinks = append(plan.Sinks, sink.Name)
+			plan.Additions = append(plan.Additions, storage.Addition{Mailbox: sink.Mailboxes[partition], Entries: entries})
+		}
+	}
+}
