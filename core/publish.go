@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/sdk"
@@ -29,7 +30,7 @@ func (b *Broker) publish(ctx context.Context, origin string, messages []*sdk.Mes
 	for i, m := range messages {
 		var err error
 		if converted[i], err = b.convert(m); err != nil {
-			return fmt.Errorf("message %d, to %q: %w", i, m.GetTopic(), err)
+			return &extension.InvalidMessage{Index: i, Topic: m.GetTopic(), Err: err}
 		}
 	}
 	return b.node.Publish(ctx, origin, converted)

@@ -1,6 +1,7 @@
 package extension
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,16 +59,49 @@ func (h *host) Recheck(ctx context.Context, r *sdk.RecheckRequest) (*sdk.Recheck
 	return &sdk.RecheckResponse{}, h.broker.Recheck(ctx, r.CloneVT())
 }
 
+// InvalidMessage is the error of a Broker that will never take one of the
+// messages, and has therefore published none.
+type InvalidMessage struct {
+	Index int
+	Topic string
+	Err   error
+}
+
+func (e *InvalidMessage) Error() string {
+	return fmt.Sprintf("message %d, to %q: %v", e.Index, e.Topic, e.Err)
+}
+
+func (e *InvalidMessage) Unwrap() error { return e.Err }
+
 func (h *host) Publish(ctx context.Context, r *sdk.PublishRequest) (*sdk.PublishResponse, error) {
 	if h.closed.Load() {
 		return nil, errClosed
 	}
-	for _, m := range r.GetMessages() {
-		if !slices.ContainsFunc(h.publish, func(filter string) bool { return trie.Matches(filter, m.GetTopic()) }) {
-			return nil, fmt.Errorf("the topic %.200q is not within the extension's publish filters", m.GetTopic())
+	response := &sdk.PublishResponse{}
+	var kept []*sdk.Message
+	var places []uint32
+	for i, m := range r.GetMessages() {
+		if slices.ContainsFunc(h.publish, func(filter string) bool { return trie.Matches(filter, m.GetTopic()) }) {
+			kept, places = append(kept, m), append(places, uint32(i))
+			continue
 		}
+		err := fmt.Errorf("the topic %.200q is not within the extension's publish filters", m.GetTopic())
+		if !r.SkipInvalid {
+			return nil, err
+		}
+		response.Skipped = append(response.Skipped, &sdk.Skipped{Index: uint32(i), Reason: err.Error()})
 	}
-	return &sdk.PublishResponse{}, h.broker.Publish(ctx, h.record.name, r.GetMessages())
+	for {
+		err := h.broker.Publish(ctx, h.record.name, kept)
+		invalid, ok := errors.AsType[*InvalidMessage](err)
+		if !ok || !r.GetSkipInvalid() {
+			slices.SortFunc(response.Skipped, func(a, b *sdk.Skipped) int { return cmp.Compare(a.Index, b.Index) })
+			return response, err
+		}
+		i := invalid.Index
+		response.Skipped = append(response.Skipped, &sdk.Skipped{Index: places[i], Reason: invalid.Err.Error()})
+		kept, places = slices.Delete(kept, i, i+1), slices.Delete(places, i, i+1)
+	}
 }
 
 // noBroker serves extensions that are loaded only to be checked.
