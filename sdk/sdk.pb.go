@@ -2310,6 +2310,9 @@ type HttpRequest struct {
 	Body []byte `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
 	// Shortens the configured time-out. 0: leave it.
 	TimeoutMs uint32 `protobuf:"varint,5,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeoutMs,omitempty"`
+	// Return a redirect as the reply. Following one can turn a POST into a GET
+	// of some other page, whose success means nothing.
+	NoRedirects bool `protobuf:"varint,6,opt,name=no_redirects,json=noRedirects,proto3" json:"noRedirects,omitempty"`
 }
 
 func (x *HttpRequest) Reset() {
@@ -2351,6 +2354,13 @@ func (x *HttpRequest) GetTimeoutMs() uint32 {
 		return x.TimeoutMs
 	}
 	return 0
+}
+
+func (x *HttpRequest) GetNoRedirects() bool {
+	if x != nil {
+		return x.NoRedirects
+	}
+	return false
 }
 
 // HttpResponse is the server's reply, whatever its status.
@@ -3414,6 +3424,7 @@ func (m *HttpRequest) CloneVT() *HttpRequest {
 	r.Method = m.Method
 	r.Url = m.Url
 	r.TimeoutMs = m.TimeoutMs
+	r.NoRedirects = m.NoRedirects
 	r.Headers = protobuf_go_lite.CloneVTSlice(m.Headers)
 	r.Body = protobuf_go_lite.CloneBytes(m.Body)
 	if len(m.unknownFields) > 0 {
@@ -5791,6 +5802,11 @@ func (m *HttpRequest) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
 	}
+	if m.NoRedirects {
+		i = protobuf_go_lite.EncodeBool(dAtA, i, m.NoRedirects)
+		i--
+		dAtA[i] = 0x30
+	}
 	if m.TimeoutMs != 0 {
 		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.TimeoutMs))
 		i--
@@ -6776,6 +6792,7 @@ func (m *HttpRequest) SizeVT() (n int) {
 	}
 	n += protobuf_go_lite.SizeBytesNonEmpty(1, m.Body)
 	n += protobuf_go_lite.SizeVarintNonZero(1, m.TimeoutMs)
+	n += protobuf_go_lite.SizeBoolNonZero(1, m.NoRedirects)
 	n += len(m.unknownFields)
 	return n
 }
@@ -10336,6 +10353,16 @@ func (m *HttpRequest) UnmarshalVT(dAtA []byte) error {
 			if err != nil {
 				return err
 			}
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NoRedirects", wireType)
+			}
+			var v bool
+			v, iNdEx, err = protobuf_go_lite.DecodeVarintBool(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.NoRedirects = bool(v)
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

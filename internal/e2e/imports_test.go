@@ -30,8 +30,8 @@ func forbidden(from, to string) string {
 		return "control is a leaf"
 	case from == "/core/codec" && (ours || to == "net"):
 		return "the codec stands alone, with no I/O"
-	case extension && ours && !within(to, "/sdk", "/policies", "/integrations/internal", ownFolder):
-		return "a bundled extension imports only sdk, policies and integrations/internal"
+	case extension && ours && !within(to, "/sdk", "/policies", "/plugins/internal", "/integrations/internal", ownFolder):
+		return "a bundled extension imports only sdk, policies and the internal folder beside it"
 	case within(from, "/core") && within(to, "/plugins", "/integrations", "github.com/tetratelabs/wazero", "github.com/hashicorp/go-plugin", "github.com/open-policy-agent"):
 		return "core never pulls in extensions or their runtimes"
 	case within(from, "/core") && within(to, "/internal") && !within(to, "/internal/control"):

@@ -50,7 +50,11 @@ func Client(client *http.Client) Web {
 		for _, header := range r.Headers {
 			request.Header.Add(header.GetName(), header.GetValue())
 		}
-		reply, err := client.Do(request)
+		sender := *client
+		if r.NoRedirects {
+			sender.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		}
+		reply, err := sender.Do(request)
 		if err != nil {
 			// Like the broker's, the error leaves out the URL.
 			return nil, errors.Unwrap(err)

@@ -163,15 +163,19 @@ func (w *web) do(ctx context.Context, r *sdk.HttpRequest) (*sdk.HttpResponse, er
 	for _, header := range r.Headers {
 		request.Header.Add(header.GetName(), header.GetValue())
 	}
-	response, err := w.send(request)
+	response, err := w.send(request, r.NoRedirects)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", request.URL.Host, withoutURL(err))
 	}
 	return response, nil
 }
 
-func (w *web) send(request *http.Request) (*sdk.HttpResponse, error) {
-	reply, err := w.client.Do(request)
+func (w *web) send(request *http.Request, noRedirects bool) (*sdk.HttpResponse, error) {
+	client := *w.client
+	if noRedirects {
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	reply, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}
