@@ -38,7 +38,7 @@ func forbidden(from, to string) string {
 		return "core does not import the program around it"
 	case within(from, "/internal/admin", "/internal/observe") && within(to, "/core"):
 		return "operators reach the engine only through control"
-	case within(from, "/cmd") && (within(to, "/internal/testrig") || to == "testing"):
+	case within(from, "/cmd") && within(to, "/internal/testrig"):
 		return "the program holds no test code"
 	}
 	return ""
@@ -62,5 +62,18 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 	if !sawCore {
 		t.Errorf("the listing does not show core importing sdk:\n%s", listing)
+	}
+}
+
+// Libraries such as go-plugin import "testing", so only our own packages are held to this.
+func TestTheProgramDoesNotImportTesting(t *testing.T) {
+	command := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"/cmd/...")
+	command.Stderr = os.Stderr
+	listing, err := command.Output()
+	check(t, err)
+	for line := range strings.Lines(string(listing)) {
+		if names := strings.Fields(line); within(names[0], module) && slices.Contains(names, "testing") {
+			t.Errorf("%s is part of the program, and imports testing", names[0])
+		}
 	}
 }

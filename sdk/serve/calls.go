@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"path"
+	"runtime"
+	"strings"
 
 	"github.com/weirmq/weir/sdk"
 )
@@ -19,6 +22,8 @@ func answer(ctx context.Context, e sdk.Extension, host sdk.Host, call sdk.Call, 
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
+			// Without the cause, which may repeat a password.
+			host.Logger().Error("the extension panicked", "stack", panicStack())
 		}
 	}()
 	switch call {
@@ -47,6 +52,20 @@ func answer(ctx context.Context, e sdk.Extension, host sdk.Host, call sdk.Call, 
 		return hook(ctx, e, request, sdk.Commander.Command)
 	}
 	return nil, fmt.Errorf("this extension's SDK does not know call %d", call)
+}
+
+// panicStack names the nearest callers of a panic that is being recovered.
+func panicStack() string {
+	var callers [12]uintptr
+	// It skips Callers, itself, the deferred function and panic.
+	frames := runtime.CallersFrames(callers[:runtime.Callers(4, callers[:])])
+	var lines []string
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		lines = append(lines, fmt.Sprintf("%s %s:%d", path.Base(frame.Function), path.Base(frame.File), frame.Line))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func hook[I, Q any, P interface {

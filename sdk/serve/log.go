@@ -10,19 +10,27 @@ import (
 
 // newHost returns the Host whose every service, the log included, is call.
 func newHost(call func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error)) sdk.Host {
+	return newLeveledHost(call, nil)
+}
+
+func newLeveledHost(call func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error), level slog.Leveler) sdk.Host {
 	host := remoteHost{call: call}
-	host.log = slog.New(logHandler{host: host})
+	host.log = slog.New(logHandler{host: host, level: level})
 	return host
 }
 
-// logHandler sends every line to the broker, which knows the level.
+// logHandler sends lines to the broker.
 type logHandler struct {
-	host   remoteHost
+	host remoteHost
+	// level is the broker's. Without it every line is sent.
+	level  slog.Leveler
 	prefix string
 	fields []*sdk.Pair
 }
 
-func (logHandler) Enabled(context.Context, slog.Level) bool { return true }
+func (h logHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return h.level == nil || level >= h.level.Level()
+}
 
 func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
 	fields := slices.Clip(h.fields)
