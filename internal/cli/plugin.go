@@ -12,6 +12,8 @@ import (
 func newPluginCommand(bundled config.Bundled) *cobra.Command {
 	command := newGroup("plugin", "Write, test and inspect extensions")
 	command.AddCommand(
+		newPluginTestCommand(bundled),
+		newPluginInspectCommand(bundled),
 		newServeBundledCommand(bundled),
 	)
 	return command

@@ -132,8 +132,8 @@ func (r reader) expectText(node *yaml.Node, key string) expectation {
 func (r reader) textTest(node *yaml.Node, key string) (holds func(got string) bool, want string) {
 	switch {
 	case node.Kind != yaml.ScalarNode:
-		want = r.text(node, key)
-		return func(got string) bool { return jsonCovers(got, want) }, "JSON with " + want
+		parts := r.text(node, key)
+		return func(got string) bool { return jsonCovers(got, parts) }, "JSON with " + parts
 	case node.Tag == containsTag:
 		return contains(node.Value)
 	case node.Tag == matchesTag:
@@ -144,11 +144,11 @@ func (r reader) textTest(node *yaml.Node, key string) (holds func(got string) bo
 		return func(got string) bool { return pattern.MatchString(got) }, "text that matches " + node.Value
 	}
 	text := r.text(node, key)
-	return func(got string) bool { return got == text }, fmt.Sprintf("%q", text)
+	return func(got string) bool { return got == text }, quote(text)
 }
 
 func contains(part string) (holds func(got string) bool, want string) {
-	return func(got string) bool { return strings.Contains(got, part) }, fmt.Sprintf("text that contains %q", part)
+	return func(got string) bool { return strings.Contains(got, part) }, "text that contains " + quote(part)
 }
 
 // expectParts reads one or more things that a text should contain.

@@ -85,7 +85,7 @@ func (r reader) step(node *yaml.Node, keys map[string]*yaml.Node) step {
 	s := step{node: node, effects: map[string]expectation{}}
 	called := slices.DeleteFunc(slices.Clone(hookKeys), func(key string) bool { return keys[key] == nil })
 	if len(called) != 1 {
-		r.Fail(node, "test", "must make one call, or have steps that each do; the calls are: %s", strings.Join(hookKeys, ", "))
+		r.Fail(node, "test", "must make one call, or have steps that each make one; the calls are: %s", strings.Join(hookKeys, ", "))
 		return s
 	}
 	s.hook = called[0]

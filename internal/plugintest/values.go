@@ -22,6 +22,14 @@ func shorten(text string) string {
 	return fmt.Sprintf("%s... (%d bytes more)", strings.ToValidUTF8(text[:longestShown], ""), len(text)-longestShown)
 }
 
+// quote spares JSON a backslash before each of its quotes.
+func quote(text string) string {
+	if strings.Contains(text, `"`) && !strings.Contains(text, "'") && strconv.CanBackquote(text) {
+		return "'" + text + "'"
+	}
+	return strconv.Quote(text)
+}
+
 func textOf(v reflect.Value) string { return v.Convert(reflect.TypeFor[string]()).String() }
 
 func isEmpty(v reflect.Value) bool {
@@ -36,7 +44,7 @@ func render(v reflect.Value) string {
 	var parts []string
 	switch {
 	case isText(v.Type()):
-		return strconv.Quote(textOf(v))
+		return quote(textOf(v))
 	case v.Kind() == reflect.Pointer && v.IsNil():
 		return "none"
 	case v.Kind() == reflect.Pointer:
