@@ -6,11 +6,14 @@ import (
 
 	"github.com/weirmq/weir/internal/cli"
 	"github.com/weirmq/weir/internal/config"
+	"github.com/weirmq/weir/plugins/jwt"
 )
 
 // What `use` may name in each section of a configuration.
 var (
-	extensions = config.Catalog{}
+	extensions = config.Catalog{
+		"jwt": jwt.New,
+	}
 
 	integrations = config.Catalog{}
 )
