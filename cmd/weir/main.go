@@ -7,11 +7,13 @@ import (
 	"github.com/weirmq/weir/internal/cli"
 	"github.com/weirmq/weir/internal/config"
 	"github.com/weirmq/weir/plugins/jwt"
+	"github.com/weirmq/weir/plugins/opa"
 )
 
 // What `use` may name in each section of a configuration.
 var (
 	extensions = config.Catalog{
+		"opa": opa.New,
 		"jwt": jwt.New,
 	}
 
