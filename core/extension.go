@@ -30,7 +30,7 @@ type Extension struct {
 	// Revision stands for all of this, New included. Broker.Reload leaves an
 	// extension running if its Revision is the same and not empty.
 	Revision string
-	// Timeout bounds each call: by default 5 s, and 30 s for Deliver.
+	// Timeout bounds each call: by default 5 s, and 30 s for Deliver and Command.
 	Timeout time.Duration
 	// HTTP is what it may reach through the host.
 	HTTP HTTP

@@ -1,8 +1,9 @@
-// Package admin is the HTTP server for operators: health, readiness and metrics.
-// It sees the broker only through package control.
+// Package admin is the HTTP server for operators: health, readiness, metrics and
+// the REST API. It sees the broker only through package control.
 package admin
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/weirmq/weir/internal/admin/api"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -23,31 +25,47 @@ var errStopping = errors.New("shutting down")
 // mistaken for a dead process.
 type Server struct {
 	listener net.Listener
+	scheme   string
 	server   *http.Server
 	awaited  atomic.Pointer[string]
 	engine   atomic.Pointer[control.Engine]
+	api      atomic.Pointer[http.Handler]
 	stopping atomic.Bool
 }
 
-// Start binds address and serves until Close.
-func Start(address string, metrics prometheus.Gatherer, log *slog.Logger) (*Server, error) {
-	listener, err := net.Listen("tcp", address)
+// Config says how to serve.
+type Config struct {
+	Address string
+	// CertFile and KeyFile, if set, make it speak only HTTPS.
+	CertFile, KeyFile string
+	Metrics           prometheus.Gatherer
+	Log               *slog.Logger
+}
+
+// Start binds the address and serves until Close.
+func Start(c Config) (*Server, error) {
+	listener, err := net.Listen("tcp", c.Address)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{listener: listener}
+	s, log := &Server{listener: listener, scheme: "http"}, c.Log
+	if c.CertFile != "" {
+		own := &certificate{certFile: c.CertFile, keyFile: c.KeyFile}
+		listener, s.scheme = tls.NewListener(listener, &tls.Config{GetCertificate: own.get, MinVersion: tls.VersionTLS12}), "https"
+	}
 	s.Await("recovering the data folder")
 	errorLog := slog.NewLogLogger(log.With("server", "admin").Handler(), slog.LevelWarn)
 
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /{$}", text("Weir's admin server: /healthz /readyz /metrics"))
+	routes.HandleFunc("GET /{$}", text("Weir's admin server: /healthz /readyz /metrics "+api.Prefix))
+	routes.HandleFunc(api.Prefix+"/", s.serveAPI)
 	routes.HandleFunc("GET /healthz", text("ok"))
 	routes.HandleFunc("GET /readyz", s.serveReady)
-	routes.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError}))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(c.Metrics, promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError}))
 	s.server = &http.Server{
 		Handler:        routes,
 		ReadTimeout:    10 * time.Second,
-		WriteTimeout:   30 * time.Second,
+		WriteTimeout:   time.Minute,
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       errorLog,
@@ -60,14 +78,23 @@ func Start(address string, metrics prometheus.Gatherer, log *slog.Logger) (*Serv
 	return s, nil
 }
 
-// Addr returns the address that was bound.
-func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+// URL is where a program on this machine finds the server.
+func (s *Server) URL() string {
+	host, port, _ := net.SplitHostPort(s.listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return s.scheme + "://" + net.JoinHostPort(host, port)
+}
 
 // Await makes /readyz say what the broker is doing until Attach.
 func (s *Server) Await(activity string) { s.awaited.Store(&activity) }
 
-// Attach makes /readyz report on engine.
-func (s *Server) Attach(engine control.Engine) { s.engine.Store(&engine) }
+// Attach makes /readyz report on the broker, and opens the API.
+func (s *Server) Attach(c api.Config) {
+	s.api.Store(new(api.New(c)))
+	s.engine.Store(new(control.Engine(c.Broker)))
+}
 
 // Drain makes /readyz fail for good, so that load balancers turn away.
 func (s *Server) Drain() { s.stopping.Store(true) }
@@ -92,6 +119,14 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	text("ready")(w, r)
+}
+
+func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
+	if handler := s.api.Load(); handler != nil {
+		(*handler).ServeHTTP(w, r)
+		return
+	}
+	http.Error(w, "not ready: "+*s.awaited.Load(), http.StatusServiceUnavailable)
 }
 
 func text(line string) http.HandlerFunc {

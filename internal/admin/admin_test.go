@@ -9,25 +9,26 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/weirmq/weir/internal/admin/api"
 	"github.com/weirmq/weir/internal/control"
 )
 
 type engine struct {
-	control.Engine
+	control.Broker
 	waiting error
 }
 
 func (e engine) Ready() error { return e.waiting }
 
 func TestHealthAndReadinessThroughABrokersLife(t *testing.T) {
-	server, err := Start("127.0.0.1:0", prometheus.NewRegistry(), slog.New(slog.DiscardHandler))
+	server, err := Start(Config{Address: "127.0.0.1:0", Metrics: prometheus.NewRegistry(), Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer server.Close()
 	expect := func(path string, status int, line string) {
 		t.Helper()
-		response, err := http.Get("http://" + server.Addr().String() + path)
+		response, err := http.Get(server.URL() + path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -39,13 +40,14 @@ func TestHealthAndReadinessThroughABrokersLife(t *testing.T) {
 
 	expect("/healthz", 200, "ok")
 	expect("/readyz", 503, "not ready: recovering the data folder")
-	server.Attach(engine{waiting: errors.New("the disk is full")})
+	expect("/api/v1/whoami", 503, "not ready: recovering the data folder")
+	server.Attach(api.Config{Broker: engine{waiting: errors.New("the disk is full")}})
 	expect("/healthz", 200, "ok")
 	expect("/readyz", 503, "not ready: the disk is full")
-	server.Attach(engine{})
+	server.Attach(api.Config{Broker: engine{}})
 	expect("/readyz", 200, "ready")
 	server.Drain()
 	expect("/healthz", 200, "ok")
 	expect("/readyz", 503, "not ready: shutting down")
-	expect("/api/v1", 404, "404 page not found")
+	expect("/other", 404, "404 page not found")
 }

@@ -14,7 +14,7 @@ var schemes = map[string]string{"tcp": "mqtt", "tls": "mqtts", "ws": "ws", "wss"
 
 // banner says where the broker listens, and gives commands that work against
 // it as they stand.
-func banner(o core.Options, addr func(listener string) net.Addr, admin net.Addr) string {
+func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPlace string) string {
 	var text strings.Builder
 	if c := o.Cluster; c != nil {
 		fmt.Fprintf(&text, "Weir %s is running as node %q of cluster %q, with its data in Kafka (%s) and Redis (%s)\n",
@@ -44,8 +44,9 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin net.Addr)
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", listener.Name, url, admits)
 	}
-	fmt.Fprintf(table, "  admin\thttp://%s\t/healthz /readyz /metrics\n", admin)
+	fmt.Fprintf(table, "  admin\t%s\t/healthz /readyz /metrics /api/v1\n", admin)
 	table.Flush()
+	fmt.Fprintf(&text, "The API's token is in %s\n", tokenPlace)
 
 	text.WriteString("\nTry, each in a terminal of its own:\n")
 	if open != nil {
@@ -53,7 +54,7 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin net.Addr)
 		fmt.Fprintf(&text, "  mosquitto_sub -h %s -p %s -q 1 -t \"hello/#\" -v\n", host, port)
 		fmt.Fprintf(&text, "  mosquitto_pub -h %s -p %s -q 1 -t hello/weir -m \"it works\"\n", host, port)
 	}
-	fmt.Fprintf(&text, "  curl http://%s/metrics\n", net.JoinHostPort(reachable(admin)))
+	fmt.Fprintf(&text, "  curl %s/metrics\n", admin)
 	return text.String()
 }
 

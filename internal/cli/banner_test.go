@@ -19,7 +19,7 @@ func TestBannerSuggestsOnlyAListenerThatAnyoneCanUse(t *testing.T) {
 		{Name: "open", Type: "tcp", Auth: anyone},
 	}}, func(name string) net.Addr {
 		return &net.TCPAddr{IP: net.IPv6unspecified, Port: ports[name]}
-	}, &net.TCPAddr{IP: net.IPv6loopback, Port: 6})
+	}, "http://[::1]:6", "admin.token")
 
 	_, got, _ := strings.Cut(text, "/data\n")
 	want := `  devices  mqtt://[::]:1      checked by tokens, ldap
@@ -27,7 +27,8 @@ func TestBannerSuggestsOnlyAListenerThatAnyoneCanUse(t *testing.T) {
   proxied  mqtt://[::]:3      anyone may connect through a proxy
   web      wss://[::]:4/mqtt  anyone may connect
   open     mqtt://[::]:5      anyone may connect
-  admin    http://[::1]:6     /healthz /readyz /metrics
+  admin    http://[::1]:6     /healthz /readyz /metrics /api/v1
+The API's token is in admin.token
 
 Try, each in a terminal of its own:
   mosquitto_sub -h 127.0.0.1 -p 5 -q 1 -t "hello/#" -v

@@ -43,6 +43,7 @@ func newRootCommand(bundled config.Bundled) *cobra.Command {
 	root.AddCommand(
 		newServeCommand(bundled),
 		newCheckCommand(bundled),
+		newCtlCommand(),
 		newPluginCommand(bundled),
 		newBenchCommand(),
 		newVersionCommand(),

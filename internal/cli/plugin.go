@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirmq/weir/internal/config"
+	"github.com/weirmq/weir/internal/ctl"
 	"github.com/weirmq/weir/sdk/serve"
 )
 
@@ -19,14 +20,7 @@ func newPluginCommand(bundled config.Bundled) *cobra.Command {
 	return command
 }
 
-// newGroup returns a command that only holds others. Left to itself, cobra would
-// answer a misspelt one with help and success.
-func newGroup(name, summary string) *cobra.Command {
-	return &cobra.Command{
-		Use: name, Short: summary, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-}
+var newGroup = ctl.NewGroup
 
 // newServeBundledCommand is how the broker starts itself as a native plugin.
 func newServeBundledCommand(bundled config.Bundled) *cobra.Command {

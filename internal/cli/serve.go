@@ -2,16 +2,20 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/internal/admin"
+	"github.com/weirmq/weir/internal/admin/api"
 	"github.com/weirmq/weir/internal/config"
+	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/observe"
 )
 
@@ -68,7 +72,8 @@ type server struct {
 
 func (s server) run(ctx context.Context) error {
 	metrics := observe.NewRegistry(buildVersion())
-	web, err := admin.Start(string(s.settings.Admin.Address), metrics, s.log)
+	a := s.settings.Admin
+	web, err := admin.Start(admin.Config{Address: string(a.Address), CertFile: string(a.CertFile), KeyFile: string(a.KeyFile), Metrics: metrics, Log: s.log})
 	if err != nil {
 		return s.settings.Blame("admin.address", explainBind(err))
 	}
@@ -91,8 +96,8 @@ func (s server) run(ctx context.Context) error {
 	defer observe.LogEvents(broker.Control(), s.log)()
 	metrics.MustRegister(observe.Collector{Engine: broker.Control()})
 	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
-	web.Attach(broker.Control())
-	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.Addr()))
+	tokenPlace := s.openAPI(web, broker.Control())
+	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace))
 
 	ctx, cancel := context.WithCancel(ctx)
 	var reloading sync.WaitGroup
@@ -100,4 +105,22 @@ func (s server) run(ctx context.Context) error {
 	defer cancel()
 	reloading.Go(func() { s.reloadAlways(ctx, broker) })
 	return broker.Run(ctx)
+}
+
+// openAPI returns where its token is. A data folder that cannot hold one does not
+// stop the broker: the API then takes only named tokens.
+func (s server) openAPI(web *admin.Server, broker control.Broker) (tokenPlace string) {
+	folder := string(s.settings.DataDir)
+	token, tokenPlace, err := string(s.settings.Admin.Token), "admin.token", web.Announce(folder)
+	if token == "" {
+		tokenPlace = filepath.Join(folder, admin.TokenFile)
+		var unmade error
+		token, unmade = admin.LocalToken(folder)
+		err = errors.Join(err, unmade)
+	}
+	if err != nil {
+		s.log.Error("`weir ctl` will not find this broker or its token", "error", err)
+	}
+	web.Attach(api.Config{Broker: broker, Token: token, Version: buildVersion(), Log: s.log})
+	return tokenPlace
 }

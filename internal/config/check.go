@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/admin"
 )
 
 // check adds to the mistakes found while reading those that only the merged
@@ -91,6 +92,10 @@ func (c *Config) checkAdmin() []error {
 	}
 	if (c.Admin.CertFile == "") != (c.Admin.KeyFile == "") {
 		found = append(found, c.Blame("admin.cert_file", errors.New("goes together with key_file; set both")))
+	} else if c.Admin.CertFile != "" {
+		if err := admin.CheckCertificate(string(c.Admin.CertFile), string(c.Admin.KeyFile)); err != nil {
+			found = append(found, c.Blame("admin.cert_file", err))
+		}
 	}
 	return found
 }

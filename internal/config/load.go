@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/knadh/koanf/providers/confmap"
@@ -67,31 +68,47 @@ func newLoader(environ []string) *loader {
 // Load reads and checks a configuration. Its error has one line a mistake, each
 // with the place, the key and the fix. It binds and writes nothing.
 func Load(from Sources) (*Config, error) {
+	c, problems, err := read(from)
+	if err == nil {
+		err = errors.Join(c.check(problems)...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Peek reads a configuration for its admin section and data folder alone. The rest
+// may need files and variables that only the broker has.
+func Peek(from Sources) (*Config, error) {
+	c, problems, err := read(from)
+	return c, errors.Join(append(slices.DeleteFunc(problems, func(err error) bool {
+		p, located := errors.AsType[*problem](err)
+		return !located || p.key != "data_dir" && p.key != "admin.address"
+	}), err)...)
+}
+
+// read also returns the mistakes that did not keep it from going on.
+func read(from Sources) (_ *Config, problems []error, _ error) {
 	l := newLoader(from.Environ)
 	if from.File == "" {
 		from.File = l.environment[FileVariable]
 	}
 	if err := l.readFile(from.File); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	l.readEnvironment()
 	for _, flag := range from.Flags {
 		path, s, err := l.resolve(strings.Split(flag.Key, "."))
 		if err != nil {
-			return nil, &problem{origin{source: flag.Name}, flag.Key, err}
+			return nil, nil, &problem{origin{source: flag.Name}, flag.Key, err}
 		}
 		l.set(flag.Name, path, s, flag.Value)
 	}
 
 	c, err := l.config()
-	if err != nil {
-		return nil, err
-	}
 	c.File, c.text, c.bundled = from.File, l.text, from.Bundled
-	if err := errors.Join(c.check(l.problems)...); err != nil {
-		return nil, err
-	}
-	return c, nil
+	return c, l.problems, err
 }
 
 func (l *loader) config() (*Config, error) {

@@ -6,6 +6,7 @@ package control
 type Broker interface {
 	Engine
 	Extensions
+	Settings
 }
 
 // Engine is the part of a Broker that has the clients and the messages.

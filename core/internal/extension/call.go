@@ -13,8 +13,8 @@ import (
 
 const (
 	defaultTimeout = 5 * time.Second
-	// deliverTimeout is longer, as a sink has a whole batch to hand on.
-	deliverTimeout = 30 * time.Second
+	// batchTimeout is longer, as a sink or a command may have thousands of items.
+	batchTimeout = 30 * time.Second
 	// mostCalls bounds the goroutines that one extension can hold on to. Further
 	// callers wait for a turn until their time is up.
 	mostCalls = 1024
@@ -74,8 +74,8 @@ func (e *Extension) Run(ctx context.Context, r *sdk.RunRequest) error {
 }
 
 func (e *Extension) timeout(hook sdk.Hook) time.Duration {
-	if hook == sdk.Hook_DELIVER {
-		return cmp.Or(e.config.Timeout, deliverTimeout)
+	if hook == sdk.Hook_DELIVER || hook == sdk.Hook_COMMAND {
+		return cmp.Or(e.config.Timeout, batchTimeout)
 	}
 	return cmp.Or(e.config.Timeout, defaultTimeout)
 }

@@ -2,7 +2,6 @@ package weir
 
 import (
 	"cmp"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -121,7 +120,7 @@ func (b *Broker) awaitBanner() {
 	found := &addresses{listeners: map[string]string{}}
 	rows, _, _ := strings.Cut(b.Process.Stdout.String(), "\n\n")
 	for _, row := range bannerRow.FindAllStringSubmatch(rows, -1) {
-		if name, scheme, address := row[1], row[2], row[3]; scheme == "http" {
+		if name, scheme, address := row[1], row[2], row[3]; strings.HasPrefix(scheme, "http") {
 			found.admin = address
 		} else {
 			found.listeners[name] = address
@@ -139,17 +138,11 @@ func (b *Broker) Admin() string { return b.addresses.Load().admin }
 // Get fetches a path such as /readyz from the admin server.
 func (b *Broker) Get(path string) (status int, body string) {
 	b.t.Helper()
-	client := http.Client{Timeout: Patience}
-	response, err := client.Get("http://" + b.Admin() + path)
+	request, err := http.NewRequest(http.MethodGet, "http://"+b.Admin()+path, nil)
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	return response.StatusCode, string(text)
+	return b.send(request)
 }
 
 // Kill ends the process as `kill -9` does, and waits until it is gone.

@@ -1,0 +1,60 @@
+// Package api is the REST API under /api/v1. Each route is declared once, and the
+// OpenAPI document and the commands of `weir ctl` both follow from that. It sees
+// the broker only through package control.
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/weirmq/weir/internal/control"
+)
+
+// Prefix starts the path of every route.
+const Prefix = "/api/v1"
+
+// Config is what the API serves.
+type Config struct {
+	Broker control.Broker
+	// Token has every right, and works while storage is down.
+	Token   string
+	Version string
+	Log     *slog.Logger
+}
+
+// api holds the routes. Building it calls nothing of the broker.
+type api struct {
+	Config
+	mux      *http.ServeMux
+	routes   huma.API
+	attempts *attempts
+	audit    auditTrail
+	// naming keeps two requests to this node from making tokens of one name.
+	naming sync.Mutex
+}
+
+// New returns the handler for every path under Prefix.
+func New(c Config) http.Handler { return build(c) }
+
+// Describe returns the OpenAPI document.
+func Describe(version string) *huma.OpenAPI { return build(Config{Version: version}).routes.OpenAPI() }
+
+func build(c Config) *api {
+	a := &api{Config: c, mux: http.NewServeMux(), attempts: newAttempts()}
+	settings := huma.DefaultConfig("Weir", c.Version)
+	settings.OpenAPIPath, settings.DocsPath, settings.SchemasPath, settings.CreateHooks = Prefix+"/openapi", "", "", nil
+	settings.RejectUnknownQueryParameters = true
+	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	settings.Security = []map[string][]string{{"token": {}}}
+	a.routes = humago.New(a.mux, settings)
+	a.routes.UseMiddleware(a.guardChanges)
+
+	a.addExtensions()
+	a.addTokens()
+	a.addAudit()
+	return a
+}
