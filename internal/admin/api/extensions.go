@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -64,8 +66,9 @@ func (a *api) addExtensions() {
 		})
 	const at = "/extensions/{name}/commands/{command}"
 	answer(a, route{At: "POST " + at, Command: "extensions call", Summary: "Call one of an extension's commands, with JSON both ways",
-		Reads: true, BodySize: largestCommand}, a.callCommand)
-	a.routes.OpenAPI().Paths[Prefix+at].Post.RequestBody.Required = false
+		Reads: true, Raw: true, BodySize: largestCommand}, a.callCommand)
+	body := a.routes.OpenAPI().Paths[Prefix+at].Post.RequestBody
+	body.Required, body.Content["application/json"].Schema = false, &huma.Schema{Description: "As the command's input_schema says."}
 }
 
 func (a *api) findExtension(name string) (control.Extension, error) {

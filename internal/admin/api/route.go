@@ -38,6 +38,8 @@ type route struct {
 	Columns string
 	// Reads says that it changes nothing, although its method is not GET.
 	Reads bool
+	// Raw says that its input has a RawBody, which the handler checks.
+	Raw bool
 	// BodySize is in place of largestBody.
 	BodySize int64
 }
@@ -47,8 +49,8 @@ func (r route) operation() huma.Operation {
 	words := strings.Fields(r.Command)
 	op := huma.Operation{
 		Method: method, Path: Prefix + path, OperationID: strings.Join(words, "."), Summary: r.Summary, Tags: words[:1],
-		MaxBodyBytes: cmp.Or(r.BodySize, largestBody),
-		Extensions:   map[string]any{ChangesField: method != http.MethodGet && !r.Reads},
+		MaxBodyBytes: cmp.Or(r.BodySize, largestBody), SkipValidateBody: r.Raw,
+		Extensions: map[string]any{ChangesField: method != http.MethodGet && !r.Reads},
 	}
 	if r.Columns != "" {
 		op.Extensions[ColumnsField] = strings.Fields(r.Columns)

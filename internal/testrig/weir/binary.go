@@ -7,6 +7,7 @@
 package weir
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -87,7 +88,8 @@ var build = sync.OnceValues(func() (string, error) {
 func dependOnSources(root string) error {
 	for _, folder := range []string{"cmd", "core", "integrations", "internal", "plugins", "policies", "sdk"} {
 		err := filepath.WalkDir(filepath.Join(root, folder), func(_ string, _ fs.DirEntry, err error) error { return err })
-		if err != nil {
+		// A build folder may vanish while another test builds a guest.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
