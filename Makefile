@@ -13,10 +13,16 @@ SOAK_TIME   ?= 5m
 # Debian and Homebrew put Mosquitto and HAProxy in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 
-.PHONY: build run test test-tools services services-down services-clean cluster bin/services lint bench soak clean
+.PHONY: build plugins-wasm run test test-tools services services-down services-clean cluster bin/services lint bench soak clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
+
+# The authenticators that also run as WASM modules.
+plugins-wasm:
+	for name in jwt x509 http; do \
+		GOOS=wasip1 GOARCH=wasm $(GO) build -buildmode=c-shared -trimpath -ldflags=-s -o bin/plugins/$$name.wasm ./plugins/$$name/wasm || exit; \
+	done
 
 run: build
 	@exec bin/weir serve $(RUN_FLAGS)

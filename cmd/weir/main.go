@@ -6,15 +6,23 @@ import (
 
 	"github.com/weirmq/weir/internal/cli"
 	"github.com/weirmq/weir/internal/config"
+	"github.com/weirmq/weir/plugins/basic"
+	httpauth "github.com/weirmq/weir/plugins/http"
 	"github.com/weirmq/weir/plugins/jwt"
 	"github.com/weirmq/weir/plugins/opa"
+	"github.com/weirmq/weir/plugins/scram"
+	"github.com/weirmq/weir/plugins/x509"
 )
 
 // What `use` may name in each section of a configuration.
 var (
 	extensions = config.Catalog{
-		"opa": opa.New,
-		"jwt": jwt.New,
+		"basic": basic.New,
+		"http":  httpauth.New,
+		"jwt":   jwt.New,
+		"opa":   opa.New,
+		"scram": scram.New,
+		"x509":  x509.New,
 	}
 
 	integrations = config.Catalog{}

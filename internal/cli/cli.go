@@ -41,6 +41,7 @@ func newRootCommand(bundled config.Bundled) *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(
+		newPasswdCommand(),
 		newServeCommand(bundled),
 		newCheckCommand(bundled),
 		newCtlCommand(),

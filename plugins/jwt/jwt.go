@@ -68,7 +68,7 @@ func (a *authenticator) Init(_ context.Context, host sdk.Host, request *sdk.Init
 	a.provider = newProvider(host, c)
 	return &sdk.InitResponse{
 		Hooks:          []sdk.Hook{sdk.Hook_AUTHENTICATE, sdk.Hook_TICK, sdk.Hook_COMMAND},
-		TickIntervalMs: uint32(min(c.JWKSRefresh, retryInterval).Milliseconds()),
+		TickIntervalMs: uint32(a.provider.tickInterval().Milliseconds()),
 		Commands:       []*sdk.CommandInfo{{Name: "check", Summary: "Fetch the JWKS and list its keys", ReadOnly: true}},
 	}, nil
 }

@@ -29,26 +29,25 @@ const (
 )
 
 // provider keeps the keys of a JWKS. What it knows lives in the host's cache, as a
-// WASM module runs as many instances, and only one of them gets each Tick. A copy
-// in the replicated space lets a broker restart during the issuer's outage.
+// WASM module runs as many instances, which should not each fetch. A copy in the
+// replicated space lets a broker restart during the issuer's outage.
 type provider struct {
 	host   sdk.Host
 	config *config
 	// turn is held while fetching.
 	turn chan struct{}
 	seen atomic.Pointer[view]
-
-	ticked atomic.Bool
-	// saved is when the keys that were last copied to the replicated space were fetched.
-	saved atomic.Int64
 }
 
 // record is the stored form of what is known about the JWKS.
 type record struct {
 	Document []byte    `json:"document"`
 	Fetched  time.Time `json:"fetched"`
-	// Missed is when an unknown key last caused a fetch.
+	// Tried is when a fetch last ended, and Missed the last that an unknown key caused.
+	Tried  time.Time `json:"tried,omitzero"`
 	Missed time.Time `json:"missed,omitzero"`
+	// Saved says that the replicated space has Document.
+	Saved bool `json:"saved,omitempty"`
 	// Problem is why the latest fetch failed, if it did.
 	Problem string `json:"problem,omitempty"`
 }
@@ -121,8 +120,8 @@ func (p *provider) refresh(ctx context.Context, missed bool, due func(*view) boo
 		} else {
 			next = record{Document: document, Fetched: time.Now(), Missed: next.Missed}
 		}
-		if missed {
-			next.Missed = time.Now()
+		if next.Tried = time.Now(); missed {
+			next.Missed = next.Tried
 		}
 		p.store(ctx, sdk.Space_CACHE, next)
 		v = p.adopt(next)
@@ -133,6 +132,8 @@ func (p *provider) refresh(ctx context.Context, missed bool, due func(*view) boo
 	return v, nil
 }
 
+func (p *provider) tickInterval() time.Duration { return min(p.config.JWKSRefresh, retryInterval) }
+
 // tick keeps the keys fresh, and returns what is wrong with them.
 func (p *provider) tick(ctx context.Context) error {
 	if p.look(ctx, sdk.Space_CACHE).Document == nil {
@@ -140,13 +141,19 @@ func (p *provider) tick(ctx context.Context) error {
 			p.store(ctx, sdk.Space_CACHE, saved.record)
 		}
 	}
-	// An instance's first tick fetches: a reload is how an operator asks for that.
-	first := !p.ticked.Swap(true)
 	v, err := p.refresh(ctx, false, func(v *view) bool {
-		return first || v.Problem != "" || time.Since(v.Fetched) >= p.config.JWKSRefresh
+		if v.Problem != "" {
+			return time.Since(v.Tried) >= p.tickInterval()/2
+		}
+		// Restored keys have not been tried since the start.
+		return v.Tried.IsZero() || time.Since(v.Fetched) >= p.config.JWKSRefresh
 	})
-	if err == nil && p.saved.Swap(v.Fetched.UnixNano()) != v.Fetched.UnixNano() {
+	if err == nil && !v.Saved {
 		p.store(ctx, sdk.Space_REPLICATED, record{Document: v.Document, Fetched: v.Fetched})
+		if latest := p.look(ctx, sdk.Space_CACHE).record; latest.Fetched.Equal(v.Fetched) {
+			latest.Saved = true
+			p.store(ctx, sdk.Space_CACHE, latest)
+		}
 	}
 	if err != nil && p.trusted(v) != nil {
 		err = fmt.Errorf("%w; the keys from before serve until %s", err, v.Fetched.Add(p.config.JWKSMaxAge).UTC().Format(time.RFC3339))

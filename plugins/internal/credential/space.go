@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,6 +29,8 @@ type space struct {
 	host sdk.Host
 	// turn keeps this node's edits from undoing each other.
 	turn chan struct{}
+	// completed has the IDs of the imports that are known to be, which is for good.
+	completed sync.Map
 }
 
 // slot is the stored value of one name.
@@ -53,46 +56,44 @@ func (s *space) write(ctx context.Context, key string, value []byte) error {
 
 func (s *space) get(ctx context.Context, name Name) (*Credential, error) {
 	entry, err := s.read(ctx, keyOf(name))
+	if entry == nil || err != nil {
+		return nil, err
+	}
+	return s.resolve(ctx, entry)
+}
+
+// resolve returns the credential that counts, or nil.
+func (s *space) resolve(ctx context.Context, entry *sdk.Entry) (*Credential, error) {
+	var stored slot
+	if json.Unmarshal(entry.Value, &stored) != nil {
+		return nil, fmt.Errorf("the stored entry %.200q is damaged; delete it", entry.Key)
+	}
+	if stored.Import == "" {
+		return stored.Current, nil
+	}
+	if _, known := s.completed.Load(stored.Import); known {
+		return stored.Staged, nil
+	}
+	marker, err := s.read(ctx, importPrefix+stored.Import)
 	if err != nil {
 		return nil, err
 	}
-	// An absent key costs a read too, so that time does not tell it from a staged one.
-	if entry == nil {
-		entry = &sdk.Entry{Value: []byte("{}")}
+	if marker == nil {
+		return stored.Current, nil
 	}
-	return s.resolve(ctx, entry, map[string]bool{})
-}
-
-// resolve returns the credential that counts, or nil. completed remembers the
-// imports that have been looked up.
-func (s *space) resolve(ctx context.Context, entry *sdk.Entry, completed map[string]bool) (*Credential, error) {
-	var stored slot
-	if json.Unmarshal(entry.Value, &stored) != nil {
-		return nil, fmt.Errorf("the stored entry %.200q is damaged; delete it or put it again", entry.Key)
-	}
-	if _, asked := completed[stored.Import]; !asked {
-		marker, err := s.read(ctx, importPrefix+stored.Import)
-		if err != nil {
-			return nil, err
-		}
-		completed[stored.Import] = marker != nil
-	}
-	if completed[stored.Import] {
-		return stored.Staged, nil
-	}
-	return stored.Current, nil
+	s.completed.Store(stored.Import, true)
+	return stored.Staged, nil
 }
 
 func (s *space) list(ctx context.Context, prefix string, after Name, limit int) (page []*Credential, more bool, err error) {
 	request := &sdk.ListRequest{Prefix: credentialPrefix + prefix, After: keyOf(after), Limit: uint32(limit + 1)}
-	completed := map[string]bool{"": false}
 	for {
 		found, err := s.host.List(ctx, request)
 		if err != nil {
 			return nil, false, err
 		}
 		for _, entry := range found.Entries {
-			c, err := s.resolve(ctx, entry, completed)
+			c, err := s.resolve(ctx, entry)
 			switch request.After = entry.Key; {
 			case err != nil:
 				return nil, false, err
