@@ -1,10 +1,13 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"runtime/debug"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/weirmq/weir/sdk"
@@ -16,7 +19,7 @@ func Main() {
 }
 
 var (
-	wasmHost = newHost(callHost)
+	wasmHost = timedHost{newHost(callHost)}
 	// pending is held from a call that leaves input pending until that is read.
 	pending sync.Mutex
 )
@@ -62,6 +65,19 @@ func readPending(length uint32) []byte {
 	input := make([]byte, length)
 	hostRead(unsafe.Pointer(unsafe.SliceData(input)), length)
 	return input
+}
+
+// timedHost tells the broker of a deadline, which no timer here could enforce.
+type timedHost struct{ sdk.Host }
+
+func (h timedHost) HTTP(ctx context.Context, r *sdk.HttpRequest) (*sdk.HttpResponse, error) {
+	if deadline, ok := ctx.Deadline(); ok && r != nil {
+		left := uint32(min(max(1, time.Until(deadline).Milliseconds()), math.MaxUint32))
+		timed := *r
+		timed.TimeoutMs = min(left, cmp.Or(r.TimeoutMs, left))
+		r = &timed
+	}
+	return h.Host.HTTP(ctx, r)
 }
 
 // callHost blocks every goroutine of the instance, so ctx can only keep it from

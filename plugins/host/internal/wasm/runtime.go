@@ -79,7 +79,7 @@ func (e *extension) Start(ctx context.Context, host sdk.Host, request *sdk.InitR
 	first, declared, err := m.start(ctx)
 	if err != nil {
 		m.close()
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", e.config.File, err)
 	}
 	e.pool = newPool(m, first)
 	if slices.Contains(declared.Hooks, sdk.Hook_RUN) {
