@@ -46,6 +46,7 @@ func newRootCommand(bundled config.Bundled) *cobra.Command {
 		newCheckCommand(bundled),
 		newCtlCommand(),
 		newPluginCommand(bundled),
+		newPolicyCommand(),
 		newBenchCommand(),
 		newVersionCommand(),
 	)
