@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -80,17 +81,15 @@ func (c *clusterRig) field(config bench.Config, contenders []contender, round in
 }
 
 func (c *clusterRig) startServices(ctx context.Context) (stop func(), err error) {
-	addresses, err := daemon.FreeAddresses(1 + kafka.Ports)
+	addresses, err := daemon.FreeAddresses(1)
 	if err != nil {
 		return nil, err
 	}
-	c.redis.address, c.kafka.address = addresses[0], addresses[1]
+	c.redis.address = addresses[0]
 	if c.redis.Process, err = redis.Daemon(filepath.Join(c.dir, "redis"), addresses[0]).Launch(ctx, daemon.StartTied); err != nil {
 		return nil, err
 	}
-	// Kafka's own defaults, where the tests' would have it clean up all the time.
-	options := kafka.Options{Fast: true, Properties: []string{"log.retention.check.interval.ms=300000", "log.cleaner.backoff.ms=15000"}}
-	if c.kafka.Process, err = kafka.Daemon(filepath.Join(c.dir, "kafka"), addresses[1:], options).Launch(ctx, daemon.StartTied); err != nil {
+	if c.kafka, err = c.startKafka(ctx); err != nil {
 		c.redis.Kill()
 		return nil, err
 	}
@@ -98,6 +97,21 @@ func (c *clusterRig) startServices(ctx context.Context) (stop func(), err error)
 		c.kafka.Kill()
 		c.redis.Kill()
 	}, nil
+}
+
+func (r *rig) startKafka(ctx context.Context) (service, error) {
+	addresses, err := daemon.FreeAddresses(kafka.Ports)
+	if err != nil {
+		return service{}, err
+	}
+	dir, err := os.MkdirTemp(r.dir, "kafka-")
+	if err != nil {
+		return service{}, err
+	}
+	// Kafka's own defaults, where the tests' would have it clean up all the time.
+	options := kafka.Options{Fast: true, Properties: []string{"log.retention.check.interval.ms=300000", "log.cleaner.backoff.ms=15000"}}
+	process, err := kafka.Daemon(dir, addresses, options).Launch(ctx, daemon.StartTied)
+	return service{addresses[0], process}, err
 }
 
 func (c *clusterRig) measure(ctx context.Context, who contender, config bench.Config) outcome {

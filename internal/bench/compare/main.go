@@ -1,6 +1,6 @@
 // Command compare measures Weir beside the other brokers on PATH, each pinned
 // to one core with the load on another, then a cluster of two nodes on a Kafka
-// and a Redis of its own, and prints Markdown tables.
+// and a Redis of its own, then Weir with extensions, and prints Markdown tables.
 package main
 
 import (
@@ -49,22 +49,23 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 
 	var void bool
-	if o.oneNode {
-		results, err := compareOneNode(ctx, r, o, contenders, stderr)
+	for _, part := range []struct {
+		wanted  bool
+		compare func(context.Context, *rig, *options, []contender, io.Writer) (outcomes, error)
+		report  func(*options, []contender, outcomes, string) string
+	}{
+		{o.oneNode, compareOneNode, report},
+		{len(o.clusterConfigs) > 0, compareCluster, clusterReport},
+		{len(o.trials) > 0, compareExtensions, extensionsReport},
+	} {
+		if !part.wanted {
+			continue
+		}
+		results, err := part.compare(ctx, r, o, contenders, stderr)
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintln(stdout, report(o, contenders, results, machine)); err != nil {
-			return err
-		}
-		void = results.anyVoid(weirName)
-	}
-	if len(o.clusterConfigs) > 0 {
-		results, err := compareCluster(ctx, r, o, contenders, stderr)
-		if err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintln(stdout, clusterReport(o, contenders, results, machine)); err != nil {
+		if _, err := fmt.Fprintln(stdout, part.report(o, contenders, results, machine)); err != nil {
 			return err
 		}
 		void = void || results.anyVoid(weirName)

@@ -15,13 +15,14 @@ import (
 
 // options are the command line.
 type options struct {
-	weir, dir, transport string
-	brokers              []string // empty: all that are found
-	rounds               int
-	duration             time.Duration
-	configs              []bench.Config // one for each workload
-	oneNode              bool
-	clusterConfigs       []bench.Config // those that are to run on a cluster
+	weir, examples, dir, transport string
+	brokers                        []string // empty: all that are found
+	rounds                         int
+	duration                       time.Duration
+	configs                        []bench.Config // one for each workload
+	oneNode                        bool
+	clusterConfigs                 []bench.Config // those that are to run on a cluster
+	trials                         []trial
 	// variations are the given flags that change the workloads. The targets are
 	// set for none.
 	variations []string
@@ -41,10 +42,11 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	flags := flag.NewFlagSet("compare", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.StringVar(&o.weir, "weir", "bin/weir", "the Weir `program`")
+	flags.StringVar(&o.examples, "examples", "bin/examples", "the `folder` that make examples fills")
 	flags.StringVar(&o.dir, "dir", "", "a `folder` on the disk to measure (default: the user's cache folder)")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each broker and workload")
 	flags.DurationVar(&o.duration, "duration", defaults.Duration, "length of a run")
-	setup := flags.String("setup", "both", "one-node, cluster or both")
+	setup := flags.String("setup", "all", "one-node, cluster, extensions or all")
 	brokers := flags.String("brokers", "", "some of weir,mosquitto,flashmq (default: Weir and the peers that are found)")
 	workloads := flags.String("workloads", strings.Join(bench.WorkloadNames(), ","), "workloads to run")
 	flags.StringVar(&o.transport, "transport", "tcp", "tcp, tls, ws or wss")
@@ -61,8 +63,8 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q: name workloads with -workloads", flags.Arg(0))
-	case !slices.Contains([]string{"one-node", "cluster", "both"}, *setup):
-		return nil, fmt.Errorf("-setup must be one-node, cluster or both, not %q", *setup)
+	case !slices.Contains([]string{"one-node", "cluster", "extensions", "all"}, *setup):
+		return nil, fmt.Errorf("-setup must be one-node, cluster, extensions or all, not %q", *setup)
 	case o.rounds < 1:
 		return nil, errors.New("-rounds must be at least 1")
 	case !slices.Contains([]string{"tcp", "tls", "ws", "wss"}, o.transport):
@@ -94,19 +96,25 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	return o, o.divide(*setup)
 }
 
-// divide decides what runs on one node and what on a cluster.
+// divide decides what runs on one node, on a cluster and with extensions.
 func (o *options) divide(setup string) error {
-	o.oneNode = setup != "cluster"
-	withWeir := len(o.brokers) == 0 || slices.Contains(o.brokers, "weir")
-	for _, config := range o.configs {
-		if _, has := clusterGoals[config.Name]; has && withWeir && setup != "one-node" {
-			o.clusterConfigs = append(o.clusterConfigs, config)
+	wanted := func(part string) bool { return setup == part || setup == "all" }
+	o.oneNode = wanted("one-node")
+	if len(o.brokers) == 0 || slices.Contains(o.brokers, "weir") {
+		for _, config := range o.configs {
+			if _, has := clusterGoals[config.Name]; has && wanted("cluster") {
+				o.clusterConfigs = append(o.clusterConfigs, config)
+			}
+			if wanted("extensions") {
+				o.trials = append(o.trials, trialsOn(config)...)
+			}
 		}
 	}
-	if !o.oneNode && len(o.clusterConfigs) == 0 {
-		return fmt.Errorf("-setup cluster needs weir among -brokers, and among -workloads one of %s", strings.Join(slices.Sorted(maps.Keys(clusterGoals)), ", "))
+	if o.oneNode || len(o.clusterConfigs)+len(o.trials) > 0 {
+		return nil
 	}
-	return nil
+	choices := map[string]string{"cluster": strings.Join(slices.Sorted(maps.Keys(clusterGoals)), ", "), "extensions": "fanin-q1, idle"}
+	return fmt.Errorf("-setup %s needs weir among -brokers, and among -workloads one of %s", setup, choices[setup])
 }
 
 func (v variation) apply(c bench.Config, given map[string]bool) bench.Config {
