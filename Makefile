@@ -77,5 +77,7 @@ soak: test-tools
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -count=1 -timeout=0 -run RandomFaults ./core/internal/simulation
 
+include examples/extensions/examples.mk
+
 clean:
 	rm -rf bin

@@ -15,6 +15,7 @@ func newPluginCommand(bundled config.Bundled) *cobra.Command {
 	command.AddCommand(
 		newPluginTestCommand(bundled),
 		newPluginInspectCommand(bundled),
+		newPluginNewCommand(),
 		newServeBundledCommand(bundled),
 	)
 	return command

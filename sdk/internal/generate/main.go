@@ -1,5 +1,6 @@
-// Command generate compiles sdk.proto in the current folder to sdk.pb.go. It
-// does the work of protoc and protoc-gen-go-lite, so that only Go is needed.
+// Command generate compiles sdk.proto in the current folder to the types of the
+// Go, Rust and AssemblyScript SDKs. It does the work of protoc and
+// protoc-gen-go-lite, so that only Go is needed.
 package main
 
 import (
@@ -22,10 +23,7 @@ import (
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
-const (
-	source = "sdk.proto"
-	target = "sdk.pb.go"
-)
+const source = "sdk.proto"
 
 // The text feature is left out: its String methods would print passwords.
 var features = []string{"size", "marshal", "unmarshal", "clone"}
@@ -34,9 +32,9 @@ var features = []string{"size", "marshal", "unmarshal", "clone"}
 var versionLine = regexp.MustCompile(`// protoc-gen-go-lite version:.*\n`)
 
 func main() {
-	code, err := generate(".")
-	if err == nil {
-		err = os.WriteFile(target, []byte(code), 0o644)
+	files, err := generate(".")
+	for path, text := range files {
+		err = errors.Join(err, os.WriteFile(path, []byte(text), 0o644))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
@@ -44,22 +42,41 @@ func main() {
 	}
 }
 
-func generate(dir string) (string, error) {
+// generate returns the text of each generated file, by its path within dir.
+func generate(dir string) (map[string]string, error) {
 	compiler := protocompile.Compiler{
 		Resolver:       &protocompile.SourceResolver{ImportPaths: []string{dir}},
 		SourceInfoMode: protocompile.SourceInfoStandard,
 	}
 	files, err := compiler.Compile(context.Background(), source)
 	if err != nil {
-		return "", fmt.Errorf("compile %s: %w", filepath.Join(dir, source), err)
+		return nil, fmt.Errorf("compile %s: %w", filepath.Join(dir, source), err)
 	}
 	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
 		FileToGenerate: []string{source},
 		ProtoFile:      []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(files[0])},
 	})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
+	contract := plugin.Files[0]
+	if err := checkPortable(contract); err != nil {
+		return nil, err
+	}
+	generated := map[string]string{
+		"rust/src/contract.rs":       rustContract(contract),
+		"rust/src/services.rs":       rustServices(contract),
+		"assemblyscript/contract.ts": scriptContract(contract),
+		"assemblyscript/host.ts":     scriptServices(contract),
+	}
+	if generated["testdata/messages.txt"], err = samples(contract); err != nil {
+		return nil, err
+	}
+	generated["sdk.pb.go"], err = goContract(plugin)
+	return generated, err
+}
+
+func goContract(plugin *protogen.Plugin) (string, error) {
 	var config generator.Config
 	if err := config.SetCodegenMode(string(generator.CodegenModeHelper)); err != nil {
 		return "", err
