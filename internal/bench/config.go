@@ -51,6 +51,8 @@ type Config struct {
 	Duration time.Duration
 	// Messages, if not zero, is how many each publisher sends, however long that takes.
 	Messages int
+	// Handshakes, if not zero, is how many clients connect at once.
+	Handshakes int
 	// Timeout is how long connecting may go without progress.
 	Timeout time.Duration
 	// Drain is how long outstanding messages may go without progress before they

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -65,7 +66,7 @@ func (f *fleet) add(c *client) {
 func (f *fleet) connect(ctx context.Context) error {
 	var watch stallWatch
 	for f.ready < len(f.clients) {
-		for f.dialed < len(f.clients) && f.dialed-f.ready < handshakes {
+		for f.dialed < len(f.clients) && f.dialed-f.ready < cmp.Or(f.config.Handshakes, handshakes) {
 			if err := f.clients[f.dialed].dial(); err != nil {
 				return err
 			}

@@ -14,6 +14,8 @@ type trial struct {
 	// login picks the clients' credentials, and newTopics gives each message its own topic.
 	login     login
 	newTopics bool
+	// handshakes is raised where the wait for each would be the limit.
+	handshakes int
 	// untilInKafka counts a message once the sink has stored it.
 	untilInKafka bool
 
@@ -79,7 +81,7 @@ var trials = []trial{
 	{
 		title: "through a WASM authenticator that waits 50 ms on HTTP", workload: "idle", goal: goal{metric: connects, absolute: 2000},
 		settings: "auth: {chain: [devices]}\nextensions: {devices: {wasm: $EXAMPLES/registry.wasm, http: {allow: [$WEB]}, config: {url: $WEB/slow}}}\n",
-		login:    byPassword,
+		login:    byPassword, handshakes: 256,
 	},
 }
 
@@ -87,6 +89,7 @@ func trialsOn(config bench.Config) (found []trial) {
 	for _, t := range trials {
 		if t.workload == config.Name {
 			t.config = config
+			t.config.Handshakes = t.handshakes
 			if t.newTopics {
 				t.config.Topics = 1 << 30
 			}
