@@ -2,8 +2,9 @@ GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CACHE   ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir
 
-LINT_VERSION := v2.14.0
-LINT         := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT_VERSION := 2.12.2
+LINT_HOME    := $(CACHE)/golangci-lint-$(LINT_VERSION)
+LINT         := $(LINT_HOME)/bin/golangci-lint
 
 RUN_FLAGS   ?=
 TEST_FLAGS  ?=
@@ -65,8 +66,11 @@ lint: $(LINT)
 	GOOS=windows $(GO) vet ./...
 	$(LINT) run --allow-serial-runners ./...
 
+# Building it takes minutes, so conda-forge's build comes first.
 $(LINT):
-	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	{ command -v micromamba >/dev/null && \
+		micromamba create --quiet --yes --no-deps --prefix '$(LINT_HOME)' --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION); } || \
+		GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 bench: build
 	@$(if $(findstring one-node,$(BENCH_FLAGS)),,sh .ci/test-tools java maven redis)
