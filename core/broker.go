@@ -15,6 +15,7 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/engine"
 	"github.com/weirmq/weir/core/internal/extension"
+	"github.com/weirmq/weir/core/internal/integration"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/node"
 	"github.com/weirmq/weir/core/internal/storage"
@@ -33,6 +34,7 @@ type Broker struct {
 	backend   backend
 	gate      *access.Gate
 	node      *node.Node
+	ledger    integration.Ledger
 	ran       atomic.Bool
 
 	reloading sync.Mutex
@@ -79,6 +81,9 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 		if err := o.apply(ctx, b.gate.Extensions(), services{b.node, b}, b.log); err != nil {
 			return errors.Join(err, b.stopNode(ctx))
 		}
+		if err := b.node.SyncIntegrations(ctx); err != nil {
+			return errors.Join(err, b.stopNode(ctx))
+		}
 		return nil
 	case !errors.Is(err, storage.ErrCorrupt) || o.Salvage:
 		return err
@@ -92,7 +97,7 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 // begin starts an engine: once on one node, and in a cluster again whenever the
 // others have declared this node dead.
 func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() error, error) {
-	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Logger: o.Logger}
+	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Logger: o.Logger}
 	release, err := b.backend.provide(ctx, &config)
 	if err != nil {
 		return nil, nil, err
@@ -163,7 +168,8 @@ func (b *Broker) Addr(listener string) net.Addr {
 
 // Reload applies the Extensions, Applications and Auth of o, and the Auth of its
 // Listeners, with no connection or message dropped. It passes over the rest of o.
-// After an error, everything runs on as it was.
+// Once it has returned, a sink gets all that is published on its new topics. After
+// an error, everything runs on as it was, unless the error says otherwise.
 func (b *Broker) Reload(ctx context.Context, o Options) error {
 	b.reloading.Lock()
 	defer b.reloading.Unlock()
@@ -182,6 +188,9 @@ func (b *Broker) Reload(ctx context.Context, o Options) error {
 	}
 	b.gate.Configure(o.access())
 	b.bound = listeners
+	if err := b.node.SyncIntegrations(ctx); err != nil {
+		return fmt.Errorf("it is applied, but new topics reach their sinks only once storage has confirmed them: %w", err)
+	}
 	return nil
 }
 

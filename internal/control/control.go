@@ -7,6 +7,7 @@ type Broker interface {
 	Engine
 	Extensions
 	Settings
+	Integrations
 }
 
 // Engine is the part of a Broker that has the clients and the messages.

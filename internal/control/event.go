@@ -72,6 +72,10 @@ const (
 	SubscriptionEnded Cause = "subscription_ended"
 	CleanStart        Cause = "clean_start"
 	InvalidPayload    Cause = "invalid_payload"
+	// DeadLettersFull is what a sink rejected while its dead letters had no room.
+	DeadLettersFull Cause = "dead_letters_full"
+	// TooManyRefusals is an event about a refusal, of more than sinks are told of.
+	TooManyRefusals Cause = "too_many_refusals"
 )
 
 // Causes of either.

@@ -13,6 +13,9 @@ type Integrations interface {
 	// PauseIntegration pauses one on every node, across restarts, or ends that.
 	// One that its configuration pauses cannot be resumed here.
 	PauseIntegration(ctx context.Context, name string, paused bool) error
+	// DiscardIntegration deletes the backlog and the dead letters of a Removed sink
+	// now, rather than at its ReclaimTime.
+	DiscardIntegration(ctx context.Context, name string) error
 
 	// DeadLetters returns up to limit of a sink's dead letters, oldest first. from
 	// is empty, or the next of the page before; next is empty on the last page. A

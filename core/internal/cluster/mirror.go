@@ -23,6 +23,8 @@ type Mirror struct {
 	// LeftGroup and LeadChanged are called after the change, and must be quick.
 	LeftGroup   func(group *dispatch.Destination)
 	LeadChanged func(partition int)
+	// Declared takes the changes to sinks' declarations.
+	Declared func(storage.Change) error
 
 	env    *Env
 	shards int
@@ -87,6 +89,9 @@ func orNobody(p *dispatch.Presence) dispatch.Presence {
 }
 
 func (m *Mirror) apply(change storage.Change) error {
+	if strings.HasPrefix(change.Key, dispatch.SinkPrefix) {
+		return m.Declared(change)
+	}
 	id, filter, ofSession := dispatch.SplitRouteKey(change.Key)
 	if !ofSession {
 		return m.applyLead(change)

@@ -21,8 +21,8 @@ type Destination struct {
 	Mailbox storage.Mailbox
 	// Stored says that QoS 1 and 2 messages go through its mailbox.
 	Stored bool
-	// Shared says that it is a group.
-	Shared bool
+	// Shared says that it is a group, and Sink that it only stands for a sink.
+	Shared, Sink bool
 	// Presence is set for the sessions of a cluster, in the Routes that mirror it.
 	Presence atomic.Pointer[Presence]
 	// Shard is the event loop that it lives on.

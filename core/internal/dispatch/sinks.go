@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 	"strings"
 
@@ -56,6 +57,17 @@ func (s *Sinks) Want(topic []byte) bool {
 
 // WantEvent reports whether a sink takes events of a kind.
 func (s *Sinks) WantEvent(kind message.EventKind) bool { return s != nil && s.events.Has(kind) }
+
+// Wanting yields the names of the sinks that take events of a kind.
+func (s *Sinks) Wanting(kind message.EventKind) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := 0; s != nil && i < len(s.all); i++ {
+			if s.all[i].Events.Has(kind) && !yield(s.all[i].Name) {
+				return
+			}
+		}
+	}
+}
 
 // The Tag of an entry in a sink's mailbox is its ID, and then its message.ItemKind
 // if it is an event. The ID is its record's stamp and its index there, which no

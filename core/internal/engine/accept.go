@@ -71,9 +71,11 @@ func (e *Engine) Abandon(peer transport.Peer, err error) {
 
 func (e *Engine) turnAway(peer transport.Peer, cause control.Cause, detail string) {
 	e.sockets.Add(-1)
-	e.emit(control.Event{
+	event := control.Event{
 		Kind: control.Refused, Time: e.config.Now(), Listener: peer.Listener, Remote: peer.Remote, Cause: cause, Detail: detail,
-	})
+	}
+	e.emit(event)
+	e.logRefusal(event)
 }
 
 // Handle implements transport.Handler. It waits for the CONNECT, whose client ID

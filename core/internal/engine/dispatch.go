@@ -161,6 +161,9 @@ func (p *partition) store(ctx context.Context, plan *dispatch.Plan) error {
 	})
 	if err == nil {
 		plan.Confirm(func(d *dispatch.Destination, count int) { e.emitDrop(d.Name, control.BacklogFull, "", count) })
+		for i, a := range plan.Additions[len(plan.Additions)-len(plan.Sinks):] {
+			e.integrations.Added(plan.Sinks[i], p.index, a.End)
+		}
 	}
 	return err
 }

@@ -18,9 +18,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/flow"
+	"github.com/weirmq/weir/core/internal/integration"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/session"
@@ -49,6 +52,8 @@ type Config struct {
 	// Budgets are the parts of the Store that each have a byte budget. By default
 	// it is one part, with Limits.BacklogBudget.
 	Budgets []Budget
+	// Ledger, if set, lets the integrations' counts outlast the Engine.
+	Ledger *integration.Ledger
 
 	// NodeName and Lease are for a node of a cluster, which is what an Engine is
 	// if it has Seams.Shared. Lease is how long a node may be silent before the
@@ -83,7 +88,10 @@ type Engine struct {
 	// cluster is nil for a lone node.
 	cluster *member
 	keeper  keeper
-	monitor monitor
+	// refusals bounds those that sinks hear of.
+	refusals     *rate.Limiter
+	integrations *integration.Manager
+	monitor      monitor
 
 	// ctx ends all work; admitting ends only the taking of new connections.
 	ctx, admitting       context.Context
@@ -137,6 +145,7 @@ func (e *Engine) start(ctx context.Context) error {
 	} else {
 		e.cluster = newMember(e)
 	}
+	e.prepareIntegrations()
 	for i := range e.node.Shards {
 		e.shards = append(e.shards, newShard(e, i))
 	}
@@ -156,7 +165,7 @@ func (e *Engine) start(ctx context.Context) error {
 		e.running.Go(func() { p.appends.Run(e.ctx, p.append) })
 	}
 	e.running.Go(e.keeper.sweepAlways)
-	return nil
+	return e.integrations.Start(ctx)
 }
 
 func (e *Engine) shardOf(name string) *shard { return e.shards[dispatch.Place(name, len(e.shards))] }

@@ -41,6 +41,7 @@ func (e *Engine) newIDSource() *rand.PCG {
 func (s *shard) Emit(event control.Event) {
 	s.report() // so that the counts are never older than an event
 	s.engine.emit(event)
+	s.logEvent(event)
 }
 
 // Term implements group.Host.

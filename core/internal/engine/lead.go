@@ -74,7 +74,14 @@ func (l *lead) serve(wanted context.Context) error {
 	if err := cmp.Or(l.setTerm(term), l.mirror.Announce(e.ctx, l.index, dispatch.Presence{Node: l.env.Self, Epoch: term})); err != nil {
 		return err
 	}
-	p.dispatchUntil(wanted)
+	// Dispatch goes on until the integrations have let go, so a slow one holds up nobody.
+	leading, resign := context.WithCancel(e.ctx)
+	e.running.Go(func() {
+		defer resign()
+		e.integrations.Lead(wanted, l.index, term)
+		<-wanted.Done()
+	})
+	p.dispatchUntil(leading)
 	// What members have settled, and the groups have yet to hear of, would be lent again.
 	return cmp.Or(e.keeper.checkpoint(e.ctx), l.post.Drain(e.ctx), l.setTerm(0), l.post.Flush(e.ctx))
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -83,7 +84,7 @@ func (s *shard) callStore(calls []storeCall) error {
 		if len(saves) == 0 {
 			continue
 		}
-		if err := e.retry(e.ctx, theStore, func() error { return e.save(saves, i == 1) }); err != nil {
+		if err := e.retry(e.ctx, theStore, func() error { return e.save(e.ctx, saves, i == 1) }); err != nil {
 			return err
 		}
 	}
@@ -125,8 +126,8 @@ func mergeSaves(calls []storeCall) (lazy, durable []storage.Progress) {
 
 // save fails for good if another node has loaded one of the mailboxes, which it
 // does only after this one has let go or been declared dead.
-func (e *Engine) save(saves []storage.Progress, durable bool) error {
-	err := e.config.Seams.Store.Save(e.ctx, saves, durable)
+func (e *Engine) save(ctx context.Context, saves []storage.Progress, durable bool) error {
+	err := e.config.Seams.Store.Save(ctx, saves, durable)
 	if err == nil && slices.ContainsFunc(saves, func(p storage.Progress) bool { return p.Fenced }) {
 		return fmt.Errorf("another node reads one of its mailboxes: %w", storage.ErrFenced)
 	}

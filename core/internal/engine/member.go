@@ -55,6 +55,7 @@ func newMember(e *Engine) *member {
 	m.claims = cluster.NewClaims(m.env, m.members)
 	m.mirror = cluster.NewMirror(m.env, e.node.Shards, e.node.Partitions)
 	m.mirror.LeftGroup, m.mirror.LeadChanged = m.leftGroup, m.leadChanged
+	m.mirror.Declared = func(change storage.Change) error { return e.integrations.Apply(change) }
 	m.post = cluster.NewPost(e.ctx, m.env, m.members, m.receive)
 	m.steward = &cluster.Steward{
 		Env: m.env, Members: m.members, Limits: &e.node.Limits, Partitions: e.node.Partitions, Now: c.Now, Visit: m.visit,
@@ -133,6 +134,7 @@ func (m *member) followNodes() {
 		}
 		m.claims.Reconsider()
 		m.steward.NodesChanged()
+		e.integrations.Tidy()
 		m.post.NodesChanged(e.ctx)
 		tidy.Nudge()
 		// A node that left has said in its last letters which loans it took.

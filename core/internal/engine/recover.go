@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -31,6 +33,7 @@ func (e *Engine) recover(ctx context.Context) error {
 			return err
 		}
 		e.running.Go(func() { p.dispatchUntil(e.ctx) })
+		e.running.Go(func() { e.integrations.Lead(e.ctx, p.index, 0) })
 	}
 	return nil
 }
@@ -41,10 +44,16 @@ func (e *Engine) recoverSessions(ctx context.Context) error {
 		hubs[i] = s.hub
 	}
 	recovery := session.NewRecovery(hubs)
+	take := func(space storage.Space, key, value []byte) error {
+		if space == storage.Routes && bytes.HasPrefix(key, []byte(dispatch.SinkPrefix)) {
+			return e.integrations.Apply(storage.Change{Space: space, Key: string(key), Value: value})
+		}
+		return recovery.Take(space, key, value)
+	}
 	for _, space := range session.RecoveryOrder {
 		err := e.scan(ctx, space, func(keys storage.Iterator) error {
 			for ok := keys.Seek(""); ok; ok = keys.Next() {
-				if err := recovery.Take(space, keys.Key(), keys.Value()); err != nil && !e.salvage(err) {
+				if err := take(space, keys.Key(), keys.Value()); err != nil && !e.salvage(err) {
 					return err
 				}
 			}

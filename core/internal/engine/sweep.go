@@ -45,6 +45,7 @@ func (k *keeper) sweep(everything bool) {
 	responsible := k.responsible()
 	if responsible && (everything || now.Sub(k.lastSweep) >= sweepEvery) {
 		k.lastSweep = now
+		e.integrations.Tidy()
 		attempt("old backlogs", k.shedOld(now))
 	}
 	var total int64
@@ -81,8 +82,11 @@ func (k *keeper) shedOld(now time.Time) error {
 		return err
 	}
 	for _, u := range usages {
-		before := now.Add(-limits.BacklogAge(&e.node.Limits, u.Mailbox.Kind))
-		if d := owner(u.Mailbox.ID); d == nil {
+		d, before := owner(u.Mailbox.ID), now.Add(-limits.BacklogAge(&e.node.Limits, u.Mailbox.Kind))
+		if d != nil && d.Sink {
+			before = now.Add(-e.node.Limits.StreamAge)
+		}
+		if d == nil {
 			e.deleteMailbox(u.Mailbox, "")
 		} else if !u.Oldest.IsZero() && u.Oldest.Before(before) {
 			err = cmp.Or(err, k.shed(u.Mailbox, d, storage.Shedding{Before: before}, control.BacklogAge))
@@ -93,15 +97,27 @@ func (k *keeper) shedOld(now time.Time) error {
 
 // owners returns what finds the owner of any mailbox that exists by now.
 func (e *Engine) owners() (func(storage.MailboxID) *dispatch.Destination, error) {
+	var err error
+	owner := e.routes.Owner
 	if e.cluster != nil {
-		return e.cluster.owners()
+		owner, err = e.cluster.owners()
 	}
-	return e.routes.Owner, nil
+	sinks := e.integrations.Owners()
+	return func(id storage.MailboxID) *dispatch.Destination {
+		if name, ok := sinks[id]; ok {
+			return &dispatch.Destination{Name: name, Sink: true}
+		}
+		return owner(id)
+	}, err
 }
 
 func (k *keeper) shed(mailbox storage.Mailbox, owner *dispatch.Destination, what storage.Shedding, cause control.Cause) error {
 	e := k.engine
 	dropped, err := e.config.Seams.Store.Shed(e.ctx, mailbox, what)
+	if owner != nil && owner.Sink { // its reader has what it holds saved as in flight
+		e.integrations.Drop(owner.Name, cause, dropped)
+		return err
+	}
 	name := ""
 	if owner != nil && dropped > 0 {
 		name = owner.Name

@@ -73,6 +73,9 @@ func (e *Extension) Run(ctx context.Context, r *sdk.RunRequest) error {
 	return err
 }
 
+// DeliverTimeout returns how long a Deliver may take.
+func (e *Extension) DeliverTimeout() time.Duration { return e.timeout(sdk.Hook_DELIVER) }
+
 func (e *Extension) timeout(hook sdk.Hook) time.Duration {
 	if hook == sdk.Hook_DELIVER || hook == sdk.Hook_COMMAND {
 		return cmp.Or(e.config.Timeout, batchTimeout)

@@ -33,6 +33,8 @@ var (
 type Engine interface {
 	transport.Handler
 	control.Engine
+	control.Integrations
+	SyncIntegrations(ctx context.Context) error
 	Publish(ctx context.Context, origin string, messages []message.Message) error
 	Recheck(ctx context.Context, who *sdk.RecheckRequest) error
 	ReadSettings(ctx context.Context, from string, visit func(key, value []byte) bool) error
@@ -169,12 +171,19 @@ func (n *Node) Publish(ctx context.Context, origin string, messages []message.Me
 				return fmt.Errorf("the cluster declared this node dead, and the messages may or may not be delivered: %w", err)
 			}
 		}
-		select {
-		case <-l.replaced:
-		case <-n.stopped:
-			return errStopped
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := n.awaitSuccessor(ctx, l); err != nil {
+			return err
 		}
+	}
+}
+
+func (n *Node) awaitSuccessor(ctx context.Context, l *life) error {
+	select {
+	case <-l.replaced:
+		return nil
+	case <-n.stopped:
+		return errStopped
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }

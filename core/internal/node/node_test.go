@@ -17,7 +17,7 @@ import (
 
 // fake is an engine that counts what it is asked to do.
 type fake struct {
-	Engine // nil: what the tests never call
+	Engine                      // nil: what the tests never call
 	dead, aborted               chan struct{}
 	abort                       sync.Once
 	stalled, stopped, released  atomic.Bool

@@ -28,6 +28,11 @@ func (c *Conn) onPublish(p *codec.Publish) bool {
 	if len(p.Properties) > 0 && !c.readProperties(p.Properties, msg) {
 		return true
 	}
+	if !logged && h.node.Routes.Sinks().Want(msg.Topic) { // a sink's stream comes from the log
+		if logged = true; c.throttle() {
+			return false
+		}
+	}
 	if p.QoS > 0 && !c.withinQuota(p) {
 		return true
 	}

@@ -66,6 +66,10 @@ func (s byKind) Shed(ctx context.Context, mailbox Mailbox, what Shedding) (int, 
 	return s[mailbox.Kind].Shed(ctx, mailbox, what)
 }
 
+func (s byKind) Measure(ctx context.Context, mailbox Mailbox) (Usage, error) {
+	return s[mailbox.Kind].Measure(ctx, mailbox)
+}
+
 func (s byKind) Sync(ctx context.Context) error {
 	return errors.Join(s[Device].Sync(ctx), s[Stream].Sync(ctx))
 }

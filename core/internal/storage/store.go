@@ -43,6 +43,8 @@ type Store interface {
 	Size(ctx context.Context) (int64, error)
 	// List returns the usage of every mailbox.
 	List(ctx context.Context) ([]Usage, error)
+	// Measure returns the usage of one mailbox, without its Oldest.
+	Measure(ctx context.Context, mailbox Mailbox) (Usage, error)
 	// Shed removes a mailbox's oldest entries, never those in flight, and
 	// returns how many waiting ones it dropped.
 	Shed(ctx context.Context, mailbox Mailbox, what Shedding) (dropped int, err error)

@@ -127,6 +127,14 @@ func (s store) List(ctx context.Context) (usages []storage.Usage, err error) {
 	return usages, err
 }
 
+func (s store) Measure(ctx context.Context, m storage.Mailbox) (usage storage.Usage, err error) {
+	err = s.read(ctx, Redis, "measure", number(m), func() error {
+		usage = s.cluster.box(m, false).usage()
+		return nil
+	})
+	return usage, err
+}
+
 // Mailboxes returns the usage of every mailbox.
 func (c *Cluster) Mailboxes() []storage.Usage {
 	c.mu.Lock()

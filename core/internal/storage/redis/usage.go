@@ -42,6 +42,17 @@ func (s *Store) List(ctx context.Context) (usages []storage.Usage, err error) {
 	return usages, nil
 }
 
+// Measure implements storage.Store.
+func (s *Store) Measure(ctx context.Context, mailbox storage.Mailbox) (storage.Usage, error) {
+	bucket := bucketOf(mailbox.ID)
+	st := &step{bucket: bucket, command: "HGET", key: s.buckets[bucket].boxes, args: []string{string(mailbox.ID[:])}}
+	if err := s.run(ctx, st); err != nil || len(bytesOf(st.answer)) == 0 {
+		return storage.Usage{}, err
+	}
+	h, err := parseHeader(mailbox.ID, bytesOf(st.answer))
+	return h.usage, err
+}
+
 // headers returns a map, since a scan may give a field twice.
 func (s *Store) headers(ctx context.Context, bucket int) (map[storage.MailboxID]header, error) {
 	headers := map[storage.MailboxID]header{}

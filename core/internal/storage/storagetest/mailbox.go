@@ -129,6 +129,14 @@ func (m *mailbox) wantNumbers(what string, entries []storage.Entry, want []int) 
 
 func (m *mailbox) usage() (usage storage.Usage, listed bool) {
 	m.Helper()
+	measured, err := m.Store.Measure(m.ctx, m.name)
+	m.must(err)
+	defer func() {
+		m.Helper()
+		if measured.Waiting != usage.Waiting || measured.WaitingBytes != usage.WaitingBytes || measured.DeliveredBytes != usage.DeliveredBytes {
+			m.Errorf("Measure gives %+v, and List %+v", measured, usage)
+		}
+	}()
 	usages, err := m.Store.List(m.ctx)
 	m.must(err)
 	if i := slices.IndexFunc(usages, func(u storage.Usage) bool { return u.Mailbox == m.name }); i >= 0 {

@@ -31,6 +31,15 @@ func (s *Store) List(ctx context.Context) ([]storage.Usage, error) {
 	return usages, nil
 }
 
+// Measure implements storage.Store.
+func (s *Store) Measure(ctx context.Context, mailbox storage.Mailbox) (usage storage.Usage, err error) {
+	err = s.inspect(ctx, mailbox.ID, func(v *view) error {
+		usage, err = v.measure()
+		return err
+	})
+	return usage, err
+}
+
 // list adds the usages that memory can tell, and returns the other mailboxes.
 func (st *stripe) list(usages []storage.Usage) (_ []storage.Usage, unknown []storage.MailboxID) {
 	add := func(id storage.MailboxID, l *ledger, flights int) {

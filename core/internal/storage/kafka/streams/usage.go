@@ -39,10 +39,8 @@ func (gs *gauges) note(what *sync.Map, id storage.MailboxID) {
 	}
 }
 
-// survey leaves a gauge for each of the streams, and tells it the topic's end.
-// Those that have to be measured before they are believed have a zero time.
-func (s *Store) survey(ctx context.Context, ids []storage.MailboxID) error {
-	gs := &s.gauges
+// refresh takes in what this node did to streams since it last looked.
+func (gs *gauges) refresh() {
 	gs.polled.Store(true)
 	for id := range gs.deleted.Range {
 		gs.deleted.Delete(id)
@@ -54,23 +52,48 @@ func (s *Store) survey(ctx context.Context, ids []storage.MailboxID) error {
 			g.measured = time.Time{}
 		}
 	}
+}
+
+// survey leaves a gauge for each of the streams, and tells it the topic's end.
+// Those that have to be measured before they are believed have a zero time.
+func (s *Store) survey(ctx context.Context, ids []storage.MailboxID) error {
+	gs := &s.gauges
+	gs.refresh()
 	before := gs.all
 	gs.all = make(map[storage.MailboxID]*gauge, len(ids))
 	for _, id := range ids {
 		gs.all[id] = cmp.Or(before[id], &gauge{})
 	}
-	return inParallel(len(ids), endsWidth, func(i int) error {
-		g := gs.all[ids[i]]
-		end, err := s.topics.End(ctx, topicName(ids[i]))
-		if err != nil {
+	return inParallel(len(ids), endsWidth, func(i int) error { return s.findEnd(ctx, ids[i], gs.all[ids[i]]) })
+}
+
+func (s *Store) findEnd(ctx context.Context, id storage.MailboxID, g *gauge) error {
+	end, err := s.topics.End(ctx, topicName(id))
+	if err != nil {
+		return err
+	}
+	if end < g.end { // it is another topic of the same name
+		*g = gauge{}
+	}
+	g.end = end
+	return nil
+}
+
+// Measure implements storage.Store.
+func (s *Store) Measure(ctx context.Context, mailbox storage.Mailbox) (usage storage.Usage, err error) {
+	id, gs := mailbox.ID, &s.gauges
+	err = gs.gate.pass(ctx, func() error {
+		gs.refresh()
+		g := cmp.Or(gs.all[id], &gauge{})
+		gs.all[id] = g
+		if err := s.findEnd(ctx, id, g); err != nil {
 			return err
 		}
-		if end < g.end { // it is another topic of the same name
-			*g = gauge{}
-		}
-		g.end = end
-		return nil
+		err := s.measure(ctx, id, g)
+		usage = g.usage(id)
+		return err
 	})
+	return usage, err
 }
 
 // measureEach leaves out a stream whose progress is damaged, so that it holds up no other.

@@ -1,0 +1,215 @@
+package integration
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirmq/weir/core/internal/flow"
+	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/internal/control"
+)
+
+const (
+	// A lone node's Store writes at a checkpoint all that it has not heard is
+	// delivered, so it is told at once. In a cluster the telling is what costs.
+	saveDelayInCluster = 500 * time.Millisecond
+	measureEvery       = time.Second
+	// trimEvery is how often a cluster's stream gives up what has been delivered.
+	trimEvery = 30 * time.Second
+)
+
+// reader is the feed of one lane.
+type reader struct {
+	courier
+	mailbox storage.Mailbox
+	term    uint64
+	// added is where the mailbox ended after the last addition that end does not cover.
+	added atomic.Uint64
+	// next is the Seq to read from, and end where the mailbox is known to reach.
+	next, end uint64
+	// savedNext and savedAt describe the last save, and unsaved says that items
+	// have finished since.
+	savedNext uint64
+	savedAt   time.Time
+	unsaved   bool
+
+	// These are for others to read. oldest is in Unix milliseconds.
+	behind                       atomic.Bool
+	inHand, kept, stored, oldest atomic.Int64
+	untrimmed                    atomic.Bool
+}
+
+// Added tells a lane's reader where its mailbox ends now.
+func (m *Manager) Added(sink string, partition int, end uint64) {
+	m.mu.Lock()
+	r := m.readers[lane{sink, partition}]
+	m.mu.Unlock()
+	if r != nil {
+		r.added.Store(end)
+		r.news.Nudge()
+	}
+}
+
+// read delivers a lane until ctx ends. After damage it starts again, as the limits
+// on backlogs will remove that in the end.
+func (m *Manager) read(ctx context.Context, l lane, term uint64) {
+	for ctx.Err() == nil {
+		r := &reader{courier: m.newCourier(l.sink), mailbox: m.mailbox(l), term: term}
+		m.mu.Lock()
+		m.readers[l] = r
+		m.mu.Unlock()
+		if err := r.work(ctx); ctx.Err() == nil {
+			m.noteTrouble(l.sink, "a sink's backlog cannot be read; trying again", err.Error())
+			r.noteFailing(true)
+			_ = flow.Sleep(ctx, longestBackOff)
+			r.noteFailing(false)
+		}
+		m.mu.Lock()
+		delete(m.readers, l)
+		m.mu.Unlock()
+	}
+}
+
+func (r *reader) work(ctx context.Context) error {
+	var contents storage.Contents
+	err := r.Engine.OnStore(ctx, func() (err error) {
+		contents, err = r.Seams.Store.Load(ctx, r.mailbox, r.term)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	r.next, r.savedNext, r.end = max(1, contents.Next), max(1, contents.Next), contents.End
+	r.kept.Store(int64(len(contents.Kept)))
+	r.take(contents.Kept)
+
+	var measuring sync.WaitGroup
+	defer measuring.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	measuring.Go(func() { r.measureAlways(ctx) })
+	err = r.run(ctx, r)
+	if _, declared := r.state.Load().sinks[r.sink]; declared && r.unsaved && r.life.Err() == nil {
+		saving, cancel := context.WithTimeout(r.life, patience)
+		defer cancel()
+		_ = r.save(saving, false, true) // a failure costs only repeats
+	}
+	return err
+}
+
+func (r *reader) more() bool {
+	if added := r.added.Swap(0); added > 0 {
+		r.end = max(r.end, added)
+	}
+	return r.next < r.end
+}
+
+func (r *reader) fill(ctx context.Context, most int) error {
+	return r.Engine.OnStore(ctx, func() error {
+		entries, next, err := r.Seams.Store.Read(ctx, r.mailbox, r.next, most, batchBytes)
+		if err == nil {
+			if r.next = next; len(entries) == 0 {
+				r.end = next
+			}
+			r.take(entries)
+		}
+		return err
+	})
+}
+
+func (r *reader) take(entries []storage.Entry) {
+	for _, entry := range entries {
+		if it, err := newItem(entry, r.Limits.StreamAge); err == nil {
+			r.window.add(it)
+		} else {
+			r.unsaved = true
+			r.noteTrouble(r.sink, "passing over an entry of a sink's backlog that cannot be read", err.Error())
+			r.Drop(r.sink, control.InvalidPayload, 1)
+		}
+	}
+	r.show()
+}
+
+// show tells operators what is in hand.
+func (r *reader) show() {
+	var count, oldest int64
+	for i := range r.window.items {
+		if it := &r.window.items[i]; !it.finished {
+			if count++; count == 1 {
+				oldest = it.time
+			}
+		}
+	}
+	r.inHand.Store(count)
+	if count > 0 || !r.more() {
+		r.oldest.Store(oldest)
+	}
+	r.behind.Store(count > 0 || r.more())
+}
+
+func (r *reader) record(ctx context.Context, waiting bool) (time.Duration, error) {
+	r.show()
+	// What waits in the window is saved as in flight, or it could be shed, counted as
+	// dropped, and delivered all the same.
+	holding := len(r.window.items) > 0 && (waiting || r.failing)
+	r.unsaved = r.unsaved || !waiting || holding && r.savedNext < r.next
+	if !r.unsaved {
+		return 0, nil
+	}
+	if early := saveDelayInCluster - time.Since(r.savedAt); r.clustered() && early > 0 {
+		return early, nil
+	}
+	return 0, r.save(ctx, holding, false)
+}
+
+// save keeps in flight what is unfinished behind the last item that has finished, or
+// else all that is in hand.
+func (r *reader) save(ctx context.Context, all, durable bool) error {
+	items := r.window.items
+	progress := storage.Progress{Mailbox: r.mailbox, Epoch: r.term, Next: r.next}
+	for i := len(items) - 1; !all && i >= 0 && !items[i].finished && items[i].retries == 0 && items[i].Seq >= r.savedNext; i-- {
+		progress.Next = items[i].Seq
+	}
+	for i := 0; i < len(items) && items[i].Seq < progress.Next; i++ {
+		if !items[i].finished {
+			progress.Keep = append(progress.Keep, items[i].Seq)
+		}
+	}
+	if err := r.Engine.Save(ctx, progress, durable); err != nil {
+		return err
+	}
+	r.savedNext, r.savedAt, r.unsaved = progress.Next, time.Now(), false
+	r.kept.Store(int64(len(progress.Keep)))
+	r.untrimmed.Store(true)
+	return nil
+}
+
+// measureAlways asks the Store how much waits, while the reader is behind. The
+// engine notices an outage by its own calls, and the next round tries again.
+func (r *reader) measureAlways(ctx context.Context) {
+	trimmedAt := time.Now()
+	for ; ctx.Err() == nil; _ = flow.Sleep(ctx, measureEvery) {
+		if !r.behind.Load() {
+			r.stored.Store(0)
+		} else if usage, err := r.Seams.Store.Measure(ctx, r.mailbox); err == nil {
+			r.stored.Store(int64(usage.Waiting) + r.kept.Load())
+		}
+		if r.mailbox.Kind == storage.Stream && time.Since(trimmedAt) >= trimEvery && r.untrimmed.Swap(false) {
+			trimmedAt = time.Now()
+			if _, err := r.Seams.Store.Shed(ctx, r.mailbox, storage.Shedding{DeliveredBytes: math.MaxInt64}); err != nil {
+				r.untrimmed.Store(true)
+			}
+		}
+	}
+}
+
+// lag returns how many items wait, and since when in Unix milliseconds, or 0.
+func (r *reader) lag() (count, oldest int64) {
+	if !r.behind.Load() {
+		return 0, 0
+	}
+	return max(r.inHand.Load(), r.stored.Load()), r.oldest.Load()
+}
