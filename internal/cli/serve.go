@@ -96,6 +96,7 @@ func (s server) run(ctx context.Context) error {
 	defer observe.LogEvents(broker.Control(), s.log)()
 	metrics.MustRegister(observe.Collector{Engine: broker.Control()})
 	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
+	metrics.MustRegister(observe.IntegrationCollector{Integrations: broker.Control()})
 	tokenPlace := s.openAPI(web, broker.Control())
 	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace))
 

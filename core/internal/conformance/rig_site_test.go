@@ -212,7 +212,7 @@ func (s *site) buryAll() error {
 
 // wipe leaves only the log and its cursors. Subscriptions take nothing from before them.
 func (s *site) wipe() error {
-	ctx, spaces := context.Background(), []storage.Space{storage.Sessions, storage.Routes, storage.Wills, storage.Retained, storage.Claims}
+	ctx, spaces := context.Background(), []storage.Space{storage.Sessions, storage.Routes, storage.Wills, storage.Retained, storage.Claims, storage.Settings}
 	if err := errors.Join(s.buryAll(), s.catchUp(spaces...)); err != nil {
 		return err
 	}
