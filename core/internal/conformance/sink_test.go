@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -28,7 +29,7 @@ func TestSinkGetsEveryMessageOnItsTopicsOnce(t *testing.T) {
 		UserProperties: []*sdk.Pair{{Name: "unit", Value: "K"}}, ClientId: "meter", Username: "ann", TimeUnixMs: b.now().UnixMilli(),
 	}
 	got := sink.distinct()[0].Message
-	if want.Id = got.Id; got.Id == "" || got.String() != want.String() {
+	if want.Id = got.Id; got.Id == "" || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %v, want %v with an ID", got, want)
 	}
 

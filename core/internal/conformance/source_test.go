@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"sync"
@@ -173,7 +174,7 @@ func TestSinkGetsClientEventsInOrderWithMessages(t *testing.T) {
 		if want != nil {
 			want.Id = got[i].GetEvent().GetId()
 		}
-		if got[i].Event.String() != want.String() {
+		if !reflect.DeepEqual(got[i].Event, want) {
 			t.Fatalf("delivery %d is %v, want %v", i, got[i], want)
 		}
 	}
