@@ -166,10 +166,11 @@ func (b *Broker) Addr(listener string) net.Addr {
 	return nil
 }
 
-// Reload applies the Extensions, Applications and Auth of o, and the Auth of its
-// Listeners, with no connection or message dropped. It passes over the rest of o.
-// Once it has returned, a sink gets all that is published on its new topics. After
-// an error, everything runs on as it was, unless the error says otherwise.
+// Reload applies the Extensions, Applications, AllowIdentityChange and Auth of o,
+// and the Auth of its Listeners, with no connection or message dropped. It passes
+// over the rest of o. Once it has returned, a sink gets all that is published on
+// its new topics. After an error, everything runs on as it was, unless the error
+// says otherwise.
 func (b *Broker) Reload(ctx context.Context, o Options) error {
 	b.reloading.Lock()
 	defer b.reloading.Unlock()
@@ -179,7 +180,7 @@ func (b *Broker) Reload(ctx context.Context, o Options) error {
 			listeners[i].Auth = o.Listeners[at].Auth
 		}
 	}
-	o = Options{Listeners: listeners, Auth: o.Auth, Extensions: o.Extensions, Applications: o.Applications}
+	o = Options{Listeners: listeners, Auth: o.Auth, Extensions: o.Extensions, Applications: o.Applications, AllowIdentityChange: o.AllowIdentityChange}
 	if err := o.Check(); err != nil {
 		return err
 	}

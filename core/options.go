@@ -32,6 +32,9 @@ type Options struct {
 	// Applications are the client IDs of APPLICATION clients, unless an
 	// authenticator says otherwise. A * stands for any characters.
 	Applications []string
+	// AllowIdentityChange lets a client take over, resume or wipe a persistent
+	// session that another identity left under its client ID.
+	AllowIdentityChange bool
 	// SharedStrategy is how a shared group picks a member: "round_robin" or
 	// "by_publisher". By default it is the latter for a group that a persistent
 	// APPLICATION client founded.
@@ -184,7 +187,7 @@ func (o Options) nodeName() string {
 }
 
 func (o Options) access() access.Config {
-	c := access.Config{Listeners: map[string]access.Policy{}, Applications: o.Applications}
+	c := access.Config{Listeners: map[string]access.Policy{}, Applications: o.Applications, AllowIdentityChange: o.AllowIdentityChange}
 	for _, l := range o.Listeners {
 		c.Listeners[l.Name] = o.policy(l)
 	}

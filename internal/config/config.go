@@ -69,9 +69,10 @@ type Auth struct {
 	Chain     []string `yaml:"chain,omitempty"`
 }
 
-// Clients assigns client types.
+// Clients assigns client types, and says whose a session is.
 type Clients struct {
-	Applications []string `yaml:"applications,omitempty"`
+	Applications        []string `yaml:"applications,omitempty"`
+	AllowIdentityChange bool     `yaml:"allow_identity_change,omitempty"`
 }
 
 // Shared configures shared subscriptions.

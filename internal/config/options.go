@@ -14,13 +14,14 @@ import (
 // order of their names.
 func (c *Config) Options() core.Options {
 	o := core.Options{
-		DataDir:        string(c.DataDir),
-		Cluster:        c.Cluster.options(),
-		Auth:           c.Auth.options(),
-		Extensions:     c.extensionOptions(),
-		Applications:   c.Clients.Applications,
-		SharedStrategy: c.Shared.Strategy,
-		Limits:         overlayLimits(core.Limits{}, c.Limits),
+		DataDir:             string(c.DataDir),
+		Cluster:             c.Cluster.options(),
+		Auth:                c.Auth.options(),
+		Extensions:          c.extensionOptions(),
+		Applications:        c.Clients.Applications,
+		AllowIdentityChange: c.Clients.AllowIdentityChange,
+		SharedStrategy:      c.Shared.Strategy,
+		Limits:              overlayLimits(core.Limits{}, c.Limits),
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Listeners)) {
 		o.Listeners = append(o.Listeners, c.Listeners[name].options(name))

@@ -15,8 +15,8 @@ type Event struct {
 	Username string
 	Listener string
 	Remote   netip.AddrPort
-	// Topic is the filter that was subscribed or unsubscribed, or the topic of a
-	// single dropped message.
+	// Topic is the filter that was subscribed or unsubscribed, or the topic of the
+	// dropped messages, if they are known to share one.
 	Topic string
 	Cause Cause
 	// Detail explains Cause to a person. It may quote a client's text.
@@ -35,6 +35,8 @@ const (
 	Disconnected EventKind = "disconnected"
 	Subscribed   EventKind = "subscribed"
 	Unsubscribed EventKind = "unsubscribed"
+	// Denied is a subscription that the client may not have.
+	Denied       EventKind = "denied"
 	SessionEnded EventKind = "session_ended"
 	Dropped      EventKind = "dropped"
 )
@@ -52,7 +54,6 @@ const (
 	TakenOver           Cause = "taken_over"
 	MalformedPacket     Cause = "malformed_packet"
 	ProtocolError       Cause = "protocol_error"
-	AuthUnavailable     Cause = "auth_unavailable"
 	CredentialsExpired  Cause = "credentials_expired"
 	TooManyConnections  Cause = "too_many_connections"
 	TooManyApplications Cause = "too_many_applications"
@@ -80,8 +81,12 @@ const (
 
 // Causes of either.
 const (
-	NotAuthorized  Cause = "not_authorized"
-	PacketTooLarge Cause = "packet_too_large"
-	TopicTooDeep   Cause = "topic_too_deep"
-	QueueFull      Cause = "queue_full"
+	NotAuthorized   Cause = "not_authorized"
+	AuthUnavailable Cause = "auth_unavailable"
+	PacketTooLarge  Cause = "packet_too_large"
+	TopicTooDeep    Cause = "topic_too_deep"
+	QueueFull       Cause = "queue_full"
+	// Rejected is an interceptor's decision, and InterceptFailed its failure.
+	Rejected        Cause = "rejected"
+	InterceptFailed Cause = "intercept_failed"
 )

@@ -151,8 +151,12 @@ func (c class) level() slog.Level {
 	switch c.kind {
 	case control.Connected:
 		return slog.LevelInfo
-	case control.Refused:
+	case control.Refused, control.Denied:
 		return slog.LevelWarn
+	case control.Unsubscribed:
+		if c.cause != "" {
+			return slog.LevelWarn
+		}
 	case control.Dropped:
 		if c.cause == control.Offline {
 			return slog.LevelDebug
@@ -174,6 +178,8 @@ func (c class) message() string {
 		return "messages dropped"
 	case control.SessionEnded:
 		return "session ended"
+	case control.Denied:
+		return "subscription denied"
 	}
 	return "client " + string(c.kind)
 }

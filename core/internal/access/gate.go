@@ -1,6 +1,7 @@
 // Package access decides who may connect and what they may do: it asks each
 // listener's chain of authenticators, and turns their answer into a Grant that
-// the broker checks without asking again.
+// the broker checks without asking again. It also asks the authorizers and
+// interceptors, about what a Grant allows.
 package access
 
 import (
@@ -18,6 +19,8 @@ type Config struct {
 	// Applications are the client IDs of APPLICATION clients, unless an
 	// authenticator says otherwise. A * matches any characters.
 	Applications []string
+	// AllowIdentityChange lets any identity have a persistent session of another.
+	AllowIdentityChange bool
 }
 
 // Policy says who may connect to one listener.
@@ -60,6 +63,9 @@ func (g *Gate) Configure(c Config) {
 
 // Extensions returns all the broker's extensions.
 func (g *Gate) Extensions() *extension.Set { return g.extensions }
+
+// BindsSessions reports whether a persistent session is its identity's alone.
+func (g *Gate) BindsSessions() bool { return !g.rules.Load().AllowIdentityChange }
 
 func (g *Gate) isApplication(clientID string) bool {
 	return slices.ContainsFunc(g.rules.Load().applications, func(pattern glob) bool { return pattern.matches(clientID) })

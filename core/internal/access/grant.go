@@ -82,9 +82,8 @@ func checkTerms(terms *sdk.Grant) error {
 	return cmp.Or(checkRules("publish", terms.GetPublish()), checkRules("subscribe", terms.GetSubscribe()))
 }
 
-// Append adds the form in which g is stored with a session.
-func (g *Grant) Append(dst []byte) []byte {
-	var terms sdk.Grant
+// inFull returns the terms with all that newGrant took out. They share g's memory.
+func (g *Grant) inFull() (terms sdk.Grant) {
 	if g.terms != nil {
 		terms = *g.terms
 	}
@@ -95,6 +94,12 @@ func (g *Grant) Append(dst []byte) []byte {
 	if !g.Expires.IsZero() {
 		terms.ExpiresUnixMs = g.Expires.UnixMilli()
 	}
+	return terms
+}
+
+// Append adds the form in which g is stored with a session.
+func (g *Grant) Append(dst []byte) []byte {
+	terms := g.inFull()
 	// The generated encoder has no way to fail for these types.
 	encoded, _ := (&sdk.Client{Cert: g.cert, Grant: &terms}).MarshalVT()
 	return append(append(dst, grantFormat), encoded...)

@@ -28,13 +28,16 @@ func (g *Grant) MaySubscribe(filter string) bool {
 // Withheld returns the deny filters that overlap an allowed subscription.
 // Topics that match one of them must not be delivered, retained ones included.
 func (g *Grant) Withheld(filter string) []string {
-	var withheld []string
-	for _, denied := range g.terms.GetSubscribe().GetDeny() {
-		if trie.Overlaps(denied, filter) {
-			withheld = append(withheld, denied)
+	return overlapping(g.terms.GetSubscribe().GetDeny(), filter)
+}
+
+func overlapping(rules []string, filter string) (found []string) {
+	for _, rule := range rules {
+		if trie.Overlaps(rule, filter) {
+			found = append(found, rule)
 		}
 	}
-	return withheld
+	return found
 }
 
 // permits serves both actions, as a topic name is a filter that matches itself.

@@ -20,24 +20,19 @@ func (r Request) method() ([]byte, bool) {
 // it after a time-out, when the connection's buffer has another use.
 func (r Request) forExtension() *sdk.AuthenticateRequest {
 	method, _ := r.method()
+	client := Client{
+		ID: r.Connect.ClientID, Username: r.Connect.Username, Version: r.Connect.Version,
+		Listener: r.Peer.Listener, ServerName: r.Peer.ServerName, Remote: r.Peer.Remote,
+	}
 	request := &sdk.AuthenticateRequest{
-		Client: &sdk.Client{
-			Id:              r.Connect.ClientID,
-			Username:        r.Connect.Username,
-			Listener:        r.Peer.Listener,
-			ProtocolVersion: uint32(r.Connect.Version),
-			ServerName:      r.Peer.ServerName,
-			Cert:            summarize(r.Peer.Chain),
-		},
+		Client:           client.ForExtension(),
 		Password:         bytes.Clone(r.Connect.Password),
 		AuthMethod:       string(method),
 		AuthData:         bytes.Clone(r.Data),
 		Reauthentication: r.Reauthentication,
 		CleanStart:       r.Connect.CleanStart,
 	}
-	if remote := r.Peer.Remote; remote.IsValid() {
-		request.Client.Ip, request.Client.Port = remote.Addr().String(), uint32(remote.Port())
-	}
+	request.Client.Cert = summarize(r.Peer.Chain)
 	if leaf := request.Client.Cert; leaf != nil {
 		leaf.Der = bytes.Clone(r.Peer.Chain[0].Raw)
 		for i, issuer := range leaf.Issuers {

@@ -14,7 +14,7 @@ var guest = user("guest")
 func startGuarded(t *testing.T) *broker {
 	t.Helper()
 	rules := &sdk.TopicRules{Allow: []string{"open/#", markerRoot + "#"}, Deny: []string{"open/secret/#"}}
-	return startWith(t, setup{authenticator: granting(map[string]*sdk.Grant{
+	return startWith(t, setup{allowIdentityChange: true, authenticator: granting(map[string]*sdk.Grant{
 		"guest": {Publish: rules, Subscribe: rules},
 		"admin": nil,
 	})})

@@ -43,18 +43,26 @@ func granting(grants map[string]*sdk.Grant) authenticator {
 	}
 }
 
-func (b *broker) newGate() *access.Gate {
-	policy, configs := access.Policy{Anonymous: true}, map[string]extension.Config{}
+func (b *broker) extensionConfigs() map[string]extension.Config {
+	configs := map[string]extension.Config{}
 	if b.authenticator != nil {
-		policy.Chain = []string{"test"}
 		configs["test"] = extension.Config{
 			New: func() sdk.Extension { return b.authenticator }, Timeout: cmp.Or(b.authTimeout, 2*wire.Timeout),
 		}
 	}
+	b.addHooks(configs)
+	return configs
+}
+
+func (b *broker) newGate() *access.Gate {
+	policy := access.Policy{Anonymous: true}
+	if b.authenticator != nil {
+		policy.Chain = []string{"test"}
+	}
 	extensions := extension.NewSet("", b.logger)
-	b.must("load the extensions", extensions.Apply(context.Background(), configs, nil))
+	b.must("load the extensions", extensions.Apply(context.Background(), b.extensionConfigs(), nil))
 	return access.NewGate(access.Config{
 		Listeners:    map[string]access.Policy{overTCP: policy, overWebSocket: policy, overProxy: policy},
-		Applications: []string{application.id + "*"},
+		Applications: []string{application.id + "*"}, AllowIdentityChange: b.allowIdentityChange,
 	}, extensions)
 }

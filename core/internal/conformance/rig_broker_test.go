@@ -46,6 +46,9 @@ type setup struct {
 	authenticator authenticator
 	// authTimeout is the real time that the authenticator has to answer.
 	authTimeout time.Duration
+	// hooks are its authorizers and interceptors, by name.
+	hooks               map[string]*hook
+	allowIdentityChange bool
 	// nodes and lease count only on a cluster, and have defaults.
 	nodes int
 	lease time.Duration

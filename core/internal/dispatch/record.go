@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/trie"
 )
 
 // The Routes space has three kinds of key, told apart by their length: a
@@ -56,9 +57,9 @@ func (r RouteRecord) Change(session storage.MailboxID) storage.Change {
 	for _, offset := range r.Route.Since {
 		data = pack.Number(data, offset)
 	}
-	data = pack.Number(data, len(r.Route.Withheld))
-	for _, filter := range r.Route.Withheld {
-		data = pack.Bytes(data, filter)
+	data = pack.Number(appendFilters(data, r.Route.Withheld), len(r.Route.Narrow))
+	for _, rules := range r.Route.Narrow {
+		data = appendFilters(appendFilters(data, rules.Allow), rules.Deny)
 	}
 	return storage.Change{Space: storage.Routes, Key: RouteKey(session, r.Route.Filter), Value: data}
 }
@@ -71,14 +72,31 @@ func ParseRoute(filter string, data []byte) (RouteRecord, error) {
 	for range r.Count() {
 		route.Since = append(route.Since, r.Number())
 	}
-	for range r.Count() {
-		route.Withheld = append(route.Withheld, r.Text())
+	if route.Withheld = readFilters(&r); r.More() {
+		for range r.Count() {
+			route.Narrow = append(route.Narrow, trie.Rules{Allow: readFilters(&r), Deny: readFilters(&r)})
+		}
 	}
 	if route.Tag == "" {
 		r.Fail(fmt.Errorf("%w: a subscription has no options", storage.ErrCorrupt))
 	}
 	record.Route = route
 	return record, r.Err()
+}
+
+func appendFilters(data []byte, filters []string) []byte {
+	data = pack.Number(data, len(filters))
+	for _, filter := range filters {
+		data = pack.Bytes(data, filter)
+	}
+	return data
+}
+
+func readFilters(r *pack.Reader) (filters []string) {
+	for range r.Count() {
+		filters = append(filters, r.Text())
+	}
+	return filters
 }
 
 // Presence says which node of a cluster reads a mailbox, and under what epoch.

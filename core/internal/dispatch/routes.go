@@ -44,7 +44,9 @@ type Route struct {
 	Since Ends
 	// Withheld are filters whose messages it may not receive.
 	Withheld []string
-	NoLocal  bool
+	// Narrow has what its authorizers confine it to. A topic must pass them all.
+	Narrow  []trie.Rules
+	NoLocal bool
 
 	handle trie.Handle
 }

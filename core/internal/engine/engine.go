@@ -92,6 +92,7 @@ type Engine struct {
 	refusals     *rate.Limiter
 	integrations *integration.Manager
 	monitor      monitor
+	auditor      auditor
 
 	// ctx ends all work; admitting ends only the taking of new connections.
 	ctx, admitting       context.Context
@@ -119,6 +120,8 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.admitting, e.endAdmitting = context.WithCancel(e.ctx)
 	e.onReleased = func() { e.sockets.Add(-1) }
+	e.auditor.engine, e.auditor.wake = e, flow.NewSignal()
+	e.node.Gate = c.Gate
 	e.node.Limits = limits.WithDefaults(c.Limits)
 	if c.Budgets == nil {
 		e.config.Budgets = []Budget{{c.Seams.Store, c.Limits.BacklogBudget}}
@@ -157,6 +160,9 @@ func (e *Engine) start(ctx context.Context) error {
 		err = e.recover(ctx)
 	} else {
 		err = e.cluster.join(ctx)
+	}
+	if err == nil {
+		err = e.startRechecks()
 	}
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -19,6 +20,24 @@ func (s *shard) Authenticate(request access.Request, done func(access.Verdict)) 
 	e.running.Go(func() {
 		verdict := e.config.Gate.Authenticate(e.ctx, request)
 		s.loop.Post(func() { done(verdict) })
+	})
+}
+
+// Authorize implements session.Host.
+func (s *shard) Authorize(client *access.Client, questions []access.Question, done func([]access.Ruling)) {
+	e := s.engine
+	e.running.Go(func() {
+		rulings := e.config.Gate.Hooks().Authorize(e.ctx, client, questions)
+		s.loop.Post(func() { done(rulings) })
+	})
+}
+
+// Intercept implements session.Host.
+func (s *shard) Intercept(messages []*message.Message, done func(map[int]access.Ruling)) {
+	e := s.engine
+	e.running.Go(func() {
+		refusals := e.config.Gate.Hooks().Intercept(e.ctx, messages, &e.node.Limits)
+		s.loop.Post(func() { done(refusals) })
 	})
 }
 
@@ -70,6 +89,7 @@ func (s *shard) Report(name string, err error) {
 type dropKey struct {
 	name  string
 	cause control.Cause
+	why   string
 }
 
 type dropCount struct {
@@ -80,13 +100,22 @@ type dropCount struct {
 // Drop implements session.Host and group.Host. A turn's drops become one event
 // for each client and cause.
 func (s *shard) Drop(name string, cause control.Cause, topic []byte, count int) {
-	if count == 0 {
-		return
+	if count > 0 {
+		s.drop(dropKey{name: name, cause: cause}, topic, count)
 	}
-	key := dropKey{name, cause}
+}
+
+// Refuse implements session.Host.
+func (s *shard) Refuse(name string, cause control.Cause, topic []byte, why string) {
+	s.drop(dropKey{name, cause, why}, topic, 1)
+}
+
+func (s *shard) drop(key dropKey, topic []byte, count int) {
 	drop := dropCount{count: s.drops[key].count + count}
 	if drop.count == 1 {
 		drop.topic = string(topic)
+	} else if before := s.drops[key].topic; before == string(topic) {
+		drop.topic = before
 	}
 	s.drops[key] = drop
 }
@@ -102,7 +131,10 @@ func (s *shard) report() {
 		return
 	}
 	for key, drop := range s.drops {
-		s.engine.emitDrop(key.name, key.cause, drop.topic, drop.count)
+		s.engine.emit(control.Event{
+			Kind: control.Dropped, Time: s.engine.config.Now(),
+			ClientID: key.name, Topic: drop.topic, Cause: key.cause, Detail: key.why, Count: drop.count,
+		})
 	}
 	s.drops = map[dropKey]dropCount{}
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/cluster"
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -15,6 +16,8 @@ type lead struct {
 	*member
 	index      int
 	reassigned flow.Signal
+	// serving says that this node leads the partition now.
+	serving atomic.Bool
 
 	// receiving guards received: the last position whose deliveries this node has
 	// taken, from any lead. A new lead starts from a checkpoint, and so repeats some.
@@ -74,6 +77,9 @@ func (l *lead) serve(wanted context.Context) error {
 	if err := cmp.Or(l.setTerm(term), l.mirror.Announce(e.ctx, l.index, dispatch.Presence{Node: l.env.Self, Epoch: term})); err != nil {
 		return err
 	}
+	// The last lead may have had other authorizers, or not have finished a recheck.
+	l.serving.Store(true)
+	e.auditor.request(audit{partition: l.index})
 	// Dispatch goes on until the integrations have let go, so a slow one holds up nobody.
 	leading, resign := context.WithCancel(e.ctx)
 	e.running.Go(func() {
@@ -82,6 +88,7 @@ func (l *lead) serve(wanted context.Context) error {
 		<-wanted.Done()
 	})
 	p.dispatchUntil(leading)
+	l.serving.Store(false)
 	// What members have settled, and the groups have yet to hear of, would be lent again.
 	return cmp.Or(e.keeper.checkpoint(e.ctx), l.post.Drain(e.ctx), l.setTerm(0), l.post.Flush(e.ctx))
 }

@@ -95,6 +95,20 @@ func (r *remote) readStored(clientID string) (stored []storage.Change, err error
 	return stored, err
 }
 
+// ReadSession implements session.Cluster.
+func (r *remote) ReadSession(clientID string, done func([]byte)) {
+	e := r.engine
+	r.lookups.Push(func() func() {
+		var value []byte
+		// Damage is reported to whoever then loads the session.
+		_ = e.retryRead(e.ctx, theTable, func() (err error) {
+			value, err = r.env.Table.Get(e.ctx, storage.Sessions, clientID)
+			return err
+		})
+		return func() { done(value) }
+	})
+}
+
 // Relent implements session.Cluster.
 func (r *remote) Relent(clientID string) { r.claims.Relent(clientID) }
 

@@ -189,7 +189,7 @@ func (s *shard) wait() {
 }
 
 func (s *shard) quiet() bool {
-	return s.unanswered == 0 && !s.busy() && (s.remote == nil || s.remote.loading.Load() == 0)
+	return s.unanswered == 0 && !s.busy() && !s.hub.Screening() && (s.remote == nil || s.remote.loading.Load() == 0)
 }
 
 // when calls done at the end of the first turn in which holds is true.

@@ -148,6 +148,17 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// Spread calls f with every index below n, at most that many at once.
+func Spread(n, most int, f func(i int)) {
+	var next atomic.Int64
+	_ = Each(min(n, most), func(int) error {
+		for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
+			f(int(i))
+		}
+		return nil
+	})
+}
+
 // Each calls f with every index below n at once, and returns the first error.
 func Each(n int, f func(i int) error) error {
 	if n == 1 {

@@ -37,7 +37,9 @@ func (c *Conn) onVerdict(v access.Verdict) {
 	default:
 		c.grant = v.Grant
 		if c.welcome() {
-			c.hub.own(c, func() { c.admit(v.Data) })
+			c.screenWill(func() {
+				c.mayClaim(func() { c.hub.own(c, func() { c.admit(v.Data) }) })
+			})
 		}
 	}
 }
@@ -64,18 +66,27 @@ func (c *Conn) reauthenticated(v access.Verdict) {
 		return
 	}
 	c.grant = v.Grant
+	c.dropMemo()
+	c.setRates(c.grant.Rates())
 	c.watch()
 	if c.phase == closed {
 		return
 	}
-	s := c.session
-	changes := c.recheckSubscriptions()
+	s, rechecks := c.session, c.hub.reviews.rechecks
+	changes := c.holdToGrant()
 	if s.persistent() {
 		changes = append(changes, s.record(c, 0))
 	}
 	c.afterWriting(changes, func() {
-		c.answer(&codec.Auth{Reason: codec.Success, Properties: c.hello.authProperties(nil, v.Data)})
-		c.release(heldForAnswer)
+		c.afterReview(c.will, func(unsettled string) {
+			if unsettled != "" {
+				c.doubt()
+				c.hub.startReviews()
+			}
+			c.doubtSince(rechecks)
+			c.answer(&codec.Auth{Reason: codec.Success, Properties: c.hello.authProperties(nil, v.Data)})
+			c.release(heldForAnswer)
+		})
 	})
 }
 

@@ -95,6 +95,11 @@ func (c *Conn) close(cause control.Cause, detail string) {
 	c.phase = closed
 	c.socket.Close()
 	h.clock.Cancel(&c.alarm)
+	if c.pace != nil {
+		h.clock.Cancel(&c.pace.alarm)
+	}
+	c.endScreening()
+	c.dropMemo()
 	h.forget(c)
 	if s := c.session; s != nil {
 		h.node.connections.Add(-1)

@@ -55,6 +55,10 @@ const (
 	heldForPeer
 	// heldForTurn: this turn has done its share of work.
 	heldForTurn
+	// heldForScreening: its last messages wait for an authorizer or an interceptor.
+	heldForScreening
+	// heldForRate: it publishes faster than it may.
+	heldForRate
 	heldForShutdown
 )
 
@@ -78,15 +82,22 @@ type Conn struct {
 	holds       holds
 	bridge      bool
 	problemInfo bool
+	// doubted needs a review that has yet to start, and linedUp is among hub.reviews.
+	doubted, linedUp bool
 
-	clientID string
-	username string
-	listener string
-	remote   netip.AddrPort
+	clientID   string
+	username   string
+	listener   string
+	serverName string
+	remote     netip.AddrPort
 	// hello is kept until CONNACK, or for good if it allows re-authentication.
 	hello *hello
 	grant *access.Grant
 	will  *will
+	// These are nil until it needs them.
+	screening *screening
+	memo      *memo
+	pace      *pace
 	// successors wait for it to close.
 	successors []func()
 
@@ -121,13 +132,16 @@ func (c *Conn) Receive(data []byte) int {
 	for c.holds == 0 && c.phase != closed {
 		frame, size, err := codec.Split(data[used:], c.hub.limits.PacketSize)
 		if err != nil {
-			c.fail(explain(err))
+			c.unreadable(err)
 			break
 		}
-		if size == 0 || size > len(data)-used || !c.handle(frame) {
+		if size == 0 || size > len(data)-used || c.screening != nil && !c.screening.admits(frame) || !c.handle(frame, size) {
 			break
 		}
 		used += size
+	}
+	if c.screening != nil && c.holds&heldForScreening == 0 {
+		c.startScreening()
 	}
 	if left := int32(len(data) - used); used > 0 || left >= c.partial+signOfLife {
 		c.heard, c.partial = c.hub.clock.Elapsed(), left
@@ -137,7 +151,7 @@ func (c *Conn) Receive(data []byte) int {
 }
 
 // handle acts on one packet, or returns false to be given it again later.
-func (c *Conn) handle(frame codec.Frame) bool {
+func (c *Conn) handle(frame codec.Frame, size int) bool {
 	kind := frame.Type()
 	if c.phase != connected && kind != codec.TypeAuth && kind != codec.TypeDisconnect {
 		c.violation(kind.String() + " before CONNACK")
@@ -148,7 +162,7 @@ func (c *Conn) handle(frame codec.Frame) bool {
 	case codec.TypePublish:
 		var p codec.Publish
 		if err = p.Decode(frame, c.version); err == nil {
-			return c.onPublish(&p)
+			return c.onPublish(&p, size)
 		}
 	case codec.TypePuback, codec.TypePubrec, codec.TypePubrel, codec.TypePubcomp:
 		var a codec.Ack
@@ -163,10 +177,16 @@ func (c *Conn) handle(frame codec.Frame) bool {
 	default: // a second CONNECT (MQTT-3.1.0-2), or what only a server sends
 		c.violation("unexpected " + kind.String())
 	}
-	if err != nil {
+	return err == nil || c.unreadable(err)
+}
+
+// unreadable closes the connection over a bad packet, or returns false to be given
+// that again once the messages before it are taken.
+func (c *Conn) unreadable(err error) bool {
+	if c.screening == nil {
 		c.fail(explain(err))
 	}
-	return true
+	return c.phase == closed
 }
 
 func (c *Conn) handleRare(frame codec.Frame) error {
@@ -281,6 +301,8 @@ func (c *Conn) ring() {
 	switch {
 	case c.phase == connected:
 		c.watch()
+	case c.hello.consulting:
+		c.fail(codec.ServerUnavailable, control.AuthUnavailable, "authorization did not finish in time")
 	case c.phase == claiming || c.phase == opening:
 		c.fail(codec.ServerUnavailable, control.StorageFailed, "storage did not confirm the session in time")
 	case c.holds&heldForAnswer != 0:
@@ -290,9 +312,18 @@ func (c *Conn) ring() {
 	}
 }
 
-func (c *Conn) event(kind control.EventKind) control.Event {
+func (c *Conn) describe() *access.Client {
+	return &access.Client{
+		ID: c.clientID, Username: c.username, Listener: c.listener, ServerName: c.serverName,
+		Remote: c.remote, Version: c.version, Grant: c.grant,
+	}
+}
+
+func (c *Conn) event(kind control.EventKind) control.Event { return c.hub.event(kind, c.describe()) }
+
+func (h *Hub) event(kind control.EventKind, who *access.Client) control.Event {
 	return control.Event{
-		Kind: kind, Time: c.hub.clock.Now(),
-		ClientID: c.clientID, Username: c.username, Listener: c.listener, Remote: c.remote,
+		Kind: kind, Time: h.clock.Now(),
+		ClientID: who.ID, Username: who.Username, Listener: who.Listener, Remote: who.Remote,
 	}
 }

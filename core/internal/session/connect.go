@@ -37,6 +37,12 @@ type hello struct {
 	// method is the Authentication Method, and nil if there is none.
 	method    []byte
 	challenge *access.Pending
+	// will is the one to keep, once it has been screened.
+	will *message.Message
+	// rechecks is the Hub's count when it arrived.
+	rechecks uint64
+	// consulting says that CONNACK waits for an authorizer or an interceptor.
+	consulting bool
 }
 
 // Open starts a connection.
@@ -45,8 +51,8 @@ func (h *Hub) Open(socket Socket, a Arrival) *Conn {
 	c := &Conn{
 		hub: h, socket: socket, index: int32(len(h.conns)), phase: authenticating,
 		version: p.Version, bridge: p.Bridge, problemInfo: number(p.Properties, codec.PropRequestProblemInfo, 1) == 1,
-		clientID: p.ClientID, username: p.Username, listener: a.Peer.Listener, remote: a.Peer.Remote,
-		hello: &hello{connect: p, peer: a.Peer, assigned: a.Assigned},
+		clientID: p.ClientID, username: p.Username, listener: a.Peer.Listener, serverName: a.Peer.ServerName, remote: a.Peer.Remote,
+		hello: &hello{connect: p, peer: a.Peer, assigned: a.Assigned, rechecks: h.reviews.rechecks},
 	}
 	c.out.maxPacket = int32(min(codec.MaxPacketSize, number(p.Properties, codec.PropMaximumPacketSize, codec.MaxPacketSize)))
 	c.out.quota = int32(min(uint32(h.limits.Inflight), number(p.Properties, codec.PropReceiveMaximum, math.MaxUint16)))
@@ -82,6 +88,9 @@ func (c *Conn) admit(authData []byte) {
 		expiry = neverExpires
 	}
 	old := h.sessions[c.clientID]
+	if old != nil && old.persistent() && !c.mayHave(old.identity) {
+		return
+	}
 	resumes := old != nil && !p.CleanStart && old.expiry > 0
 	stores := expiry > 0 || p.Will != nil || old != nil && old.persistent()
 	mailbox := storage.Mailbox{ID: h.host.NewID()}
@@ -117,8 +126,8 @@ func (c *Conn) admit(authData []byte) {
 func (c *Conn) welcome() bool {
 	if w := c.hello.connect.Will; w != nil {
 		// Now, since by the time that it is due the credentials may have expired.
-		if reason, cause := c.checkPublish([]byte(w.Topic), w.Payload, w.Properties); reason.Failed() {
-			c.fail(reason, cause, "the will is refused: "+reason.String())
+		if refused := c.checkPublish([]byte(w.Topic), w.Payload, w.Properties); refused != nil {
+			c.refuseWill(refused)
 			return false
 		}
 	}
@@ -212,13 +221,13 @@ func (c *Conn) negotiate(expiry uint32, id storage.MailboxID) codec.Properties {
 // Only then does CONNACK leave.
 func (c *Conn) store(connack *codec.Connack, resumes, stores bool) {
 	s := c.session
-	changes := c.recheckSubscriptions()
+	changes := c.holdToGrant()
 	if s.persistent() {
 		changes = s.presence(append(changes, s.record(c, 0)))
 		c.out.cursor, s.wasRead = c.hub.desk.Open(s.self.Mailbox, s.epoch, c, resumes), true
 	}
-	if w := c.hello.connect.Will; w != nil {
-		c.will = c.newWill(w)
+	if c.hello.will != nil {
+		c.will = c.newWill()
 		changes = append(changes, c.will.record())
 	}
 	if !stores {
@@ -236,20 +245,36 @@ func (c *Conn) store(connack *codec.Connack, resumes, stores bool) {
 				c.out.cursor.Abandon()
 				c.Fail(err)
 			} else {
-				c.accept(connack, marks)
+				c.resume(connack, marks)
 			}
 		})
 	}), changes...)
+}
+
+// resume has the authorizers look at the subscriptions before anything is sent. If
+// they cannot, the client comes back later, and loses nothing.
+func (c *Conn) resume(connack *codec.Connack, marks map[storage.MailboxID]uint64) {
+	c.hello.consulting = true
+	c.afterReview(nil, func(unsettled string) {
+		if unsettled == "" {
+			c.accept(connack, marks)
+			return
+		}
+		c.tell(codec.ServerUnavailable, "")
+		c.close(control.AuthUnavailable, "the session's subscriptions cannot be authorized: "+unsettled)
+	})
 }
 
 func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64) {
 	c.send(connack)
 	c.phase = connected
 	c.hub.Counts.Connections++
+	c.setRates(c.grant.Rates())
+	c.doubtSince(c.hello.rechecks)
 	if c.hello.method == nil {
 		c.hello = nil
 	} else {
-		c.hello.connect.Will = nil
+		c.hello.connect.Will, c.hello.will = nil, nil
 	}
 	c.hub.host.Emit(c.event(control.Connected))
 	for _, route := range c.session.routes {

@@ -30,7 +30,8 @@ type outgoing struct {
 // startStale is start for a message that has waited, and that the client may
 // have lost the permission for since.
 func (c *Conn) startStale(msg *message.Message, tag dispatch.Tag, seq uint64, loan lent) {
-	if c.grant.MayReceive(msg.Topic) {
+	// A member that loses the permission loses its seat, and its loans with that.
+	if loan.seat != nil || c.mayStillReceive(msg.Topic) {
 		c.start(msg, tag, seq, loan)
 	} else {
 		c.skip(msg, control.NotAuthorized, loan)
@@ -205,7 +206,7 @@ func (c *Conn) resendFlights() bool {
 			return false
 		}
 		switch {
-		case !c.grant.MayReceive(msg.Topic):
+		case !c.mayStillReceive(msg.Topic):
 			c.abandon(i, &msg, control.NotAuthorized)
 		case c.tooLarge(&msg, out.tag):
 			c.abandon(i, &msg, control.PacketTooLarge)

@@ -25,6 +25,9 @@ import (
 // it retries storage until that succeeds.
 type Host interface {
 	Authenticate(request access.Request, done func(access.Verdict))
+	// Authorize and Intercept call the current access.Hooks.
+	Authorize(client *access.Client, questions []access.Question, done func([]access.Ruling))
+	Intercept(messages []*message.Message, done func(refusals map[int]access.Ruling))
 	// Append stores a batch's retained copies and then its records, after the
 	// partition's earlier batches. end is beyond the records.
 	Append(partition int, batch *Batch, done func(end uint64))
@@ -45,10 +48,13 @@ type Host interface {
 	Emit(event control.Event)
 	// Drop counts messages that name sent or was due, and that go no further.
 	Drop(name string, cause control.Cause, topic []byte, count int)
+	// Refuse is Drop for one message that name sent, with a reason for the log.
+	Refuse(name string, cause control.Cause, topic []byte, why string)
 }
 
 // Node is what the Hubs of one broker share.
 type Node struct {
+	Gate       *access.Gate
 	Limits     limits.Limits
 	Queues     limits.Queues
 	Routes     *dispatch.Routes
@@ -93,9 +99,14 @@ type Hub struct {
 	lastSeat    uint64
 	draining    bool
 
+	reviews reviews
+	// screening counts the connections that have one, and memos is the size of theirs.
+	screening, memos int
+
 	// Scratch space for the packet in hand.
 	inbound                     message.Message
 	inboundProps, outboundProps codec.Properties
+	key                         []byte
 }
 
 // NewHub returns the empty Hub of one shard.

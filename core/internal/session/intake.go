@@ -60,6 +60,8 @@ type intake struct {
 	// spent is this turn's use of its allowance; resting wait for the next.
 	spent   int
 	resting []*Conn
+	// unfinished are those of them that are in the middle of taking a screening.
+	unfinished []*Conn
 	// trailing has the last batch of clients that left with one undispatched,
 	// which their next connection's QoS 0 messages must not overtake.
 	trailing map[string]uint64
@@ -179,6 +181,7 @@ func (h *Hub) EndTurn() {
 		c.release(heldForTurn)
 	}
 	h.intake.spent, h.intake.resting = 0, nil
+	h.resumeScreenings()
 	for _, then := range h.onceWritten {
 		h.write(then)
 	}

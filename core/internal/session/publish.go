@@ -1,22 +1,30 @@
 package session
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"unicode/utf8"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/message"
-	"github.com/weirmq/weir/core/internal/trie"
 	"github.com/weirmq/weir/internal/control"
 )
 
-// onPublish takes a message, or returns false to be given it again when the log
-// has caught up.
-func (c *Conn) onPublish(p *codec.Publish) bool {
-	// On a lone node QoS 0 skips the log, unless that would overtake something.
-	logged := p.QoS > 0 || p.Retain || c.behind() || c.hub.cluster != nil
-	if logged && c.throttle() {
+// header is the part of a PUBLISH that its handshake goes by. An interceptor does
+// not change it.
+type header struct {
+	id  uint16
+	qos byte
+	dup bool
+}
+
+// onPublish handles a message of a packet's size, or returns false to be given it
+// again when the connection is no longer held.
+func (c *Conn) onPublish(p *codec.Publish, size int) bool {
+	// A QoS 0 message that is logged all the same leaves c behind for the next.
+	if (p.QoS > 0 || p.Retain || c.behind() || c.hub.cluster != nil) && c.throttle() ||
+		p.Dup && p.QoS == 2 && c.screening != nil && c.screening.has(p.PacketID) ||
+		c.pace != nil && !c.withinRates(size) {
 		return false
 	}
 	h := c.hub
@@ -28,38 +36,59 @@ func (c *Conn) onPublish(p *codec.Publish) bool {
 	if len(p.Properties) > 0 && !c.readProperties(p.Properties, msg) {
 		return true
 	}
-	if !logged && h.node.Routes.Sinks().Want(msg.Topic) { // a sink's stream comes from the log
-		if logged = true; c.throttle() {
-			return false
+	head, refused := header{p.PacketID, p.QoS, p.Dup}, c.checkPublish(msg.Topic, msg.Payload, msg.Properties)
+	if hooks := h.node.Gate.Hooks(); hooks.Screens() || c.screening != nil {
+		c.screen(hooks, head, msg, refused)
+	} else {
+		c.take(head, msg, refused)
+	}
+	return true
+}
+
+// mustLog reports whether a QoS 0 message goes through the log. On a lone node it
+// does only for a sink, or if it would otherwise overtake something.
+func (c *Conn) mustLog(topic []byte) bool {
+	return c.behind() || c.hub.cluster != nil || c.hub.node.Routes.Sinks().Want(topic)
+}
+
+// repeats reports whether a message has been taken already (MQTT-4.3.3-10).
+func (s *Session) repeats(p header) bool {
+	if p.qos < 2 {
+		return false
+	}
+	_, unreleased := s.unreleased[p.id]
+	return unreleased
+}
+
+// take acts on a message about which all is decided.
+func (c *Conn) take(p header, msg *message.Message, refused *refusal) {
+	if p.qos > 0 && !c.withinQuota(p) {
+		return
+	}
+	h, ack := c.hub, [...]codec.Type{0, codec.TypePuback, codec.TypePubrec}[p.qos]
+	switch {
+	case c.session.repeats(p):
+		size := 0
+		if refused == nil {
+			size = c.retainAgain(p, msg)
 		}
-	}
-	if p.QoS > 0 && !c.withinQuota(p) {
-		return true
-	}
-	ack := [...]codec.Type{0, codec.TypePuback, codec.TypePubrec}[p.QoS]
-	if _, repeated := c.session.unreleased[p.PacketID]; repeated && p.QoS == 2 { // MQTT-4.3.3-10
-		size := c.retainAgain(p, msg)
-		c.session.unreleased[p.PacketID] = c.session.epoch
-		c.await(size, ack, p.PacketID, codec.Success)
-		return true
-	}
-	if reason, cause := c.checkPublish(msg.Topic, msg.Payload, msg.Properties); reason.Failed() {
-		c.refusePublish(p, ack, reason, cause)
-		return true
-	}
-	h.Counts.MessagesIn++
-	if logged {
+		c.session.unreleased[p.id] = c.session.epoch
+		c.await(size, ack, p.id, codec.Success)
+	case refused != nil:
+		c.refusePublish(p, ack, msg.Topic, refused)
+	case p.qos > 0 || msg.QoS > 0 || msg.Retain || c.mustLog(msg.Topic):
+		h.Counts.MessagesIn++
 		kind, guard := c.guard(p)
 		b := h.intake.batch(int(c.in.partition))
 		size := b.add(kind, guard, msg)
-		if p.Retain && c.session.persistent() {
+		if msg.Retain && c.session.persistent() {
 			c.session.noteRetained(b, p)
 		}
-		c.await(size, ack, p.PacketID, codec.Success)
-	} else {
+		c.await(size, ack, p.id, codec.Success)
+	default:
+		h.Counts.MessagesIn++
 		c.spend(h.host.Broadcast(msg) * (copyCost + len(msg.Topic) + min(len(msg.Payload), message.Large)))
 	}
-	return true
 }
 
 // readProperties resolves a topic alias and picks out what is forwarded.
@@ -107,8 +136,8 @@ func (c *Conn) resolveAlias(alias uint16, msg *message.Message) bool {
 }
 
 // withinQuota counts a message against the broker's Receive Maximum.
-func (c *Conn) withinQuota(p *codec.Publish) bool {
-	if c.version < codec.V5 || p.QoS == 2 && c.session.unreleased[p.PacketID] == c.session.epoch {
+func (c *Conn) withinQuota(p header) bool {
+	if c.version < codec.V5 || p.qos == 2 && c.session.unreleased[p.id] == c.session.epoch {
 		return true
 	}
 	c.in.unfinished++
@@ -119,49 +148,46 @@ func (c *Conn) withinQuota(p *codec.Publish) bool {
 	return true
 }
 
-func (c *Conn) checkPublish(topic, payload []byte, properties codec.Properties) (codec.Reason, control.Cause) {
+var (
+	tooDeep   = &refusal{reason: codec.TopicNameInvalid, cause: control.TopicTooDeep}
+	reserved  = &refusal{codec.NotAuthorized, control.NotAuthorized, "only the broker may publish under $SYS"}
+	ungranted = &refusal{codec.NotAuthorized, control.NotAuthorized, notGranted}
+	notText   = &refusal{reason: codec.PayloadFormatInvalid, cause: control.InvalidPayload}
+)
+
+// checkPublish makes the checks that need no extension.
+func (c *Conn) checkPublish(topic, payload []byte, properties codec.Properties) *refusal {
 	switch {
-	case TooDeep(topic, c.hub.limits.TopicLevels):
-		return codec.TopicNameInvalid, control.TopicTooDeep
-	case reserved(topic) || !c.grant.MayPublish(topic):
-		return codec.NotAuthorized, control.NotAuthorized
+	case message.TooDeep(topic, c.hub.limits.TopicLevels):
+		return tooDeep
+	case message.Reserved(topic):
+		return reserved
+	case !c.grant.MayPublish(topic):
+		return ungranted
 	case len(properties) > 0 && number(properties, codec.PropPayloadFormat, 0) == 1 && !utf8.Valid(payload):
-		return codec.PayloadFormatInvalid, control.InvalidPayload
+		return notText
 	default:
-		return codec.Success, ""
+		return nil
 	}
 }
 
-// TooDeep reports whether a topic name or filter has more than most levels.
-func TooDeep(topic []byte, most int) bool {
-	return len(topic) >= most && bytes.Count(topic, []byte{'/'}) >= most
-}
-
-// reserved reports whether only the broker may publish to a topic. Mosquitto's
-// bridges announce their state, and leave their will, under $SYS.
-func reserved(topic []byte) bool {
-	return topic[0] == '$' && trie.Matches("$SYS/#", string(topic)) &&
-		!trie.Matches("$SYS/broker/connection/+/state", string(topic))
-}
-
-func (c *Conn) refusePublish(p *codec.Publish, ack codec.Type, reason codec.Reason, cause control.Cause) {
-	topic := c.hub.inbound.Topic
-	c.hub.host.Drop(c.clientID, cause, topic, 1)
+func (c *Conn) refusePublish(p header, ack codec.Type, topic []byte, refused *refusal) {
+	c.hub.host.Refuse(c.clientID, refused.cause, topic, refused.why)
 	switch {
-	case p.QoS == 0:
+	case p.qos == 0:
 	case c.version == codec.V5:
 		size := 0
 		// The refusal frees the ID, which may still guard the message's first copy.
-		if p.QoS == 2 && c.session.restored {
-			size = c.logRelease(p.PacketID)
+		if p.qos == 2 && c.session.restored {
+			size = c.logRelease(p.id)
 		}
-		c.await(size, ack, p.PacketID, reason)
+		c.await(size, ack, p.id, refused.reason)
 	default:
 		// MQTT 3 can only say yes, which would be a lie. Its earlier messages are
 		// acknowledged first, or it would send them again with every retry.
-		detail := fmt.Sprintf("a publish to %q is refused: %s", topic, reason)
+		detail := fmt.Sprintf("a publish to %q is refused: %s", topic, cmp.Or(refused.why, refused.reason.String()))
 		c.hold(heldForAnswer)
-		c.afterOwnMessages(func() { c.close(cause, detail) })
+		c.afterOwnMessages(func() { c.close(refused.cause, detail) })
 	}
 }
 
@@ -178,19 +204,19 @@ func (c *Conn) afterOwnMessages(then func()) {
 
 // guard says how to log a message. A persistent session may send a QoS 2 message
 // again after a crash, when only the log knows that it has been taken.
-func (c *Conn) guard(p *codec.Publish) (message.ItemKind, message.Guard) {
+func (c *Conn) guard(p header) (message.ItemKind, message.Guard) {
 	s := c.session
-	if p.QoS < 2 {
+	if p.qos < 2 {
 		return message.Plain, message.Guard{}
 	}
 	if s.unreleased == nil {
 		s.unreleased = map[uint16]uint64{}
 	}
-	s.unreleased[p.PacketID] = s.epoch
+	s.unreleased[p.id] = s.epoch
 	if !s.persistent() {
 		return message.Plain, message.Guard{}
 	}
-	return message.Guarded, message.Guard{Owner: s.self.Mailbox.ID, PacketID: p.PacketID}
+	return message.Guarded, message.Guard{Owner: s.self.Mailbox.ID, PacketID: p.id}
 }
 
 func (c *Conn) onPubrel(id uint16) bool {

@@ -3,7 +3,6 @@ package session
 import (
 	"encoding/binary"
 
-	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -14,29 +13,32 @@ import (
 // then its copy would have replaced a newer one. So a receipt, kept until PUBREL,
 // says that the copy is stored. A repeated QoS 1 message voids the receipts, as it
 // may have replaced the copies of the messages that followed it.
-func (s *Session) noteRetained(b *Batch, p *codec.Publish) {
-	_, stored := s.receipts[p.PacketID]
+func (s *Session) noteRetained(b *Batch, p header) {
+	_, stored := s.receipts[p.id]
 	switch {
-	case p.QoS == 2 && stored:
+	case p.qos == 2 && stored:
 		b.Retained = b.Retained[:len(b.Retained)-1]
-	case p.QoS == 2:
-		s.keepReceipt(p.PacketID)
-		b.Receipts = append(b.Receipts, storage.Change{Space: storage.Sessions, Key: s.receiptKey(p.PacketID), Value: []byte{recordVersion}})
-	case p.Dup:
+	case p.qos == 2:
+		s.keepReceipt(p.id)
+		b.Receipts = append(b.Receipts, storage.Change{Space: storage.Sessions, Key: s.receiptKey(p.id), Value: []byte{recordVersion}})
+	case p.dup:
 		for id := range s.receipts {
 			s.returnReceipt(b, id)
 		}
 	}
 }
 
-// retainAgain stores the copy of a repeat that is not logged, if its receipt is
-// void, and returns the size.
-func (c *Conn) retainAgain(p *codec.Publish, msg *message.Message) int {
+// owesRetained reports whether a repeat has a retained copy whose receipt is void.
+func (s *Session) owesRetained(p header, msg *message.Message) bool {
+	_, stored := s.receipts[p.id]
+	return !stored && msg.Retain && s.persistent()
+}
+
+// retainAgain stores the copy of a repeat that is not logged, if that is owed, and
+// returns the size.
+func (c *Conn) retainAgain(p header, msg *message.Message) int {
 	s := c.session
-	if _, stored := s.receipts[p.PacketID]; stored || !p.Retain || !s.persistent() {
-		return 0
-	}
-	if reason, _ := c.checkPublish(msg.Topic, msg.Payload, msg.Properties); reason.Failed() {
+	if !s.owesRetained(p, msg) {
 		return 0
 	}
 	b := c.hub.intake.batch(int(c.in.partition))

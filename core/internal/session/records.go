@@ -2,8 +2,14 @@ package session
 
 import (
 	"bytes"
+	"fmt"
+	"net/netip"
+	"time"
 
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
@@ -20,32 +26,51 @@ type sessionRecord struct {
 	expiry  uint32
 	// offlineSince is in Unix milliseconds, and 0 while it is connected.
 	offlineSince int64
-	// With these it can be authorized anew while it is offline.
-	username, listener, remote string
-	grant                      []byte
+	// With this it can be authorized anew while it is offline. Its ID is the key.
+	client access.Client
 }
 
 func (s *Session) record(c *Conn, offlineSince int64) storage.Change {
 	return sessionRecord{
-		mailbox: s.self.Mailbox, epoch: s.epoch, expiry: s.expiry, offlineSince: offlineSince,
-		username: c.username, listener: c.listener, remote: c.remote.String(), grant: c.grant.Append(nil),
+		mailbox: s.self.Mailbox, epoch: s.epoch, expiry: s.expiry, offlineSince: offlineSince, client: *c.describe(),
 	}.change(s.self.Name)
 }
 
 func (r sessionRecord) change(clientID string) storage.Change {
+	c := r.client
 	data := pack.Mailbox([]byte{recordVersion}, r.mailbox)
 	data = pack.Number(pack.Number(pack.Number(data, r.epoch), r.expiry), r.offlineSince)
-	data = pack.Bytes(pack.Bytes(pack.Bytes(data, r.username), r.listener), r.remote)
-	return storage.Change{Space: storage.Sessions, Key: clientID, Value: pack.Bytes(data, r.grant)}
+	data = pack.Bytes(pack.Bytes(pack.Bytes(data, c.Username), c.Listener), c.Remote.String())
+	data = pack.Bytes(pack.Number(pack.Bytes(data, c.Grant.Append(nil)), c.Version), c.ServerName)
+	return storage.Change{Space: storage.Sessions, Key: clientID, Value: data}
 }
 
 func parseSession(data []byte) (sessionRecord, error) {
 	r := pack.ReadVersion(data, recordVersion)
 	record := sessionRecord{
 		mailbox: r.Mailbox(), epoch: r.Number(), expiry: uint32(r.Number()), offlineSince: int64(r.Number()),
-		username: r.Text(), listener: r.Text(), remote: r.Text(), grant: r.Bytes(),
+		client: access.Client{Username: r.Text(), Listener: r.Text()},
+	}
+	c := &record.client
+	c.Remote, _ = netip.ParseAddrPort(r.Text()) // a connection may have had no address
+	var err error
+	if c.Grant, err = access.ParseGrant(r.Bytes()); err != nil {
+		r.Fail(fmt.Errorf("%w: %w", storage.ErrCorrupt, err))
+	}
+	if r.More() {
+		c.Version, c.ServerName = codec.Version(r.Number()), r.Text()
 	}
 	return record, r.Err()
+}
+
+// end returns when the session expires, in Unix milliseconds. It is 0 if that is
+// never, or not yet known.
+func (r sessionRecord) end(l *limits.Limits) int64 {
+	life, limited := lifetime(r.expiry, l)
+	if !limited || r.offlineSince == 0 {
+		return 0
+	}
+	return r.offlineSince + int64((life+time.Millisecond-1)/time.Millisecond)
 }
 
 // routeRecord returns the stored form of a subscription that leads to target.

@@ -59,6 +59,7 @@ func (r *Recovery) takeSession(key, value []byte) error {
 	}
 	s := h.newSession(clientID, record.mailbox, true)
 	s.epoch, s.expiry, s.restored = record.epoch, record.expiry, true
+	s.identity, s.curtailed = record.client.Grant.Identity, true
 	if record.mailbox.Kind == storage.Stream {
 		h.node.applications.Add(1)
 	}

@@ -22,6 +22,8 @@ type Session struct {
 	// routes are its subscriptions, sorted by filter. A shared one leads to its
 	// group, and is not itself in the trie.
 	routes []*dispatch.Route
+	// identity is that of its last connection.
+	identity string
 	// epoch counts its connections.
 	epoch uint64
 	// expiry is the interval that the client asked for, in seconds.
@@ -29,6 +31,8 @@ type Session struct {
 	ended  bool
 	// wasRead says that a connection on this node has opened its mailbox.
 	wasRead bool
+	// curtailed says that its backlog may have what no subscription permits any more.
+	curtailed bool
 
 	// restored says that unreleased lacks the IDs from before a restart. The
 	// dispatcher has them all, and is the one that drops repeats.
@@ -71,7 +75,7 @@ func (s *Session) attach(c *Conn, expiry uint32) {
 		s.will.discard()
 		s.will = nil
 	}
-	s.conn, s.expiry = c, expiry
+	s.conn, s.expiry, s.identity = c, expiry, c.grant.Identity
 	s.epoch++
 	c.session, c.phase = s, opening
 }

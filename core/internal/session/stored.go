@@ -2,7 +2,6 @@ package session
 
 import (
 	"bytes"
-	"time"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/limits"
@@ -60,10 +59,7 @@ func Summarize(space storage.Space, key, value []byte, l *limits.Limits) (summar
 	}
 	record, err := parseSession(value)
 	if summary.Unreadable = !isPart && err != nil; !isPart && err == nil {
-		summary.Mailbox = record.mailbox
-		if life, limited := lifetime(record.expiry, l); limited && record.offlineSince != 0 {
-			summary.Due = record.offlineSince + int64((life+time.Millisecond-1)/time.Millisecond)
-		}
+		summary.Mailbox, summary.Due = record.mailbox, record.end(l)
 	}
 	return summary
 }

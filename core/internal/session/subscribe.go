@@ -1,11 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/trie"
 	"github.com/weirmq/weir/internal/control"
@@ -15,25 +18,69 @@ import (
 // session may have more. Repeats would otherwise be work without a bound.
 const filtersAtOnce = 10_000
 
-// onSubscribe goes in steps: find where the log ends, so that the subscription
-// takes exactly what comes later; add and store the routes; read the first
-// retained messages; and only then answer.
-func (c *Conn) onSubscribe(p *codec.Subscribe) {
+// subscribeRequest is a SUBSCRIBE with what is known about it so far.
+type subscribeRequest struct {
+	*codec.Subscribe
+	suback *codec.Suback
+	// rulings has one for each filter, or is nil if there is no authorizer.
+	rulings []access.Ruling
+	// rechecks is the Hub's count when it arrived.
+	rechecks uint64
+}
+
+func (p *subscribeRequest) ruling(i int) access.Ruling {
+	if p.rulings == nil {
+		return access.Ruling{Outcome: access.Allowed}
+	}
+	return p.rulings[i]
+}
+
+// onSubscribe goes in steps: ask the authorizers; find where the log ends, so that
+// the subscription takes exactly what comes later; add and store the routes; read
+// the first retained messages; and only then answer.
+func (c *Conn) onSubscribe(packet *codec.Subscribe) {
+	p := &subscribeRequest{Subscribe: packet, rechecks: c.hub.reviews.rechecks}
 	id := number(p.Properties, codec.PropSubscriptionID, 0)
-	suback := &codec.Suback{PacketID: p.PacketID, Reasons: slices.Repeat([]codec.Reason{codec.QuotaExceeded}, len(p.Subscriptions))}
+	p.suback = &codec.Suback{PacketID: p.PacketID, Reasons: slices.Repeat([]codec.Reason{codec.QuotaExceeded}, len(p.Subscriptions))}
 	p.Subscriptions = p.Subscriptions[:min(len(p.Subscriptions), max(c.hub.limits.Subscriptions, filtersAtOnce))]
 	c.hold(heldForAnswer)
-	c.afterOwnMessages(func() {
-		c.hub.host.LogEnds(func(ends dispatch.Ends) {
-			if c.phase != closed {
-				c.findGroups(p, ends, func(groups map[string]*dispatch.Route) { c.subscribe(p, suback, id, ends, groups) })
-			}
+	c.authorizeFilters(p, func() {
+		c.afterOwnMessages(func() {
+			c.hub.host.LogEnds(func(ends dispatch.Ends) {
+				if c.phase != closed {
+					c.findGroups(p, ends, func(groups map[string]*dispatch.Route) { c.subscribe(p, id, ends, groups) })
+				}
+			})
 		})
 	})
 }
 
-func (c *Conn) subscribe(p *codec.Subscribe, suback *codec.Suback, id uint32, ends dispatch.Ends, groups map[string]*dispatch.Route) {
-	s := c.session
+// authorizeFilters asks about the filters that nothing else refuses.
+func (c *Conn) authorizeFilters(p *subscribeRequest, then func()) {
+	if !c.hub.node.Gate.Hooks().Authorizes() {
+		then()
+		return
+	}
+	var (
+		questions []access.Question
+		indexes   []int
+	)
+	for i, sub := range p.Subscriptions {
+		if c.checkFilter(&dispatch.Route{Filter: sub.Filter}) == nil {
+			questions, indexes = append(questions, access.Question{Subscribe: true, Topic: sub.Filter, QoS: sub.QoS}), append(indexes, i)
+		}
+	}
+	c.hub.host.Authorize(c.describe(), questions, func(rulings []access.Ruling) {
+		p.rulings = make([]access.Ruling, len(p.Subscriptions))
+		for at, i := range indexes {
+			p.rulings[i] = rulings[at]
+		}
+		c.unlessClosed(then)()
+	})
+}
+
+func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, groups map[string]*dispatch.Route) {
+	s, suback := c.session, p.suback
 	var (
 		changes []storage.Change
 		problem string
@@ -46,8 +93,12 @@ func (c *Conn) subscribe(p *codec.Subscribe, suback *codec.Suback, id uint32, en
 			Filter: sub.Filter, Tag: dispatch.NewTag(sub.QoS, sub.RetainAsPublished, id),
 			Since: ends, NoLocal: sub.NoLocal,
 		}
-		if reason, why := c.checkSubscribe(route); reason.Failed() {
-			suback.Reasons[i], problem = reason, why
+		if refused := c.checkSubscribe(route, p.ruling(i)); refused != nil {
+			if suback.Reasons[i] = refused.reason; refused.reason == codec.NotAuthorized {
+				c.emitFilter(control.Denied, sub.Filter, refused)
+			} else {
+				problem = refused.why
+			}
 			continue
 		}
 		suback.Reasons[i] = codec.Reason(sub.QoS)
@@ -67,12 +118,13 @@ func (c *Conn) subscribe(p *codec.Subscribe, suback *codec.Suback, id uint32, en
 		suback.Properties = suback.Properties.AddText(codec.PropReasonString, problem)
 	}
 
+	c.doubtSince(p.rechecks)
 	c.out.subscribing = &subscribing{}
 	c.afterWriting(s.withdrawProposals(changes), func() {
 		// Only now does every dispatcher have the routes. What one has passed over
 		// until now was retained before this read.
 		c.readRetained()
-		c.out.subscribing.answer = func() { c.answerSubscribe(p, suback) }
+		c.out.subscribing.answer = func() { c.answerSubscribe(p.Subscribe, suback) }
 		c.Wake()
 	})
 }
@@ -111,56 +163,37 @@ func (c *Conn) answerSubscribe(p *codec.Subscribe, suback *codec.Suback) {
 	}
 	for i, sub := range p.Subscriptions {
 		if !suback.Reasons[i].Failed() {
-			c.emitFilter(control.Subscribed, sub.Filter, "")
+			c.emitFilter(control.Subscribed, sub.Filter, nil)
 		}
 	}
 	c.release(heldForAnswer)
 }
 
-// checkSubscribe decides on a route, and narrows it to what is permitted.
-func (c *Conn) checkSubscribe(route *dispatch.Route) (reason codec.Reason, why string) {
-	limits := c.hub.limits
-	_, filter := codec.SplitShared(route.Filter)
-	_, exists := c.session.findRoute(route.Filter)
-	switch {
-	case TooDeep([]byte(filter), limits.TopicLevels):
-		return codec.TopicFilterInvalid, fmt.Sprintf("a filter may have %d levels", limits.TopicLevels)
+// checkSubscribe decides on a route, and narrows it to what is permitted. The client
+// is told why it is refused, unless it is not authorized.
+func (c *Conn) checkSubscribe(route *dispatch.Route, ruling access.Ruling) *refusal {
+	if refused := cmp.Or(c.checkFilter(route), unauthorized(ruling)); refused != nil {
+		return refused
+	}
+	route.Narrow = ruling.Narrow
+	most := c.hub.limits.Subscriptions
+	if _, exists := c.session.findRoute(route.Filter); !exists && len(c.session.routes) >= most {
+		return &refusal{reason: codec.QuotaExceeded, why: fmt.Sprintf("a session may have %d subscriptions", most)}
+	}
+	return nil
+}
+
+// checkFilter makes the checks that come before an authorizer is asked.
+func (c *Conn) checkFilter(route *dispatch.Route) *refusal {
+	most := c.hub.limits.TopicLevels
+	switch _, filter := codec.SplitShared(route.Filter); {
+	case message.TooDeep([]byte(filter), most):
+		return &refusal{reason: codec.TopicFilterInvalid, why: fmt.Sprintf("a filter may have %d levels", most)}
 	case !c.permit(route):
-		return codec.NotAuthorized, ""
-	case !exists && len(c.session.routes) >= limits.Subscriptions:
-		return codec.QuotaExceeded, fmt.Sprintf("a session may have %d subscriptions", limits.Subscriptions)
+		return ungranted
 	default:
-		return codec.Success, ""
+		return nil
 	}
-}
-
-// permit reports whether the grant allows a route, and sets what it withholds.
-// A group's backlog is not sorted by who may see what, so a member must be
-// allowed all of it.
-func (c *Conn) permit(route *dispatch.Route) bool {
-	name, filter := codec.SplitShared(route.Filter)
-	if !c.grant.MaySubscribe(filter) {
-		return false
-	}
-	route.Withheld = c.grant.Withheld(filter)
-	return name == "" || len(route.Withheld) == 0
-}
-
-// recheckSubscriptions holds a session's subscriptions to a new grant.
-func (c *Conn) recheckSubscriptions() (changes []storage.Change) {
-	s := c.session
-	for i, old := range slices.Backward(s.routes) {
-		route := &dispatch.Route{Filter: old.Filter, Tag: old.Tag, NoLocal: old.NoLocal}
-		switch {
-		case !c.permit(route):
-			changes = s.removeRoute(i, changes)
-			c.emitFilter(control.Unsubscribed, old.Filter, control.NotAuthorized)
-		case !slices.Equal(route.Withheld, old.Withheld):
-			s.addRoute(route, old.To.Mailbox)
-			changes = s.storeRoute(route, changes)
-		}
-	}
-	return changes
 }
 
 func (c *Conn) onUnsubscribe(p *codec.Unsubscribe) {
@@ -178,16 +211,18 @@ func (c *Conn) onUnsubscribe(p *codec.Unsubscribe) {
 		c.answer(unsuback)
 		for i, filter := range p.Filters {
 			if unsuback.Reasons[i] == codec.Success {
-				c.emitFilter(control.Unsubscribed, filter, "")
+				c.emitFilter(control.Unsubscribed, filter, nil)
 			}
 		}
 		c.release(heldForAnswer)
 	})
 }
 
-func (c *Conn) emitFilter(kind control.EventKind, filter string, cause control.Cause) {
+func (c *Conn) emitFilter(kind control.EventKind, filter string, refused *refusal) {
 	event := c.event(kind)
-	event.Topic, event.Cause = filter, cause
+	if event.Topic = filter; refused != nil {
+		event.Cause, event.Detail = refused.cause, refused.why
+	}
 	c.hub.host.Emit(event)
 }
 

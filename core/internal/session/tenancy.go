@@ -18,6 +18,8 @@ type Cluster interface {
 	// Relent makes a claim polite, if it has not been answered yet.
 	Relent(clientID string)
 	Release(clientID string)
+	// ReadSession returns a session's record as every node has it, or nil. It takes no claim.
+	ReadSession(clientID string, done func(value []byte))
 	// FindGroups returns the routes of shared groups as every node has them.
 	FindGroups(names []string, done func(map[string]*dispatch.Route))
 	// Applications counts the cluster's APPLICATION sessions.
@@ -29,7 +31,8 @@ type move struct {
 	// conn waits to be admitted, by admit.
 	conn  *Conn
 	admit func()
-	// visited waits for the end of a Visit.
+	// errand, if set, is what a Visit is for, and visited waits for its end.
+	errand  func()
 	visited func(ok bool)
 	polite  bool
 }
@@ -71,12 +74,14 @@ func (h *Hub) relent(c *Conn) {
 
 // Visit loads an offline session, so that what is due happens: its expiry, its
 // will, or the end of a connection to a node that died. done says if it did.
-func (h *Hub) Visit(clientID string, done func(ok bool)) {
+func (h *Hub) Visit(clientID string, done func(ok bool)) { h.visit(clientID, &move{visited: done}) }
+
+func (h *Hub) visit(clientID string, m *move) {
 	if h.draining || h.sessions[clientID] != nil || h.moves[clientID] != nil {
-		done(false)
+		m.endVisit(false)
 		return
 	}
-	h.acquire(clientID, &move{visited: done}, true)
+	h.acquire(clientID, m, true)
 }
 
 func (m *move) waiting() bool { return m.conn != nil && m.conn.phase != closed }
@@ -84,7 +89,7 @@ func (m *move) waiting() bool { return m.conn != nil && m.conn.phase != closed }
 func (m *move) endVisit(ok bool) {
 	if m.visited != nil {
 		m.visited(ok)
-		m.visited = nil
+		m.visited, m.errand = nil, nil
 	}
 }
 
@@ -105,6 +110,9 @@ func (h *Hub) acquire(clientID string, m *move, polite bool) {
 			err = h.load(stored)
 		}
 		h.clock.RingDue()
+		if m.errand != nil && err == nil {
+			m.errand()
+		}
 		switch {
 		case !m.waiting():
 		case err != nil && !m.conn.hello.connect.CleanStart:
@@ -220,18 +228,18 @@ func (s *Session) presence(changes []storage.Change) []storage.Change {
 // the same one. Each proposes a group of its own, and every node takes the first
 // proposal in the Table's order. Until it is replaced by the subscription, a
 // proposal also keeps the group from ending.
-func (c *Conn) findGroups(p *codec.Subscribe, ends dispatch.Ends, then func(map[string]*dispatch.Route)) {
+func (c *Conn) findGroups(p *subscribeRequest, ends dispatch.Ends, then func(map[string]*dispatch.Route)) {
 	h, s := c.hub, c.session
 	if h.cluster == nil {
 		then(nil)
 		return
 	}
 	var proposals []storage.Change
-	for _, sub := range p.Subscriptions {
+	for i, sub := range p.Subscriptions {
 		route := &dispatch.Route{Filter: sub.Filter, Tag: dispatch.NewTag(0, false, 0), Since: ends}
 		name, _ := codec.SplitShared(sub.Filter)
 		_, member := s.findRoute(sub.Filter)
-		if reason, _ := c.checkSubscribe(route); name != "" && !member && !reason.Failed() {
+		if name != "" && !member && c.checkSubscribe(route, p.ruling(i)) == nil {
 			record := s.routeRecord(route, c.groupMailbox())
 			record.Tentative = true
 			proposals, s.proposed = append(proposals, record.Change(s.self.Mailbox.ID)), append(s.proposed, sub.Filter)

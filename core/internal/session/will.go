@@ -1,12 +1,15 @@
 package session
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/alarm"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/internal/control"
 )
 
 // will is stored from before CONNACK until it is discarded or safely logged.
@@ -20,19 +23,84 @@ type will struct {
 	delay  uint32
 	lostAt int64
 	body   []byte
-	alarm  alarm.Alarm
+	// original is what the client asked to publish, if an interceptor has changed that.
+	original *access.Question
+	alarm    alarm.Alarm
 	// keeper is the offline session in which it waits out its delay.
 	keeper *Session
 }
 
-func (c *Conn) newWill(w *codec.Will) *will {
-	msg := message.Message{QoS: w.QoS, Retain: w.Retain, Sender: c.in.sender, Topic: []byte(w.Topic), Payload: w.Payload}
+// screenWill calls then once the extensions have let the will in CONNECT through,
+// if there is one. When it is due there may be nobody left to ask, or to tell.
+func (c *Conn) screenWill(then func()) {
+	h, w := c.hub, c.hello.connect.Will
+	if w == nil {
+		then()
+		return
+	}
+	msg := &message.Message{QoS: w.QoS, Retain: w.Retain, Topic: []byte(w.Topic), Payload: w.Payload}
 	msg.Expiry, msg.HasExpiry = w.Properties.Number(codec.PropMessageExpiry)
 	msg.Properties = msg.Properties.AddExcept(w.Properties, codec.PropWillDelay, codec.PropMessageExpiry)
-	return &will{
-		hub: c.hub, id: c.hub.host.NewID(), clientID: c.clientID, session: c.session.self.Mailbox.ID,
-		delay: number(w.Properties, codec.PropWillDelay, 0), body: msg.Own(),
+	proceed := func(refused *refusal, next func()) {
+		if c.hello.consulting = false; refused != nil {
+			c.refuseWill(refused)
+		} else if c.phase != closed {
+			next()
+		}
 	}
+	intercept := func() {
+		if c.hello.will = msg; !h.node.Gate.Hooks().Intercepts(msg.Topic) {
+			then()
+			return
+		}
+		msg.Sender, msg.Time, c.hello.consulting = message.NewSender(c.clientID, c.username, "", 0), h.clock.Millis(), true
+		h.host.Intercept([]*message.Message{msg}, func(refusals map[int]access.Ruling) {
+			var refused *refusal
+			if ruling, ok := refusals[0]; ok {
+				refused = rejected(ruling)
+			}
+			proceed(refused, then)
+		})
+	}
+	if c.hello.consulting = h.node.Gate.Hooks().Authorizes(); !c.hello.consulting {
+		intercept()
+		return
+	}
+	h.host.Authorize(c.describe(), []access.Question{mayPublish(msg)}, func(rulings []access.Ruling) {
+		proceed(unauthorized(rulings[0]), intercept)
+	})
+}
+
+func (c *Conn) refuseWill(refused *refusal) {
+	reason := refused.reason
+	if refused.cause == control.AuthUnavailable || refused.cause == control.InterceptFailed {
+		reason = codec.ServerUnavailable // so that the client tries again
+	}
+	c.tell(reason, "the will is refused: "+reason.String())
+	c.close(refused.cause, "the will is refused: "+cmp.Or(refused.why, reason.String()))
+}
+
+func (c *Conn) newWill() *will {
+	asked, msg := c.hello.connect.Will, c.hello.will
+	msg.Sender = c.in.sender
+	w := &will{
+		hub: c.hub, id: c.hub.host.NewID(), clientID: c.clientID, session: c.session.self.Mailbox.ID,
+		delay: number(asked.Properties, codec.PropWillDelay, 0), body: msg.Own(),
+	}
+	if original := (access.Question{Topic: asked.Topic, QoS: asked.QoS, Retain: asked.Retain}); original != mayPublish(msg) {
+		w.original = new(original)
+	}
+	return w
+}
+
+// question is what the authorizers were asked about the will.
+func (w *will) question() access.Question {
+	if w.original != nil {
+		return *w.original
+	}
+	var msg message.Message
+	_ = msg.Parse(w.body) // checked when it was made
+	return mayPublish(&msg)
 }
 
 func (c *Conn) discardWill() {
