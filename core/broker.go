@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/cluster"
 	"github.com/weirmq/weir/core/internal/engine"
 	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/integration"
@@ -34,6 +35,7 @@ type Broker struct {
 	backend   backend
 	gate      *access.Gate
 	node      *node.Node
+	desk      cluster.Desk
 	ledger    integration.Ledger
 	ran       atomic.Bool
 
@@ -72,6 +74,7 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 		}
 		b.listeners[l.Name] = listener
 	}
+	b.desk.Name = cmp.Or(o.nodeName(), DefaultCluster().NodeID)
 	b.gate = access.NewGate(o.access(), extension.NewSet(o.nodeName(), o.Logger))
 
 	b.node, err = node.Start(ctx, func(ctx context.Context) (node.Engine, func() error, error) { return b.begin(ctx, o) }, o.Logger)
@@ -97,7 +100,7 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 // begin starts an engine: once on one node, and in a cluster again whenever the
 // others have declared this node dead.
 func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() error, error) {
-	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Logger: o.Logger}
+	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Desk: &b.desk, Logger: o.Logger}
 	release, err := b.backend.provide(ctx, &config)
 	if err != nil {
 		return nil, nil, err
@@ -209,11 +212,14 @@ func (b *Broker) ReloadCertificates() error {
 
 // Control is how the weir program sees its broker. Its result is not part of the
 // stable API.
-func (b *Broker) Control() control.Broker { return operated{b.node, b.gate.Extensions(), b.backend} }
+func (b *Broker) Control() control.Broker {
+	return operated{b.node, b.gate.Extensions(), &b.desk, b.backend}
+}
 
 type operated struct {
 	*node.Node
 	*extension.Set
+	*cluster.Desk
 	backend backend
 }
 

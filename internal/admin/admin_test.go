@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -19,6 +20,8 @@ type engine struct {
 }
 
 func (e engine) Ready() error { return e.waiting }
+
+func (engine) Answer(string, func(context.Context, []byte) ([]byte, error)) {}
 
 func TestHealthAndReadinessThroughABrokersLife(t *testing.T) {
 	server, err := Start(Config{Address: "127.0.0.1:0", Metrics: prometheus.NewRegistry(), Log: slog.New(slog.DiscardHandler)})

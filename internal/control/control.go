@@ -7,6 +7,7 @@ type Broker interface {
 	Engine
 	Extensions
 	Settings
+	Peers
 	Integrations
 }
 

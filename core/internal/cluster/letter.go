@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/group"
@@ -9,8 +10,8 @@ import (
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
-// Letter is what one node has for another: a dispatcher's Deliveries, or a
-// shard's Notes and Loans.
+// Letter is what one node has for another: a dispatcher's Deliveries, a
+// shard's Notes and Loans, or an operator's Call.
 type Letter struct {
 	// Partition and Last say which stretch of the log the Deliveries are from.
 	// Last is 0 for mere news of a mailbox.
@@ -20,6 +21,8 @@ type Letter struct {
 
 	Notes []Note
 	Loans []group.Loan
+
+	Call *Call
 }
 
 // Delivery is a dispatch.Delivery whose To is known only by its ID.
@@ -104,6 +107,11 @@ func (l *Letter) encode() []byte {
 	for _, loan := range l.Loans {
 		data = pack.Bytes(pack.Number(pack.Number(appendSeat(data, loan.Seat), loan.Number), loan.QoS), loan.Body)
 	}
+	if data = pack.Flag(data, l.Call != nil); l.Call != nil {
+		c := l.Call
+		data = pack.Number(pack.Number(pack.Number(data, c.From), c.Number), uint64(c.Deadline.UnixMilli()))
+		data = pack.Bytes(pack.Bytes(pack.Bytes(data, c.Topic), c.Body), c.Failure)
+	}
 	return data
 }
 
@@ -140,6 +148,9 @@ func decodeLetter(data []byte) (*Letter, error) {
 	}
 	for range r.Count() {
 		l.Loans = append(l.Loans, group.Loan{Seat: readSeat(&r), Number: r.Number(), QoS: byte(r.Number()) & 3, Body: r.Bytes()})
+	}
+	if r.Flag() {
+		l.Call = &Call{From: r.Number(), Number: r.Number(), Deadline: time.UnixMilli(int64(r.Number())), Topic: r.Text(), Body: r.Bytes(), Failure: r.Text()}
 	}
 	return l, r.Err()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/group"
@@ -18,6 +19,7 @@ func entry(position, seq uint64, tag string) storage.Entry {
 func sampleLetter() *Letter {
 	seat := group.Seat{Node: 1 << 60, Shard: 3, Number: 9}
 	return &Letter{
+		Call:      &Call{From: 1, Number: 2, Topic: "t", Deadline: time.UnixMilli(3), Body: []byte("b"), Failure: "f"},
 		Partition: 2, Last: 15,
 		Deliveries: []Delivery{
 			{storage.MailboxID{1}, dispatch.Delivery{

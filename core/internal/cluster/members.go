@@ -189,6 +189,24 @@ func (m *Members) Alive(node uint64) bool {
 	return m.nodes[node] != nil
 }
 
+// others returns the other members' names. One that is shared, as it is for a
+// while after a node has crashed and come back, has the member's number added.
+func (m *Members) others() map[uint64]string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	names, taken := map[uint64]string{}, map[string]bool{m.name: true}
+	heardLater := func(a, b uint64) int { return m.nodes[b].heardAt.Compare(m.nodes[a].heardAt) }
+	for _, node := range slices.SortedFunc(maps.Keys(m.nodes), heardLater) {
+		if name := m.nodes[node].name; node != m.env.Self {
+			if names[node] = name; taken[name] {
+				names[node] = fmt.Sprintf("%s#%x", name, node)
+			}
+			taken[name] = true
+		}
+	}
+	return names
+}
+
 // Gone reports whether a node that is known to have been a member is one no more.
 func (m *Members) Gone(ctx context.Context, node uint64) (bool, error) {
 	if m.Alive(node) {

@@ -125,6 +125,16 @@ func (p *Post) deliver(node uint64, to *peer) {
 	})
 }
 
+// unsent is the bytes that wait to be sent to a node.
+func (p *Post) unsent(node uint64) uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if to := p.peers[node]; to != nil {
+		return to.queued - to.sent.Load()
+	}
+	return 0
+}
+
 // Flush returns once every letter sent so far is in its inbox, or its node gone.
 func (p *Post) Flush(ctx context.Context) error { return p.await(ctx, 0) }
 

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/cluster"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/integration"
@@ -55,6 +56,9 @@ type Config struct {
 	// Ledger, if set, lets the integrations' counts outlast the Engine.
 	Ledger *integration.Ledger
 
+	// Desk, if set, answers operators' questions from any node.
+	Desk *cluster.Desk
+
 	// NodeName and Lease are for a node of a cluster, which is what an Engine is
 	// if it has Seams.Shared. Lease is how long a node may be silent before the
 	// others take its work: 6 s by default, and not by Now.
@@ -87,6 +91,7 @@ type Engine struct {
 	routes *dispatch.Routes
 	// cluster is nil for a lone node.
 	cluster *member
+	calls   *cluster.Calls
 	keeper  keeper
 	// refusals bounds those that sinks hear of.
 	refusals     *rate.Limiter
@@ -142,11 +147,14 @@ func (e *Engine) start(ctx context.Context) error {
 		return fmt.Errorf("open the message log: %w", err)
 	}
 	e.node.Partitions = len(logs)
+	desk := cmp.Or(e.config.Desk, &cluster.Desk{Name: e.config.NodeName})
 	if e.config.Seams.Shared == nil {
+		e.calls = cluster.NewCalls(nil, desk)
 		e.routes = dispatch.NewRoutes()
 		e.node.Routes = e.routes
 	} else {
 		e.cluster = newMember(e)
+		e.calls = cluster.NewCalls(e.cluster.post, desk)
 	}
 	e.prepareIntegrations()
 	for i := range e.node.Shards {

@@ -51,6 +51,10 @@ func (m *member) forward(ctx context.Context, partition int, plan *dispatch.Plan
 
 // receive hands a letter's contents to the shards.
 func (m *member) receive(ctx context.Context, letter *cluster.Letter) error {
+	if letter.Call != nil {
+		m.engine.calls.Receive(letter.Call)
+		return nil
+	}
 	if len(letter.Deliveries) > 0 {
 		return m.receiveDeliveries(ctx, letter)
 	}

@@ -39,6 +39,7 @@ type Engine interface {
 	Recheck(ctx context.Context, who *sdk.RecheckRequest) error
 	ReadSettings(ctx context.Context, from string, visit func(key, value []byte) bool) error
 	WriteSetting(ctx context.Context, key string, value []byte) error
+	Ask(ctx context.Context, topic string, question []byte, nodes ...string) []control.Reply
 	Dead() <-chan struct{}
 	Stop(ctx context.Context) error
 	// Abort leaves an Engine that refuses connections, and still counts them.

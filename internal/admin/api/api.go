@@ -26,7 +26,7 @@ type Config struct {
 	Log     *slog.Logger
 }
 
-// api holds the routes. Building it calls nothing of the broker.
+// api holds the routes. Its Broker is nil if it is built only to be described.
 type api struct {
 	Config
 	mux      *http.ServeMux
@@ -54,6 +54,7 @@ func build(c Config) *api {
 	a.routes.UseMiddleware(a.guardChanges)
 
 	a.addExtensions()
+	a.addIntegrations()
 	a.addTokens()
 	a.addAudit()
 	return a

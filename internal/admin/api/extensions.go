@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -21,6 +22,7 @@ type byName struct {
 
 type extension struct {
 	Name          string    `json:"name"`
+	Node          string    `json:"node"`
 	Version       string    `json:"version,omitempty"`
 	Hooks         []string  `json:"hooks" nullable:"false"`
 	Commands      []command `json:"commands" nullable:"false"`
@@ -39,9 +41,9 @@ type command struct {
 	ReadOnly    bool   `json:"read_only"`
 }
 
-func extensionOf(e control.Extension) extension {
+func (a *api) extensionOf(e control.Extension) extension {
 	shown := extension{
-		Name: e.Name, Version: e.Version, Hooks: []string{}, Commands: []command{}, Problem: e.Problem, Loaded: e.Loaded.UTC(),
+		Name: e.Name, Node: a.Broker.NodeName(), Version: e.Version, Hooks: []string{}, Commands: []command{}, Problem: e.Problem, Loaded: e.Loaded.UTC(),
 		Reloads: e.Reloads, FailedReloads: e.FailedReloads,
 	}
 	for _, hook := range e.Hooks {
@@ -54,15 +56,21 @@ func extensionOf(e control.Extension) extension {
 }
 
 func (a *api) addExtensions() {
-	answer(a, route{At: "GET /extensions", Command: "extensions list", Summary: "List the extensions and their health",
-		Columns: "name version hooks calls failures problem"},
-		func(context.Context, *none) (page[extension], error) {
-			return pageOf(a.Broker.Extensions(), "", extensionOf), nil
+	list := everyNode(a, "extensions", func(context.Context, none) ([]extension, error) {
+		return pageOf(a.Broker.Extensions(), "", a.extensionOf).Items, nil
+	})
+	answer(a, route{At: "GET /extensions", Command: "extensions list", Summary: "List the extensions and their health, node by node",
+		Columns: "name node version hooks calls failures problem"},
+		func(ctx context.Context, _ *none) (page[extension], error) {
+			found, err := list(ctx, none{})
+			all := slices.Concat(found.values()...)
+			slices.SortStableFunc(all, func(a, b extension) int { return strings.Compare(a.Name, b.Name) })
+			return lacking(pageOf(all, "", same), found), err
 		})
-	answer(a, route{At: "GET /extensions/{name}", Command: "extensions get", Summary: "Show an extension and the commands that it offers"},
+	answer(a, route{At: "GET /extensions/{name}", Command: "extensions get", Summary: "Show an extension on this node, and the commands that it offers"},
 		func(_ context.Context, in *byName) (extension, error) {
 			e, err := a.findExtension(in.Name)
-			return extensionOf(e), err
+			return a.extensionOf(e), err
 		})
 	const at = "/extensions/{name}/commands/{command}"
 	answer(a, route{At: "POST " + at, Command: "extensions call", Summary: "Call one of an extension's commands, with JSON both ways",

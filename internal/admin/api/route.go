@@ -109,9 +109,9 @@ type Paging struct {
 
 // page is the answer of every list.
 type page[T any] struct {
-	Items   []T      `json:"items" nullable:"false"`
-	Next    string   `json:"next,omitempty" doc:"The cursor of the next page. Absent on the last."`
-	Missing []string `json:"missing,omitempty" doc:"The nodes that did not answer, and whose part is lacking."`
+	Items []T    `json:"items" nullable:"false"`
+	Next  string `json:"next,omitempty" doc:"The cursor of the next page. Absent on the last."`
+	Partial
 }
 
 // pageOf converts the broker's items to the API's.
