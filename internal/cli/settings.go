@@ -12,7 +12,7 @@ import (
 // keyFlags are the flags that set a configuration key.
 var keyFlags = []struct{ name, key, usage string }{
 	{"data-dir", "data_dir", "`folder` that holds messages and sessions (default weir-data)"},
-	{"admin-address", "admin.address", "`host:port` for /healthz, /readyz and /metrics (default 127.0.0.1:8083)"},
+	{"admin-address", "admin.address", "`host:port` for health checks, metrics and the API (default 127.0.0.1:8083)"},
 	{"log-level", "log.level", "lowest `level` that is logged: debug, info, warn or error (default info)"},
 	{"log-format", "log.format", "the log's `format`: text or json (default text)"},
 }

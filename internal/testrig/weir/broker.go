@@ -162,3 +162,11 @@ func (b *Broker) AwaitLog(text string) {
 	b.t.Helper()
 	b.Process.Await(b.Process.Stderr, text)
 }
+
+// For returns the same running broker for a subtest, which must not restart it.
+func (b *Broker) For(t testing.TB) *Broker {
+	shared := &Broker{Dir: b.Dir, DataDir: b.DataDir, Options: b.Options, Process: new(*b.Process), t: t}
+	shared.Process.t = t
+	shared.addresses.Store(b.addresses.Load())
+	return shared
+}
