@@ -4,6 +4,9 @@ package main
 import (
 	"os"
 
+	"github.com/weirmq/weir/integrations/http"
+	"github.com/weirmq/weir/integrations/kafka"
+	"github.com/weirmq/weir/integrations/mqtt"
 	"github.com/weirmq/weir/internal/cli"
 	"github.com/weirmq/weir/internal/config"
 	"github.com/weirmq/weir/plugins/basic"
@@ -25,7 +28,11 @@ var (
 		"x509":  x509.New,
 	}
 
-	integrations = config.Catalog{}
+	integrations = config.Catalog{
+		"http":  http.New,
+		"kafka": kafka.New,
+		"mqtt":  mqtt.New,
+	}
 )
 
 func main() {

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/weirmq/weir/integrations/internal/envelope"
-	"github.com/weirmq/weir/integrations/internal/relay"
 	"github.com/weirmq/weir/integrations/internal/secure"
 	"github.com/weirmq/weir/sdk"
 )
@@ -82,26 +80,6 @@ func (c config) authorization() string {
 		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password))
 	}
 	return ""
-}
-
-// secrets includes the longer words of the URL and the headers, as many services
-// take their key there and repeat it in an error.
-func (c config) secrets() relay.Secrets {
-	_, credentials, _ := strings.Cut(c.authorization(), " ")
-	secrets := relay.Secrets{c.Password, credentials}
-	if c.Signature != nil {
-		secrets = append(secrets, c.Signature.Secret)
-	}
-	_, words := splitOrigin(c.URL)
-	for _, value := range c.Headers {
-		words += " " + value
-	}
-	for word := range strings.FieldsFuncSeq(words, func(r rune) bool { return strings.ContainsRune(" /?&=;,{}\"", r) }) {
-		if decoded, _ := url.PathUnescape(word); len(word) >= 6 {
-			secrets = append(secrets, word, decoded)
-		}
-	}
-	return secrets
 }
 
 // defaultRejections are the statuses that speak of one request. Others speak of

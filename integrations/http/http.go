@@ -19,7 +19,7 @@ func New() sdk.Extension { return &webhook{} }
 type webhook struct {
 	config  config
 	shape   *shape
-	secrets relay.Secrets
+	secrets secrets
 	// client is not the host's, which follows redirects: one that turns a POST into
 	// a GET would lose the message and report success.
 	client *http.Client
@@ -54,11 +54,11 @@ func (w *webhook) Init(_ context.Context, _ sdk.Host, init *sdk.InitRequest) (_ 
 }
 
 func (w *webhook) Deliver(ctx context.Context, r *sdk.DeliverRequest) (*sdk.DeliverResponse, error) {
-	return relay.Deliver(ctx, r, w.secrets, w.deliver)
+	return relay.Deliver(ctx, r, w.deliver)
 }
 
 func (w *webhook) Command(ctx context.Context, _ *sdk.CommandRequest) (*sdk.CommandResponse, error) {
-	return relay.Check(ctx, w.secrets, w.probe)
+	return relay.Check(ctx, w.probe)
 }
 
 // probe asks with HEAD, which changes nothing. Few receivers implement it, so

@@ -69,7 +69,7 @@ func (w *webhook) send(ctx context.Context, h head, body []byte) error {
 	if err != nil {
 		says = nil // it may end in half a secret
 	}
-	return &refusal{reply.StatusCode, strings.TrimSpace(w.secrets.Hide(string(says))), retryAfter(reply.Header.Get("Retry-After"))}
+	return &refusal{reply.StatusCode, strings.TrimSpace(w.secrets.hide(string(says))), retryAfter(reply.Header.Get("Retry-After"))}
 }
 
 // withoutURL keeps a key in the path or query out of the log.

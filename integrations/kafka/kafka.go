@@ -42,7 +42,7 @@ func (c *connector) Init(_ context.Context, host sdk.Host, init *sdk.InitRequest
 	if c.access, err = newAccess(c.config, init.Files); err != nil {
 		return nil, err
 	}
-	c.source.Host, c.source.Secrets = host, relay.Secrets{c.config.SASL.Password}
+	c.source.Host = host
 	if relay.IsSink(init) {
 		if c.out, err = newOutbound(c.config, init); err != nil {
 			return nil, err
@@ -59,7 +59,7 @@ func (c *connector) Init(_ context.Context, host sdk.Host, init *sdk.InitRequest
 func (c *connector) Deliver(ctx context.Context, r *sdk.DeliverRequest) (*sdk.DeliverResponse, error) {
 	p := c.borrow()
 	defer c.giveBack(p)
-	return relay.Deliver(ctx, r, c.source.Secrets, p.deliver)
+	return relay.Deliver(ctx, r, p.deliver)
 }
 
 func (c *connector) borrow() (p *producer) {
@@ -92,7 +92,7 @@ func (c *connector) Tick(context.Context, *sdk.TickRequest) (*sdk.TickResponse, 
 }
 
 func (c *connector) Command(ctx context.Context, _ *sdk.CommandRequest) (*sdk.CommandResponse, error) {
-	return relay.Check(ctx, c.source.Secrets, c.probe)
+	return relay.Check(ctx, c.probe)
 }
 
 // probe logs in at the leaders of the topics that the configuration names. It

@@ -102,21 +102,23 @@ func (p *producer) deliver(ctx context.Context, b *relay.Batch) {
 	}
 }
 
-func (p *producer) identify(ctx context.Context) error {
-	if p.sequences != nil {
-		return nil
-	}
-	return p.cluster.askAny(ctx, func(b *sarama.Broker) error {
-		answer, err := b.InitProducerID(&sarama.InitProducerIDRequest{Version: 1, TransactionTimeout: time.Minute})
-		switch {
-		case err != nil:
+func (p *producer) identify(ctx context.Context) (err error) {
+	for attempt := 0; p.sequences == nil; attempt++ {
+		var answer *sarama.InitProducerIDResponse
+		if err = p.cluster.askAny(ctx, func(b *sarama.Broker) (err error) {
+			answer, err = b.InitProducerID(&sarama.InitProducerIDRequest{Version: 1, TransactionTimeout: time.Minute})
 			return err
-		case answer.Err != sarama.ErrNoError:
-			return fmt.Errorf("asking to write idempotently: %w", answer.Err)
+		}); err != nil {
+			return err
 		}
-		p.id, p.epoch, p.sequences = answer.ProducerID, answer.ProducerEpoch, map[place]int32{}
-		return nil
-	})
+		// A broker that has just started has yet to fetch the IDs that it hands out.
+		if answer.Err == sarama.ErrNoError {
+			p.id, p.epoch, p.sequences = answer.ProducerID, answer.ProducerEpoch, map[place]int32{}
+		} else if answer.Err != sarama.ErrOffsetsLoadInProgress || attempt == mostAttempts || relay.Sleep(ctx, retryPause<<attempt) != nil {
+			return fmt.Errorf("asking Kafka to write idempotently: %w", answer.Err)
+		}
+	}
+	return nil
 }
 
 // send makes one request of each leader.

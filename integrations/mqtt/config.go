@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -146,15 +145,6 @@ func (c config) echoes(init *sdk.InitRequest) bool {
 		sent = append(sent, prefix[:strings.LastIndex(prefix, "/")+1]+"#")
 	}
 	return slices.ContainsFunc(c.In, func(r rule) bool { return relay.OverlapsAny(r.filter(), sent) })
-}
-
-// secrets includes the query of a WebSocket's URL, where services take a token.
-func (c config) secrets() relay.Secrets {
-	secrets := relay.Secrets{c.Password}
-	if u, err := url.Parse(c.URL); err == nil {
-		secrets = append(secrets, u.RawQuery)
-	}
-	return secrets
 }
 
 // size is a number of bytes, written with or without a unit.

@@ -60,7 +60,7 @@ type received struct {
 func newConn(socket net.Conn, reader *bufio.Reader, t terms) *conn {
 	c := &conn{
 		terms: t, socket: socket, pong: make(chan struct{}, 1),
-		answers: make(chan packets.Packet, t.inFlight+2*exactlyOnceIDs), inbox: make(chan received, inboxSize), room: semaphore.NewWeighted(inboxBytes),
+		answers: make(chan packets.Packet, t.inFlight+exactlyOnceIDs), inbox: make(chan received, inboxSize), room: semaphore.NewWeighted(inboxBytes),
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.life, func() { _ = socket.Close() })

@@ -42,7 +42,7 @@ func (b *bridge) Init(_ context.Context, host sdk.Host, init *sdk.InitRequest) (
 	if b.dialer, err = newDialer(b.config, init.Files); err != nil {
 		return nil, err
 	}
-	b.host, b.source.Host, b.source.Secrets = host, host, b.config.secrets()
+	b.host, b.source.Host = host, host
 	b.memory = memory{host: host, upstream: b.dialer.address, configuredID: b.config.ClientID}
 	b.sender = sender{bridge: b, turn: newLock(), window: 1}
 	b.in = &line{bridge: b, lock: newLock(), persistent: receives}
@@ -53,7 +53,7 @@ func (b *bridge) Init(_ context.Context, host sdk.Host, init *sdk.InitRequest) (
 }
 
 func (b *bridge) Deliver(ctx context.Context, r *sdk.DeliverRequest) (*sdk.DeliverResponse, error) {
-	return relay.Deliver(ctx, r, b.source.Secrets, b.sender.deliver)
+	return relay.Deliver(ctx, r, b.sender.deliver)
 }
 
 func (b *bridge) Run(ctx context.Context, _ *sdk.RunRequest) (*sdk.RunResponse, error) {
@@ -65,7 +65,7 @@ func (b *bridge) Tick(context.Context, *sdk.TickRequest) (*sdk.TickResponse, err
 }
 
 func (b *bridge) Command(ctx context.Context, _ *sdk.CommandRequest) (*sdk.CommandResponse, error) {
-	return relay.Check(ctx, b.source.Secrets, b.probe)
+	return relay.Check(ctx, b.probe)
 }
 
 // probe never uses the bridge's own client ID, which would cut off a running one.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/eclipse/paho.golang/packets"
 
@@ -13,16 +14,15 @@ import (
 )
 
 const (
-	// exactlyOnceIDs are the packet IDs of QoS 2, from 1. Those of QoS 1 follow.
-	// They are few, as brokers take few such messages at once and 3.1.1 cannot say so.
-	exactlyOnceIDs = 16
-	waveBytes      = 1 << 20
+	// slowAnswer is the delay past which the window shrinks, so that on a slow link
+	// what is in flight still lands within a call of Deliver.
+	slowAnswer = 3 * time.Second
 	// mostStrikes is how often in a row a broker may hang up on one message.
 	mostStrikes = 5
 )
 
-// sender sends items in waves, each written at once and acknowledged whole before
-// the next. After a failure it starts again with one message and doubles.
+// sender keeps a window of messages in flight. After a failure it starts again
+// with one, and widens with each answer.
 type sender struct {
 	*bridge
 	turn   lock
@@ -44,14 +44,16 @@ func (s *sender) deliver(ctx context.Context, b *relay.Batch) {
 	}
 	// An answer that came after the call would be taken for another message's.
 	defer context.AfterFunc(ctx, func() { c.end(errSilent) })()
-	for next := 0; next < len(b.Items) && err == nil && (next == 0 || !b.Late()); {
-		var w *wave
-		if w, next = s.gather(ctx, b, c, next); len(w.items) == 0 {
-			continue
+	f := &flight{conn: c}
+	for next := 0; err == nil; {
+		if next == 0 || !b.Late() {
+			next, err = s.fill(ctx, b, f, next)
 		}
-		if err = s.release(ctx, c, w.exactlyOnce); err == nil {
-			err = s.fly(b, c, w)
+		if err != nil || len(f.open) == 0 {
+			break
 		}
+		f.flush()
+		err = s.settle(b, f)
 	}
 	if err != nil {
 		s.window = 1
@@ -59,17 +61,17 @@ func (s *sender) deliver(ctx context.Context, b *relay.Batch) {
 	}
 }
 
-// gather makes a wave of the items from next on, and returns where it stopped.
-func (s *sender) gather(ctx context.Context, b *relay.Batch, c *conn, next int) (*wave, int) {
-	w, marker := &wave{}, strings.TrimSuffix(c.clientID, s.out.suffix)
-	for ; next < len(b.Items) && w.data.Len() < waveBytes && len(w.items) < min(s.window, c.inFlight); next++ {
+// fill adds the items from next on to the flight, and returns where it stopped.
+func (s *sender) fill(ctx context.Context, b *relay.Batch, f *flight, next int) (int, error) {
+	c := f.conn
+	marker := strings.TrimSuffix(c.clientID, s.out.suffix)
+	for ; next < len(b.Items); next++ {
 		p, err := s.config.packetOf(b.Items[next], c.terms)
 		if err != nil {
 			b.Reject(next, err)
 			continue
 		}
-		// A broker may hold a QoS 2 message back until PUBREL, and let others pass it.
-		if len(w.items) > 0 && (w.exactlyOnce != (p.QoS == 2) || w.exactlyOnce && len(w.items) == exactlyOnceIDs) {
+		if !f.admits(p, min(s.window, c.inFlight)) {
 			break
 		}
 		if s.config.LoopMarker && marked(p, marker) {
@@ -77,39 +79,47 @@ func (s *sender) gather(ctx context.Context, b *relay.Batch, c *conn, next int) 
 			b.Done(next)
 			continue
 		}
+		if len(f.open) == 0 {
+			if err := s.release(ctx, c, p.QoS == 2); err != nil {
+				return next, err
+			}
+		}
 		_, comesBack := remap(s.config.In, p.Topic)
 		if s.config.LoopMarker || comesBack && (s.config.marksEchoes || slices.ContainsFunc(s.config.In, rule.shared)) {
 			p.Properties.User = append(p.Properties.User, packets.User{Key: markerName, Value: marker})
 		}
-		if err := w.add(next, p, c.terms); err != nil {
+		if err := f.add(next, p); err != nil {
 			b.Reject(next, err)
 		} else if comesBack && c.version == v311 && !s.config.BridgeProtocol {
 			s.echoes.expect(p)
 		}
 	}
-	return w, next
+	return next, nil
 }
 
-// fly sends a wave, and returns an error unless it settled every item.
-func (s *sender) fly(b *relay.Batch, c *conn, w *wave) error {
-	lost := w.exchange(c)
-	for i, item := range w.items {
-		switch answer := w.answers[i]; {
-		case !answer.final:
-			if len(w.items) == 1 {
-				s.strike(b, item, lost)
-			}
-			return lost
-		case answer.code < failure:
-			b.Done(item)
-		case answer.code == notAuthorized || answer.code == topicInvalid || answer.code == payloadInvalid:
-			b.Reject(item, &refusal{"the message", answer.code})
+// settle waits for the next answers, and returns an error if the rest must be retried.
+func (s *sender) settle(b *relay.Batch, f *flight) error {
+	landed, lost := f.land()
+	if lost != nil && len(f.open) == 1 {
+		s.strike(b, f.open[0].item, lost)
+	}
+	for _, e := range landed {
+		switch {
+		case e.code < failure:
+			b.Done(e.item)
+		case e.code == notAuthorized || e.code == topicInvalid || e.code == payloadInvalid:
+			b.Reject(e.item, &refusal{"the message", e.code})
 		default:
 			// Those behind it are sent again too, so that the last word is theirs.
-			return &refusal{"a message", answer.code}
+			_ = f.drain()
+			return &refusal{"a message", e.code}
+		}
+		if s.strikes = 0; time.Since(e.sent) > slowAnswer {
+			s.window = max(1, min(s.window, len(f.open)))
+		} else {
+			s.window = min(s.window+1, f.conn.inFlight)
 		}
 	}
-	s.window, s.strikes = min(2*s.window, mostInFlight), 0
 	return lost
 }
 
@@ -149,11 +159,7 @@ func (s *sender) release(ctx context.Context, c *conn, aboutTo bool) error {
 		err = s.memory.put(ctx, key, []byte("used"))
 	}
 	if err == nil && c.resumed && c.qos == 2 {
-		open := &wave{exactlyOnce: true, answers: make([]answer, exactlyOnceIDs)}
-		for id := range uint16(exactlyOnceIDs) {
-			c.send(&packets.Pubrel{PacketID: id + 1, Properties: &packets.Properties{}})
-		}
-		err = open.await(c, 0)
+		err = releaseAll(c)
 	}
 	c.released = err == nil
 	return err

@@ -50,7 +50,7 @@ func (b *bridge) subscribe(ctx context.Context, c *conn) (*subscriber, error) {
 	}
 	var requests []packets.Packet
 	nextID := func(filter string) uint16 {
-		id := uint16(1 + exactlyOnceIDs + mostInFlight + len(requests))
+		id := uint16(lastPublishID + 1 + len(requests))
 		s.asked[id] = filter
 		return id
 	}

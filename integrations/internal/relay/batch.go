@@ -16,7 +16,6 @@ var done = &sdk.Receipt{Outcome: sdk.Receipt_DONE}
 type Batch struct {
 	Items []*sdk.Delivery
 
-	secrets  Secrets
 	receipts []*sdk.Receipt
 	halfway  time.Time
 	failure  atomic.Pointer[sdk.Receipt]
@@ -24,8 +23,8 @@ type Batch struct {
 
 // Deliver runs send, with a context that ends a little before the call does.
 // Whatever it leaves unsettled is retried.
-func Deliver(ctx context.Context, r *sdk.DeliverRequest, secrets Secrets, send func(context.Context, *Batch)) (*sdk.DeliverResponse, error) {
-	b := &Batch{Items: r.Deliveries, secrets: secrets, receipts: make([]*sdk.Receipt, len(r.Deliveries))}
+func Deliver(ctx context.Context, r *sdk.DeliverRequest, send func(context.Context, *Batch)) (*sdk.DeliverResponse, error) {
+	b := &Batch{Items: r.Deliveries, receipts: make([]*sdk.Receipt, len(r.Deliveries))}
 	if deadline, bounded := ctx.Deadline(); bounded {
 		b.halfway = deadline.Add(-time.Until(deadline) / 2)
 	}
@@ -48,13 +47,13 @@ func (b *Batch) Done(item int) { b.receipts[item] = done }
 
 // Reject makes an item a dead letter.
 func (b *Batch) Reject(item int, why error) {
-	b.receipts[item] = &sdk.Receipt{Outcome: sdk.Receipt_REJECT, Reason: b.secrets.Hide(why.Error())}
+	b.receipts[item] = &sdk.Receipt{Outcome: sdk.Receipt_REJECT, Reason: describe(why)}
 }
 
 // Fail gives the reason why items stay unsettled, and the least time to wait.
 // The first reason stands, unless a later one asks for more time.
 func (b *Batch) Fail(why error, wait time.Duration) {
-	receipt := &sdk.Receipt{Outcome: sdk.Receipt_RETRY, Reason: b.secrets.Hide(why.Error()), RetryAfterMs: uint32(wait.Milliseconds())}
+	receipt := &sdk.Receipt{Outcome: sdk.Receipt_RETRY, Reason: describe(why), RetryAfterMs: uint32(wait.Milliseconds())}
 	for {
 		known := b.failure.Load()
 		if known != nil && known.RetryAfterMs >= receipt.RetryAfterMs || b.failure.CompareAndSwap(known, receipt) {

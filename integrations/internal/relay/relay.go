@@ -38,14 +38,14 @@ func IsSink(init *sdk.InitRequest) bool {
 }
 
 // Check answers the command "check" with what probe found.
-func Check(ctx context.Context, secrets Secrets, probe func(context.Context) (string, error)) (*sdk.CommandResponse, error) {
+func Check(ctx context.Context, probe func(context.Context) (string, error)) (*sdk.CommandResponse, error) {
 	ctx, cancel := early(ctx)
 	defer cancel()
 	found, err := probe(ctx)
 	if err != nil {
-		return &sdk.CommandResponse{Problem: secrets.Hide(err.Error())}, nil
+		return &sdk.CommandResponse{Problem: describe(err)}, nil
 	}
-	output, err := json.Marshal(map[string]string{"result": secrets.Hide(found)})
+	output, err := json.Marshal(map[string]string{"result": found})
 	return &sdk.CommandResponse{Output: string(output)}, err
 }
 
@@ -58,37 +58,8 @@ func early(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithDeadline(ctx, deadline.Add(-time.Until(deadline)/10))
 }
 
-// Secrets are the values that a target's words must not carry into a log.
-type Secrets []string
-
-// Hide returns text without them, as valid UTF-8.
-func (s Secrets) Hide(text string) string {
-	var hidden []bool
-	for _, secret := range s {
-		for from := 0; secret != ""; from++ {
-			at := strings.Index(text[from:], secret)
-			if at < 0 {
-				break
-			}
-			if from += at; hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			for i := range len(secret) {
-				hidden[from+i] = true
-			}
-		}
-	}
-	var shown strings.Builder
-	for i := range len(text) {
-		switch {
-		case hidden == nil || !hidden[i]:
-			shown.WriteByte(text[i])
-		case i == 0 || !hidden[i-1]:
-			shown.WriteString("***")
-		}
-	}
-	return strings.ToValidUTF8(shown.String(), "?")
-}
+// describe returns an error as text that protobuf can carry.
+func describe(err error) string { return strings.ToValidUTF8(err.Error(), "?") }
 
 // Sleep returns early, with an error, if ctx ends.
 func Sleep(ctx context.Context, pause time.Duration) error {

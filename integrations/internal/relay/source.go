@@ -18,8 +18,7 @@ const (
 
 // Source is the broker's end of a source.
 type Source struct {
-	Host    sdk.Host
-	Secrets Secrets
+	Host sdk.Host
 
 	problem atomic.Pointer[string]
 }
@@ -48,7 +47,7 @@ func (s *Source) Run(ctx context.Context, attempt func(context.Context) error) (
 func (s *Source) Report(err error) {
 	problem := ""
 	if err != nil {
-		problem = s.Secrets.Hide("not receiving: " + err.Error())
+		problem = "not receiving: " + describe(err)
 	}
 	s.problem.Store(&problem)
 }

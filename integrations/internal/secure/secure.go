@@ -2,14 +2,13 @@
 package secure
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/weirmq/weir/sdk"
 )
 
 // Config is the section. Its files are read from those that Init is given.
@@ -42,14 +41,12 @@ func (c Config) Load(files map[string][]byte) (*tls.Config, error) {
 	return settings, nil
 }
 
-// plain undoes what an editor may have done to PEM: a byte order mark, UTF-16,
-// other line ends and indentation.
-func plain(text []byte) (pem []byte) {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text); err == nil {
-		text = decoded
-	}
-	for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
-		pem = append(append(pem, bytes.TrimSpace(line)...), '\n')
+// plain undoes what an editor may have done to PEM, indentation included. What is
+// not text yields nothing, and so no certificate.
+func plain(data []byte) (pem []byte) {
+	text, _ := sdk.DecodeText(data)
+	for line := range strings.Lines(text) {
+		pem = append(append(pem, strings.TrimSpace(line)...), '\n')
 	}
 	return pem
 }
