@@ -94,7 +94,9 @@ func TestSourceFeedsEverySinkButItsOwn(t *testing.T) {
 		t.Fatalf("the bridge was given its own messages %v", own)
 	}
 
-	skipOnCluster(t, "all nodes share the services of one, which may stop first")
+	if clustered { // the rig's nodes share the services of one, which may stop first
+		return
+	}
 	b.restart()
 	b.integrate(integrations{"other": other.on("data/#")})
 	b.expectTaken(other, "", counting(0, 21))

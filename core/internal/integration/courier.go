@@ -29,6 +29,8 @@ type feed interface {
 	more() bool
 	// fill adds up to most items to the window.
 	fill(ctx context.Context, most int) error
+	// withdraw marks the items as finished that are no longer wanted, and reports if any is.
+	withdraw() bool
 	// record is called while finished items are still in the window, and before each
 	// wait. It returns when it wants to be called again, or 0.
 	record(ctx context.Context, waiting bool) (time.Duration, error)
@@ -83,7 +85,7 @@ func (c *courier) run(ctx context.Context, f feed) error {
 			last = e
 			w.hurry()
 		}
-		if c.expire() {
+		if c.expire() || f.withdraw() {
 			err = c.finish(finishing, f)
 			continue
 		}
@@ -173,15 +175,19 @@ func (c *courier) finish(ctx context.Context, f feed) error {
 	if _, err := f.record(ctx, false); err != nil {
 		return err
 	}
-	c.removeFinished()
-	return nil
-}
-
-func (c *courier) removeFinished() {
 	c.window.removeFinished()
 	if c.noteFailing(len(c.window.failing) > 0); c.failing {
 		c.window.detach()
 	}
+	return nil
+}
+
+// backOff waits after storage has turned out to be damaged.
+func (c *courier) backOff(ctx context.Context, what string, err error) {
+	c.noteTrouble(c.sink, what, err.Error())
+	c.noteFailing(true)
+	defer c.noteFailing(false)
+	_ = flow.Sleep(ctx, longestBackOff)
 }
 
 func (c *courier) noteFailing(failing bool) {

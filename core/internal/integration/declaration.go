@@ -112,6 +112,11 @@ func (m *Manager) Apply(change storage.Change) (err error) {
 	m.change(func(s *state) {
 		all := with(s.sinks[name], node, d, len(change.Value) > 0)
 		s.sinks = with(s.sinks, name, all, len(all) > 0)
+		for l, r := range m.readers {
+			if l.sink == name && len(all) == 0 { // its place would be wrong in a new stream
+				r.discard(errDiscarded)
+			}
+		}
 		var sinks []dispatch.Sink
 		for _, name := range s.declared() {
 			wanted := s.sinks[name].joined()

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
-	"github.com/weirmq/weir/sdk"
 )
 
 // Sync returns once every message that is published from then on, on any node,
@@ -36,7 +36,8 @@ func (m *Manager) Sync(ctx context.Context) error {
 	}
 	for _, name := range s.declared() {
 		own, declared := s.sinks[name][m.Self]
-		if declared && own.ended == 0 && (&state{view: view}).configured(name, sdk.Hook_DELIVER) == nil {
+		if declared && own.ended == 0 && !isSink(view, name) {
+			m.warnRemoved(name)
 			widening = append(widening, m.end(name, m.Self, own))
 		}
 	}
@@ -56,11 +57,16 @@ func (m *Manager) Sync(ctx context.Context) error {
 	return m.write(ctx, narrowing)
 }
 
+func isSink(view *extension.View, name string) bool {
+	return slices.Contains(view.Sinks, view.Get(name))
+}
+
+func (m *Manager) warnRemoved(sink string) {
+	m.Logger.Warn("this sink is no longer configured; its backlog is kept, and goes on growing, in case it comes back",
+		"integration", sink, "for", Grace)
+}
+
 func (m *Manager) end(sink string, node uint64, d declaration) storage.Change {
-	if node == m.Self {
-		m.Logger.Warn("this sink is no longer configured here; its backlog is kept, and goes on growing, in case it comes back",
-			"integration", sink, "for", Grace)
-	}
 	d.ended = m.Now().UnixMilli()
 	return d.change(sink, node)
 }
@@ -130,7 +136,11 @@ func (m *Manager) tidy(ctx context.Context, name string) error {
 			changes = append(changes, m.end(name, node, all[node]))
 		}
 	}
-	if len(current) > 0 && len(changes) > 0 && !current.joined().equal(all.joined()) {
+	switch {
+	case len(changes) == 0:
+	case len(current) == 0:
+		m.warnRemoved(name)
+	case !current.joined().equal(all.joined()):
 		if err := m.Engine.AwaitDispatch(ctx); err != nil {
 			return err
 		}
@@ -151,10 +161,10 @@ func (m *Manager) Discard(ctx context.Context, name string) error {
 		return err
 	}
 	all := m.state.Load().sinks[name]
-	switch configured := (&state{view: m.Extensions.View()}).configured(name, sdk.Hook_DELIVER) != nil; {
+	switch {
 	case len(all) == 0:
 		return notFound("sink", name)
-	case configured || all.reclaimTime().IsZero():
+	case isSink(m.Extensions.View(), name) || all.reclaimTime().IsZero():
 		return control.Refusal(fmt.Sprintf("the sink %q is in use; remove it from every node's configuration first", name))
 	}
 	m.Logger.Warn("deleting the backlog and the dead letters of a sink that is no longer configured", "integration", name)

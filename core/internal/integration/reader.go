@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -30,11 +31,13 @@ type reader struct {
 	added atomic.Uint64
 	// next is the Seq to read from, and end where the mailbox is known to reach.
 	next, end uint64
-	// savedNext and savedAt describe the last save, and unsaved says that items
-	// have finished since.
-	savedNext uint64
-	savedAt   time.Time
-	unsaved   bool
+	// passed is beyond every item that has finished, or has been saved as in flight.
+	passed uint64
+	// unsaved says that progress has changed since savedAt.
+	unsaved bool
+	savedAt time.Time
+	// discard ends the reader of a stream that is about to be deleted.
+	discard context.CancelCauseFunc
 
 	// These are for others to read. oldest is in Unix milliseconds.
 	behind                       atomic.Bool
@@ -57,20 +60,38 @@ func (m *Manager) Added(sink string, partition int, end uint64) {
 // on backlogs will remove that in the end.
 func (m *Manager) read(ctx context.Context, l lane, term uint64) {
 	for ctx.Err() == nil {
-		r := &reader{courier: m.newCourier(l.sink), mailbox: m.mailbox(l), term: term}
-		m.mu.Lock()
-		m.readers[l] = r
-		m.mu.Unlock()
-		if err := r.work(ctx); ctx.Err() == nil {
-			m.noteTrouble(l.sink, "a sink's backlog cannot be read; trying again", err.Error())
-			r.noteFailing(true)
-			_ = flow.Sleep(ctx, longestBackOff)
-			r.noteFailing(false)
+		if s := m.readOnce(ctx, l, term); s.sinks[l.sink] == nil {
+			select {
+			case <-s.replaced:
+			case <-ctx.Done():
+			}
 		}
-		m.mu.Lock()
-		delete(m.readers, l)
-		m.mu.Unlock()
 	}
+}
+
+var errDiscarded = errors.New("the sink's stream is deleted")
+
+// readOnce runs a reader if the sink is declared, and returns the state in which it looked.
+func (m *Manager) readOnce(ctx context.Context, l lane, term uint64) *state {
+	r := &reader{courier: m.newCourier(l.sink), mailbox: m.mailbox(l), term: term}
+	ctx, r.discard = context.WithCancelCause(ctx)
+	defer r.discard(nil)
+	m.mu.Lock()
+	s := m.state.Load()
+	m.readers[l] = r
+	m.mu.Unlock()
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.readers, l)
+	}()
+	if s.sinks[l.sink] == nil {
+		return s
+	}
+	if err := r.work(ctx); ctx.Err() == nil {
+		r.backOff(ctx, "a sink's backlog cannot be read; trying again", err)
+	}
+	return s
 }
 
 func (r *reader) work(ctx context.Context) error {
@@ -82,7 +103,7 @@ func (r *reader) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.next, r.savedNext, r.end = max(1, contents.Next), max(1, contents.Next), contents.End
+	r.next, r.passed, r.end = max(1, contents.Next), max(1, contents.Next), contents.End
 	r.kept.Store(int64(len(contents.Kept)))
 	r.take(contents.Kept)
 
@@ -92,13 +113,15 @@ func (r *reader) work(ctx context.Context) error {
 	defer cancel()
 	measuring.Go(func() { r.measureAlways(ctx) })
 	err = r.run(ctx, r)
-	if _, declared := r.state.Load().sinks[r.sink]; declared && r.unsaved && r.life.Err() == nil {
+	if r.unsaved && r.life.Err() == nil && !errors.Is(context.Cause(ctx), errDiscarded) {
 		saving, cancel := context.WithTimeout(r.life, patience)
 		defer cancel()
-		_ = r.save(saving, false, true) // a failure costs only repeats
+		_ = r.save(saving, true) // a failure costs only repeats
 	}
 	return err
 }
+
+func (r *reader) withdraw() bool { return false }
 
 func (r *reader) more() bool {
 	if added := r.added.Swap(0); added > 0 {
@@ -152,36 +175,39 @@ func (r *reader) show() {
 
 func (r *reader) record(ctx context.Context, waiting bool) (time.Duration, error) {
 	r.show()
+	for i := range r.window.items {
+		if it := &r.window.items[i]; it.finished {
+			r.passed = max(r.passed, it.Seq+1)
+		}
+	}
 	// What waits in the window is saved as in flight, or it could be shed, counted as
 	// dropped, and delivered all the same.
-	holding := len(r.window.items) > 0 && (waiting || r.failing)
-	r.unsaved = r.unsaved || !waiting || holding && r.savedNext < r.next
-	if !r.unsaved {
+	if (waiting || r.failing) && len(r.window.items) > 0 && r.passed < r.next {
+		r.passed, r.unsaved = r.next, true
+	}
+	if r.unsaved = r.unsaved || !waiting; !r.unsaved {
 		return 0, nil
 	}
 	if early := saveDelayInCluster - time.Since(r.savedAt); r.clustered() && early > 0 {
 		return early, nil
 	}
-	return 0, r.save(ctx, holding, false)
+	return 0, r.save(ctx, false)
 }
 
-// save keeps in flight what is unfinished behind the last item that has finished, or
-// else all that is in hand.
-func (r *reader) save(ctx context.Context, all, durable bool) error {
-	items := r.window.items
+func (r *reader) save(ctx context.Context, durable bool) error {
 	progress := storage.Progress{Mailbox: r.mailbox, Epoch: r.term, Next: r.next}
-	for i := len(items) - 1; !all && i >= 0 && !items[i].finished && items[i].retries == 0 && items[i].Seq >= r.savedNext; i-- {
-		progress.Next = items[i].Seq
-	}
-	for i := 0; i < len(items) && items[i].Seq < progress.Next; i++ {
-		if !items[i].finished {
-			progress.Keep = append(progress.Keep, items[i].Seq)
+	for i := range r.window.items {
+		if it := &r.window.items[i]; it.Seq >= r.passed {
+			progress.Next = it.Seq
+			break
+		} else if !it.finished {
+			progress.Keep = append(progress.Keep, it.Seq)
 		}
 	}
 	if err := r.Engine.Save(ctx, progress, durable); err != nil {
 		return err
 	}
-	r.savedNext, r.savedAt, r.unsaved = progress.Next, time.Now(), false
+	r.savedAt, r.unsaved = time.Now(), false
 	r.kept.Store(int64(len(progress.Keep)))
 	r.untrimmed.Store(true)
 	return nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
@@ -28,8 +27,7 @@ func (m *Manager) redeliver(ctx context.Context, sink string) {
 			err = r.run(ctx, r)
 		}
 		if ctx.Err() == nil {
-			m.noteTrouble(sink, "a sink's dead letters cannot be read; trying again", err.Error())
-			_ = flow.Sleep(ctx, longestBackOff)
+			r.backOff(ctx, "a sink's dead letters cannot be read; trying again", err)
 		}
 	}
 }
@@ -65,21 +63,25 @@ func (r *redelivery) fill(ctx context.Context, most int) error {
 	return r.write(ctx, orphans)
 }
 
-// record removes the letters that are done or have expired, and lets go of those that
-// an operator has deleted.
-func (r *redelivery) record(ctx context.Context, waiting bool) (time.Duration, error) {
-	var done []letterKey
+// withdraw lets go of the letters that an operator has deleted.
+func (r *redelivery) withdraw() (found bool) {
 	r.dead.with(r.sink, func(s *shelf) {
 		for i := range r.window.items {
 			if it := &r.window.items[i]; !s.isMarked(it.key()) {
-				it.finished = true
-			} else if it.finished && !it.rejected {
-				done = append(done, it.key())
+				it.finished, it.rejected, found = true, true, true
 			}
 		}
 	})
-	if waiting {
-		r.removeFinished()
+	return found
+}
+
+// record removes the letters that are done or have expired.
+func (r *redelivery) record(ctx context.Context, _ bool) (time.Duration, error) {
+	var done []letterKey
+	for i := range r.window.items {
+		if it := &r.window.items[i]; it.finished && !it.rejected {
+			done = append(done, it.key())
+		}
 	}
 	return 0, r.write(ctx, removalOf(r.sink, done))
 }

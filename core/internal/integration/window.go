@@ -33,7 +33,7 @@ type item struct {
 	// time and deadline are in Unix milliseconds.
 	time, deadline int64
 	retries        uint32
-	// One that is finished is done, expired or rejected.
+	// rejected says of a finished one that its dead letter, if any, is to stay as it is.
 	finished, rejected bool
 	// detached says that it shares no memory with what it was read with.
 	detached bool

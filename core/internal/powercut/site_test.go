@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/engine"
+	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/storage/embedded"
 	"github.com/weirmq/weir/core/internal/transport"
 	"github.com/weirmq/weir/internal/testrig/fleet"
@@ -23,6 +24,7 @@ type site struct {
 	partitions int
 	fleet      *fleet.Fleet
 	broker     *fleet.Switch
+	extensions *extension.Set
 
 	machine *machine
 	// teardown has the steps that release the current broker, last to first.
@@ -87,7 +89,7 @@ func (s *site) recover() *engine.Engine {
 
 	gate := access.NewGate(access.Config{
 		Listeners: map[string]access.Policy{"mqtt": {Anonymous: true}}, Applications: []string{fleet.Applications},
-	}, nil)
+	}, s.extensions)
 
 	// A machine may come back with another number of cores.
 	e, err := engine.Start(ctx, engine.Config{
