@@ -8,7 +8,7 @@ WASM_CARGO := --locked --target wasm32-unknown-unknown
 
 # The first two folders exist where the usual compilers cannot build WASM. Cargo
 # would warn about make's flags.
-GUEST_ENV := MAKEFLAGS= PATH='$(RUST_HOME)/bin:/opt/homebrew/opt/llvm/bin:$(PATH)' CARGO_TARGET_DIR='$(CACHE)/cargo'
+GUEST_ENV := MAKEFLAGS= PATH='$(RUST_HOME)/bin:/opt/homebrew/opt/llvm/bin:$(PATH)' CARGO_TARGET_DIR='$(CURDIR)/bin/cargo'
 
 GO_EXAMPLES := bin/examples/auth-go.wasm bin/examples/file-sink
 
@@ -33,8 +33,8 @@ rust-examples: | bin/examples
 	@echo cargo build --release $(WASM_CARGO)
 	@cd $(EXAMPLES) && env $(GUEST_ENV) cargo build --quiet --release $(WASM_CARGO)
 	@for name in auth-rust registry validator; do \
-		built='$(CACHE)'/cargo/wasm32-unknown-unknown/release/$$(echo $$name | tr - _).wasm; \
-		cmp -s "$$built" bin/examples/$$name.wasm || cp "$$built" bin/examples/$$name.wasm || exit; \
+		built=bin/cargo/wasm32-unknown-unknown/release/$$(echo $$name | tr - _).wasm; \
+		cmp -s $$built bin/examples/$$name.wasm || cp $$built bin/examples/$$name.wasm || exit; \
 	done
 
 bin/examples/auth-go.wasm: | bin/examples

@@ -66,6 +66,7 @@ func linesAboutGoModules(text string) (lines [][]string) {
 			lines = append(lines, words)
 		}
 	}
+	slices.SortFunc(lines, slices.Compare)
 	return lines
 }
 

@@ -6,4 +6,5 @@ export * from "./contract";
 export { Extension, handle, register, weir_abi_1_protobuf } from "./extension";
 export { Host } from "./host";
 export { Json } from "./json";
+export { nowUnixMs, randomBytes } from "./system";
 export { fromUtf8, sameSecret, toUtf8, validLevel } from "./text";

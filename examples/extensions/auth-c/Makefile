@@ -4,4 +4,4 @@ CLANG ?= clang
 .PHONY: build
 build:
 	$(CLANG) --target=wasm32 -std=c11 -O2 -Wall -Wextra -ffreestanding -nostdlib -mbulk-memory \
-		-Wl,--no-entry,--stack-first $(CFLAGS) -o $(OUT) auth.c json.c
+		-Wl,--no-entry,--stack-first $(CFLAGS) -o $(OUT) $(wildcard *.c)

@@ -1,26 +1,15 @@
 // An authenticator for Weir that admits the users in its configuration. It is
 // written against the bare ABI, with no SDK and no C library.
 #include "json.h"
+#include "memory.h"
 #include "weir.h"
 
-enum { MAX_USERS = 4096, PAGE = 65536 };
+enum { MAX_USERS = 4096 };
 
 static struct {
   Text name, password;
 } users[MAX_USERS];
 static size_t user_count;
-
-// The linker's name for where free memory starts.
-extern char heap_base __asm__("__heap_base");
-static char *unused = &heap_base;
-
-// Reads the request into free memory. If that cannot grow, the read traps.
-static Text read_request(size_t length) {
-  size_t pages = ((size_t)unused + length) / PAGE + 1, have = __builtin_wasm_memory_size(0);
-  if (pages > have) __builtin_wasm_memory_grow(0, pages - have);
-  weir_read(unused, length);
-  return (Text){unused, length};
-}
 
 static int answer(Text response) {
   weir_write(response.data, response.length);
@@ -30,7 +19,6 @@ static int answer(Text response) {
 static int fail(Text error) { return !answer(error); }
 
 static int init(Text request) {
-  unused += request.length; // the users stay where they were read
   Text config = json_text(json_get(request, TEXT("config")));
   for (Text key, section; json_next(&config, &key, &section);) {
     if (!same(key, TEXT("\"users\""))) {
@@ -50,6 +38,7 @@ static int init(Text request) {
     }
   }
   if (!user_count) return fail(TEXT("config.users: name at least one, as {NAME: PASSWORD}"));
+  keep();
   return answer(TEXT("{\"hooks\": [\"AUTHENTICATE\"]}"));
 }
 
@@ -72,7 +61,9 @@ static int authenticate(Text request) {
 void weir_abi_1_json(void) {}
 
 int handle(int op, size_t length) {
-  Text request = read_request(length);
+  release();
+  Text request = {allocate(length), length};
+  weir_read(request.data, length);
   switch (op) {
   case CALL_INIT:
     return init(request);

@@ -1,5 +1,7 @@
 #include "json.h"
 
+#include "memory.h"
+
 bool same(Text a, Text b) {
   size_t differences = a.length ^ b.length;
   for (size_t i = 0; i < a.length && i < b.length; i++) differences |= (unsigned char)(a.data[i] ^ b.data[i]);
@@ -82,6 +84,7 @@ Text json_text(Text value) {
   Text text = {value.data, 0};
   if (!value.length || place("{[n", value.data[0]) >= 0) return text;
   if (value.data[0] != '"') return value;
+  text.data = allocate(value.length);
   for (Text rest = {value.data + 1, value.length - 2}; rest.length;) {
     char c = take(&rest, 1).data[0];
     if (c == '\\') append_utf8(&text, take_escape(&rest));
@@ -91,7 +94,7 @@ Text json_text(Text value) {
 }
 
 Text base64_decode(Text text) {
-  Text bytes = {text.data, 0};
+  Text bytes = {allocate(text.length), 0};
   unsigned bits = 0, count = 0;
   for (size_t i = 0; i < text.length && text.data[i] != '='; i++) {
     bits = bits << 6 | (unsigned)place("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", text.data[i]);

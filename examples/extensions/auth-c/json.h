@@ -23,11 +23,10 @@ bool json_next(Text *object, Text *key, Text *value);
 // Returns the value under a key that needs no escapes. It is empty if absent.
 Text json_get(Text object, Text name);
 
-// Decodes a string in place, so call it once, and after every json_get on the
-// object around it. A number or a boolean is its own text, and all else is empty.
+// Decodes a string. A number or a boolean is its own text, and all else is empty.
 Text json_text(Text value);
 
-// Decodes base64 in place.
+// Decodes the text of a bytes field.
 Text base64_decode(Text text);
 
 #endif

@@ -45,6 +45,8 @@ impl Extension for Registry {
             url: self.url.clone(),
             headers: vec![Pair::new("Content-Type", "application/json")],
             body: body.to_string().into(),
+            // A redirect would take the password along, or end at a page that says 200.
+            no_redirects: true,
             ..Default::default()
         })?;
         Ok(match reply.status {
