@@ -17,7 +17,7 @@ import (
 	"github.com/weirmq/weir/sdk"
 )
 
-// Version is what Init declares. A test may set it before serving.
+// Version is what Init declares. $PROBE_VERSION sets it in ServeIfPlugin.
 var Version = "1.0"
 
 // Config is the probe's configuration.

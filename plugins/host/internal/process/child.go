@@ -129,13 +129,17 @@ func (c *child) watch(beat time.Duration) {
 		case <-c.gone:
 			return
 		case <-ticker.C:
+			c.beat(beat)
 		}
-		switch silence, overdue := c.ping(); {
-		case silence >= silentBeats:
-			c.process.kill(fmt.Errorf("it answered nothing for %v", silentBeats*beat))
-		case overdue >= overdueBeats:
-			c.process.kill(fmt.Errorf("a call was still running %v after it was cancelled", overdueBeats*beat))
-		}
+	}
+}
+
+func (c *child) beat(length time.Duration) {
+	switch silence, overdue := c.ping(); {
+	case silence >= silentBeats:
+		c.process.kill(fmt.Errorf("it answered nothing for %v", silentBeats*length))
+	case overdue >= overdueBeats:
+		c.process.kill(fmt.Errorf("a call was still running %v after it was cancelled", overdueBeats*length))
 	}
 }
 
