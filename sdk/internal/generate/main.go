@@ -1,6 +1,7 @@
 // Command generate compiles sdk.proto in the current folder to the types of the
 // Go, Rust and AssemblyScript SDKs. It does the work of protoc and
-// protoc-gen-go-lite, so that only Go is needed.
+// protoc-gen-go-lite, so that only Go is needed. It also adds what is new in the
+// .proto files to the list of what is promised.
 package main
 
 import (
@@ -8,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 
 	"github.com/aperturerobotics/protobuf-go-lite/compiler/protogen"
@@ -18,6 +18,7 @@ import (
 	_ "github.com/aperturerobotics/protobuf-go-lite/features/unmarshal"
 	"github.com/aperturerobotics/protobuf-go-lite/generator"
 	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/linker"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
@@ -36,21 +37,32 @@ func main() {
 	for path, text := range files {
 		err = errors.Join(err, os.WriteFile(path, []byte(text), 0o644))
 	}
+	if err == nil {
+		err = recordPromises(".")
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
 		os.Exit(1)
 	}
 }
 
-// generate returns the text of each generated file, by its path within dir.
-func generate(dir string) (map[string]string, error) {
+func compile(dir string, names ...string) (linker.Files, error) {
 	compiler := protocompile.Compiler{
 		Resolver:       &protocompile.SourceResolver{ImportPaths: []string{dir}},
 		SourceInfoMode: protocompile.SourceInfoStandard,
 	}
-	files, err := compiler.Compile(context.Background(), source)
+	files, err := compiler.Compile(context.Background(), names...)
 	if err != nil {
-		return nil, fmt.Errorf("compile %s: %w", filepath.Join(dir, source), err)
+		return nil, fmt.Errorf("compile in %s: %w", dir, err)
+	}
+	return files, nil
+}
+
+// generate returns the text of each generated file, by its path within dir.
+func generate(dir string) (map[string]string, error) {
+	files, err := compile(dir, source)
+	if err != nil {
+		return nil, err
 	}
 	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
 		FileToGenerate: []string{source},

@@ -43,11 +43,13 @@ func script(t *testing.T, text string) Program {
 	return p
 }
 
-func rewrite(t *testing.T, p Program, text string) {
+func rewrite(t *testing.T, p Program, text string) { put(t, p, "#!/bin/sh\n"+text, 0o700) }
+
+func put(t *testing.T, p Program, content string, mode os.FileMode) {
 	// A fork by another test would inherit the open file, and make it busy.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	check(t, os.WriteFile(filepath.Join(p.Dir, "next"), []byte("#!/bin/sh\n"+text), 0o700))
+	check(t, os.WriteFile(filepath.Join(p.Dir, "next"), []byte(content), mode))
 	check(t, os.Rename(filepath.Join(p.Dir, "next"), filepath.Join(p.Dir, "plugin")))
 }
 

@@ -4,11 +4,9 @@ package process
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -47,8 +45,8 @@ func TestWhatIsNoPluginIsRefusedWithTheFix(t *testing.T) {
 	t.Parallel()
 	file := func(content string, mode os.FileMode) Program {
 		p := script(t, "")
-		check(t, os.WriteFile(filepath.Join(p.Dir, "other"), []byte(content), mode))
-		return Program{Command: []string{"./other"}, Dir: p.Dir}
+		put(t, p, content, mode)
+		return p
 	}
 	for want, p := range map[string]Program{
 		"the command is empty": {},
@@ -62,12 +60,7 @@ func TestWhatIsNoPluginIsRefusedWithTheFix(t *testing.T) {
 		"cannot be reached":                script(t, "echo \"1|1|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc\"; exec cat"),
 		"Weir, which starts it by itself":  script(t, `WEIR_PLUGIN=other exec "$PROBE"`),
 	} {
-		var err error
-		// Another test's fork may hold the new file open for a moment.
-		eventually(t, "the file is free", func() bool {
-			_, err = New(p).Start(t.Context(), &sdktest.Host{}, &sdk.InitRequest{})
-			return !errors.Is(err, syscall.ETXTBSY)
-		})
+		_, err := New(p).Start(t.Context(), &sdktest.Host{}, &sdk.InitRequest{})
 		contains(t, err, want)
 	}
 	_, err := newSupervisor(Program{Command: []string{"cat"}}, 5*time.Millisecond).Start(t.Context(), &sdktest.Host{}, &sdk.InitRequest{})
