@@ -66,11 +66,15 @@ func (g *Gate) Authenticate(ctx context.Context, r Request) Verdict {
 	if r.Pending != nil {
 		policy.Chain = []string{r.Pending.extension}
 	}
+	passes := ""
 	for _, name := range policy.Chain {
 		verdict, decided, err := g.ask(ctx, r, name)
 		if err != nil {
 			verdict = Verdict{Reason: codec.ServerUnavailable, Detail: "failed: " + r.quote(err.Error())}
 		} else if !decided {
+			if verdict.Detail != "" {
+				passes += fmt.Sprintf("; extension %q passed: %s", name, r.quote(verdict.Detail))
+			}
 			continue
 		}
 		if verdict.Reason.Failed() {
@@ -78,9 +82,14 @@ func (g *Gate) Authenticate(ctx context.Context, r Request) Verdict {
 		}
 		return verdict
 	}
-	return g.undecided(r, policy)
+	verdict := g.undecided(r, policy)
+	if verdict.Reason.Failed() {
+		verdict.Detail += passes
+	}
+	return verdict
 }
 
+// ask gives the extension's own reason as the Detail if it has not decided.
 func (g *Gate) ask(ctx context.Context, r Request, name string) (verdict Verdict, decided bool, err error) {
 	authenticator := g.extensions.View().Get(name)
 	if authenticator == nil {
@@ -88,7 +97,7 @@ func (g *Gate) ask(ctx context.Context, r Request, name string) (verdict Verdict
 	}
 	response, err := authenticator.Authenticate(ctx, r.forExtension())
 	if err != nil || response.GetDecision() == sdk.Decision_NEXT && r.Pending == nil {
-		return verdict, false, err
+		return Verdict{Detail: response.GetReason()}, false, err
 	}
 	if verdict, err = g.interpret(r, name, response); err != nil {
 		authenticator.Fault(sdk.Hook_AUTHENTICATE, err)

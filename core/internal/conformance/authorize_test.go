@@ -160,6 +160,31 @@ func TestScreenedMessagesOutliveTheirConnection(t *testing.T) {
 	watcher.expect(want...)
 }
 
+// A screening that fans out to more than one turn may send is finished in the next.
+func TestScreeningLongerThanATurn(t *testing.T) {
+	skipOnCluster(t, "every message is logged there")
+	b, _ := startAuthorizing(t, nil)
+	var watchers []*client
+	for i := range 48 {
+		watchers = append(watchers, b.subscriber(v5, fmt.Sprint("watcher-", i), "#", 0))
+	}
+	c, topic := b.publisher(), strings.Repeat("a", 60_000)
+	c.Publish(aliased(1, message(topic, "", 0)))
+	c.Ping()
+	b.recheck(&sdk.RecheckRequest{ClientIds: []string{c.id}})
+	var packets []codec.Packet
+	for _, p := range series("", 0, 0, 5) {
+		packets = append(packets, aliased(1, p))
+	}
+	c.Send(packets...)
+	watchers[0].expect(message(topic, "", 0))
+	watchers[0].expect(series(topic, 0, 0, 5)...)
+	c.Ping()
+	for _, w := range watchers {
+		w.Close()
+	}
+}
+
 // In MQTT 3 a refusal closes the connection: what came before it is acknowledged,
 // and nothing after it is taken.
 func TestRefusalInTheMiddleOfARead(t *testing.T) {

@@ -30,8 +30,8 @@ type outgoing struct {
 // startStale is start for a message that has waited, and that the client may
 // have lost the permission for since.
 func (c *Conn) startStale(msg *message.Message, tag dispatch.Tag, seq uint64, loan lent) {
-	// A member that loses the permission loses its seat, and its loans with that.
-	if loan.seat != nil || c.mayStillReceive(msg.Topic) {
+	// A member that an authorizer denies loses its seat, and its loans with that.
+	if loan.seat != nil && c.grant.MayReceive(msg.Topic) || c.mayStillReceive(msg.Topic) {
 		c.start(msg, tag, seq, loan)
 	} else {
 		c.skip(msg, control.NotAuthorized, loan)
