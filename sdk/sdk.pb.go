@@ -1489,7 +1489,8 @@ type AuthorizeResponse struct {
 	// Recheck. 0: not at all.
 	CacheMs *uint32 `protobuf:"varint,3,opt,name=cache_ms,json=cacheMs,proto3,oneof" json:"cacheMs,omitempty"`
 	// With an allowed subscription: it receives only topics that these allow.
-	// Absent: all that its filter matches.
+	// Absent: all that its filter matches. A shared subscription is refused unless
+	// they allow all of it.
 	Narrow *TopicRules `protobuf:"bytes,4,opt,name=narrow,proto3" json:"narrow,omitempty"`
 }
 

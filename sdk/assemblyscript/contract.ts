@@ -777,7 +777,8 @@ export class AuthorizeResponse {
   cacheMs: i64 /* -1: absent */ = -1;
   /**
    * With an allowed subscription: it receives only topics that these allow.
-   * Absent: all that its filter matches.
+   * Absent: all that its filter matches. A shared subscription is refused unless
+   * they allow all of it.
    */
   narrow: TopicRules | null = null;
 

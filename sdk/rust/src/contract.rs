@@ -478,7 +478,8 @@ message! {
         /// Recheck. 0: not at all.
         cache_ms: Option<u32> = 3,
         /// With an allowed subscription: it receives only topics that these allow.
-        /// Absent: all that its filter matches.
+        /// Absent: all that its filter matches. A shared subscription is refused unless
+        /// they allow all of it.
         narrow: Option<TopicRules> = 4,
     }
 }
