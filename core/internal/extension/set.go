@@ -116,6 +116,7 @@ func (s *Set) change(edit func(running map[string]*Extension) bool) bool {
 		return false
 	}
 	next := newView(running)
+	s.view.Store(next)
 	for _, e := range next.All {
 		if previous := old.Get(e.Name); previous != e {
 			e.record.noteLoad(previous != nil)
@@ -123,7 +124,6 @@ func (s *Set) change(edit func(running map[string]*Extension) bool) bool {
 			s.background.Go(e.watchFiles)
 		}
 	}
-	s.view.Store(next)
 	close(old.Replaced)
 	for _, e := range old.All {
 		if next.Get(e.Name) != e {
