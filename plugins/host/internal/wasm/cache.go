@@ -11,8 +11,12 @@ import (
 	"time"
 )
 
-// cachedModules is how many compiled modules are kept: those last loaded.
-const cachedModules = 16
+// The cache keeps the modules that were last loaded, and any that another broker
+// or extension may be loading now.
+const (
+	cachedModules = 16
+	recently      = time.Hour
+)
 
 var cacheEntry = regexp.MustCompile(`^module-[0-9a-f]{32}$`)
 
@@ -24,9 +28,9 @@ func (m *module) compileWithCache(binary []byte, dir string) error {
 	}
 	sum := sha256.Sum256(binary)
 	entry := filepath.Join(dir, fmt.Sprintf("module-%x", sum[:16]))
+	_ = os.Chtimes(entry, time.Time{}, time.Now())
 	problem := m.compile(binary, entry)
 	if problem == nil {
-		_ = os.Chtimes(entry, time.Time{}, time.Now())
 		pruneCache(dir)
 		return nil
 	}
@@ -48,6 +52,8 @@ func pruneCache(dir string) {
 	}
 	slices.SortFunc(modules, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, old := range modules[min(len(modules), cachedModules):] {
-		_ = os.RemoveAll(filepath.Join(dir, old.Name()))
+		if time.Since(old.ModTime()) > recently {
+			_ = os.RemoveAll(filepath.Join(dir, old.Name()))
+		}
 	}
 }

@@ -66,19 +66,25 @@ func TestEndlessCallsHoldUpNeitherTheCollectorNorOtherCalls(t *testing.T) {
 			}
 			cancel()
 			stopped.Wait()
-			if held := len(l.pool.module.cores); held != 0 {
+			if held := len(l.pool.module.cores.all) + len(l.pool.module.cores.old); held != 0 {
 				t.Errorf("%d cores are still held", held)
 			}
 		})
 	}
 }
 
-func TestALongCallNeedsACore(t *testing.T) {
-	l := start(t, guest.Authenticator(guest.Forever()), Config{CPUTime: 20 * time.Millisecond})
-	for range cap(l.pool.module.cores) {
-		l.pool.module.cores <- struct{}{}
+func TestALongCallNeedsACoreAndAYoungOneGoesFirst(t *testing.T) {
+	l := start(t, guest.Authenticator(guest.Forever()), Config{CPUTime: youth / 2})
+	fill := func(queue chan struct{}) {
+		for range cap(queue) {
+			queue <- struct{}{}
+		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	fill(l.pool.module.cores.old)
+	expectError(t, l.provoke(t.Context()), "it computed for more than")
+
+	fill(l.pool.module.cores.all)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*youth)
 	defer cancel()
 	if err := l.provoke(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"runtime"
 	"time"
 )
 
@@ -14,6 +13,8 @@ const (
 	// longestCharge bounds what is charged between two checks. A guest gets to the
 	// next much sooner, so the rest is time in which the machine ran something else.
 	longestCharge = 5 * time.Millisecond
+	// shortestWait tells a host service that waited from one that only computed.
+	shortestWait = 100 * time.Microsecond
 	// grace is for a guest to return in, after a host service told it that its call
 	// is over. That keeps the instance, which may be costly to replace.
 	grace = 5 * time.Millisecond
@@ -26,35 +27,25 @@ func (h halted) Unwrap() error { return h.error }
 
 func halt(format string, arguments ...any) { panic(halted{fmt.Errorf(format, arguments...)}) }
 
-// clock holds one call to its deadline and its CPU time, and shares the cores.
-//
-// A short call just runs. One that outlasts a turn must hold one of its module's
-// cores, which are fewer than the machine's, and queues again after each turn. So
-// however many instances spin, the broker's goroutines wait behind few of them.
+// clock holds one call to its deadline and its CPU time. A call that outlasts a
+// turn needs a seat for each further one.
 type clock struct {
-	ctx   context.Context
-	cores chan struct{}
+	ctx  context.Context
+	seat seat
 
-	since                time.Time
-	used, limit          time.Duration
-	turnEnds, graceEnds  time.Duration
-	holdsCore, isWaiting bool
+	since               time.Time
+	used, limit         time.Duration
+	turnEnds, graceEnds time.Duration
+	isWaiting           bool
 }
 
 func (c *clock) start(ctx context.Context, limit time.Duration) {
-	*c = clock{ctx: ctx, cores: c.cores, since: time.Now(), limit: limit, turnEnds: turn}
+	*c = clock{ctx: ctx, seat: c.seat, since: time.Now(), limit: limit, turnEnds: turn}
 }
 
 func (c *clock) stop() {
-	c.leaveCore()
+	c.seat.leave()
 	c.ctx = context.Background()
-}
-
-func (c *clock) leaveCore() {
-	if c.holdsCore {
-		<-c.cores
-		c.holdsCore = false
-	}
 }
 
 func (c *clock) charge() {
@@ -81,17 +72,8 @@ func (c *clock) check() {
 }
 
 func (c *clock) nextTurn() {
-	if c.holdsCore && c.used > 50*turn && runtime.GOMAXPROCS(0) == 1 {
-		// Go looks at the network only every 10 ms while a goroutine can run.
-		time.Sleep(turn / 10)
-	}
-	c.leaveCore()
-	runtime.Gosched()
-	select {
-	case c.cores <- struct{}{}:
-		c.holdsCore = true
-	case <-c.ctx.Done():
-		halt("it was stopped in mid-call: %w", c.ctx.Err())
+	if err := c.seat.takeTurn(c.ctx, c.used); err != nil {
+		halt("it was stopped in mid-call: %w", err)
 	}
 	c.since, c.turnEnds = time.Now(), c.used+turn
 }
@@ -99,7 +81,7 @@ func (c *clock) nextTurn() {
 // pause stops the clock for a wait.
 func (c *clock) pause() {
 	c.charge()
-	c.leaveCore()
+	c.seat.leave()
 	c.isWaiting = true
 }
 
@@ -107,7 +89,14 @@ func (c *clock) resume() {
 	if !c.isWaiting {
 		return
 	}
-	c.since, c.isWaiting = time.Now(), false
+	waited := time.Since(c.since)
+	c.since, c.isWaiting = c.since.Add(waited), false
+	if waited < shortestWait {
+		c.used += waited
+	}
+	if c.used >= turn { // it has left its seat
+		c.turnEnds = c.used
+	}
 	if c.graceEnds == 0 && c.ctx.Err() != nil {
 		c.graceEnds = c.used + grace
 	}

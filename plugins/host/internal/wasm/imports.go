@@ -108,17 +108,12 @@ func (i *instance) log(memory api.Memory, stack []uint64) {
 
 func (i *instance) serve(memory api.Memory, stack []uint64) {
 	call, request := sdk.Call(api.DecodeI32(stack[0])), view(memory, "call", stack[1], stack[2])
-	// Only these wait. The others are work that the guest has the broker do.
-	free := call != sdk.Call_CALL_LOG && call != sdk.Call_CALL_METRIC
 	response, err := remote.Serve(i.clock.ctx, i.module.host, call, func(m remote.Message) error {
 		if len(request) > i.mostBytes() {
 			return fmt.Errorf("it has more than %s", size(int64(i.mostBytes())))
 		}
-		err := i.module.encoding.unmarshal(request, m, i.mostValues())
-		if free {
-			i.clock.pause()
-		}
-		return err
+		defer i.clock.pause()
+		return i.module.encoding.unmarshal(request, m, i.mostValues())
 	})
 	i.clock.resume()
 	if err == nil {

@@ -57,7 +57,7 @@ func (i *instance) mostValues() int { return baseValues + i.requestSize }
 
 // start makes an instance and calls its Init.
 func (m *module) start(ctx context.Context) (*instance, *sdk.InitResponse, error) {
-	i := &instance{module: m, memory: memory{module: m}, clock: clock{cores: m.cores}, stderr: console{level: slog.LevelWarn}}
+	i := &instance{module: m, memory: memory{module: m}, clock: clock{seat: seat{cores: m.cores}}, stderr: console{level: slog.LevelWarn}}
 	i.self = context.WithValue(context.Background(), instanceKey{}, i)
 	declared := &sdk.InitResponse{}
 	err := i.run(ctx, m.startTime(), i.instantiate)
@@ -105,7 +105,7 @@ func (i *instance) call(ctx context.Context, call sdk.Call, request []byte, resp
 	if call == sdk.Call_CALL_INIT {
 		limit = i.module.startTime()
 	}
-	i.input, i.requestSize, i.memory.refused = request, len(request), false
+	i.input, i.requestSize, i.memory.shortage = request, len(request), ""
 	i.stack = [2]uint64{uint64(call), uint64(len(request))}
 	i.room.Set(meter.Stack)
 	err := i.run(ctx, limit, func() error { return i.handle.CallWithStack(i.self, i.stack[:]) })
@@ -162,11 +162,8 @@ func (i *instance) explain(err error) error {
 	if words := i.stderr.lastWords(i.module.host.Logger()); words != "" {
 		what += "; it printed: " + words
 	}
-	switch held := int64(len(i.memory.data)); {
-	case i.memory.refused:
-		what += fmt.Sprintf("; its instances together ran out of their %s of memory, so set instances", size(i.module.totalMemory))
-	case held > i.module.memory/2:
-		what += fmt.Sprintf("; it had %s of memory and the limit is %s, so it may need more", size(held), size(i.module.memory))
+	if i.memory.shortage != "" {
+		what += "; " + i.memory.shortage
 	}
 	return errors.New(what)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 	"strings"
 	"sync/atomic"
 
@@ -35,8 +34,7 @@ type module struct {
 
 	// memoryInUse is the bytes of all instances' memories.
 	memoryInUse atomic.Int64
-	// cores has an element for each long call that is computing.
-	cores chan struct{}
+	cores       cores
 }
 
 // load returns when ctx ends, though the compiler cannot be interrupted.
@@ -45,7 +43,7 @@ func load(ctx context.Context, c Config, host sdk.Host) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &module{limits: l, host: host, cores: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)-1))}
+	m := &module{limits: l, host: host, cores: newCores()}
 	done := make(chan error)
 	go func() {
 		err := m.prepare(c)
@@ -126,7 +124,6 @@ func (m *module) compile(binary []byte, cacheDir string) (err error) {
 	}()
 	config := wazero.NewRuntimeConfig().
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst).
-		WithMemoryLimitPages(uint32(m.memory / pageSize)).
 		WithDebugInfoEnabled(false)
 	if cacheDir != "" {
 		if m.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
@@ -152,7 +149,7 @@ func (m *module) close() {
 
 func size(bytes int64) string {
 	if bytes < 1<<20 {
-		return fmt.Sprintf("%.4gKiB", float64(bytes)/(1<<10))
+		return fmt.Sprintf("%dKiB", bytes>>10)
 	}
-	return fmt.Sprintf("%.4gMiB", float64(bytes)/(1<<20))
+	return fmt.Sprintf("%gMiB", float64(10*bytes>>20)/10)
 }

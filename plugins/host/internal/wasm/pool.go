@@ -35,9 +35,12 @@ type pool struct {
 	// instanceMemory is what the last instance had when it was returned.
 	instanceMemory int64
 	// startProblem is why the last start failed, until it is time for another.
-	startProblem   error
-	ticks, ticking int
-	reaper         *time.Timer
+	startProblem error
+	// ticks counts the broker's. New instances go without the one that broke one of
+	// them, or they would be replaced without end.
+	ticks, fatalTick int
+	ticking          int
+	reaper           *time.Timer
 }
 
 // loan is the answer to a call that waits.

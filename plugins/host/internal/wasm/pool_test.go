@@ -158,3 +158,12 @@ func TestAPoolWhoseInitFailsRecovers(t *testing.T) {
 		l.expectLogged(t, "got-close", 0)
 	})
 }
+
+func TestATickThatTrapsLeavesThePoolUsable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := start(t, before(narrated(), guest.On(sdk.Call_CALL_TICK, guest.Trap)), Config{})
+		expectError(t, l.Call(t.Context(), sdk.Call_CALL_TICK, &sdk.TickRequest{}, &sdk.TickResponse{}), "trapped")
+		l.expectAllow(t, nil)
+		l.expectLogged(t, "got-init", 3)
+	})
+}

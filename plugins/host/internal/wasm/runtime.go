@@ -52,7 +52,7 @@ func (c Config) limits() (limits, error) {
 	case l.instances < 0:
 		return l, fmt.Errorf("instances is %d; set it above zero", l.instances)
 	}
-	l.memory -= l.memory % pageSize
+	l.memory = min(l.memory-l.memory%pageSize, mostMemory-pageSize) // its size must fit 32 bits
 	if l.totalMemory = l.memory * int64(min(c.Instances, 1<<30)); c.Instances == 0 {
 		l.totalMemory = max(defaultTotalMemory, 2*l.memory)
 	}

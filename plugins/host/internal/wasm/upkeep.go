@@ -45,7 +45,7 @@ func (p *pool) start() {
 	ctx, cancel := context.WithTimeout(p.life, upkeepTime)
 	defer cancel()
 	p.mu.Lock()
-	ticks := p.ticks
+	ticks, fatalTick := p.ticks, p.fatalTick
 	p.mu.Unlock()
 	i, _, err := p.module.start(ctx)
 	if err != nil {
@@ -53,11 +53,14 @@ func (p *pool) start() {
 		return
 	}
 	// The broker follows Init with a Tick, and a guest may count on that.
-	if i.ticks = ticks; ticks > 0 {
+	if i.ticks = ticks; ticks > fatalTick {
 		p.sendTick(i)
 	}
 	p.mu.Lock()
 	p.instances++
+	if i.broken {
+		p.fatalTick = ticks
+	}
 	if p.reaper == nil && p.life.Err() == nil {
 		p.reaper = time.AfterFunc(idleTime, p.reap)
 	}

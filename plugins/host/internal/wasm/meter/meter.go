@@ -9,6 +9,7 @@ package meter
 import (
 	"bytes"
 	"errors"
+	"math"
 )
 
 // What a rewritten module has in addition.
@@ -153,7 +154,7 @@ func (m *rewriter) room() uint32   { return m.globals + 1 }
 
 // function makes room for the added import in the numbering of functions.
 func (m *rewriter) function(r *reader) uint32 {
-	index := r.index(m.imports + uint32(len(m.functions)))
+	index := r.index(math.MaxUint32)
 	if index >= m.imports {
 		index++
 	}
