@@ -30,7 +30,8 @@ func (e *evaluation) decide(request *sdk.AuthorizeRequest) *sdk.AuthorizeRespons
 	}
 	// A failure is cached too, or a client could have a slow policy run without pause.
 	response = &sdk.AuthorizeResponse{Decision: sdk.Decision_DENY, Reason: e.err.Error(), CacheMs: new(uint32(briefCacheMs))}
-	if errors.Is(e.err, errSlow) {
+	if e.ctx.Err() != nil {
+		// The policy may not be at fault, and a denial would end a subscription for good.
 		response.Decision = sdk.Decision_UNAVAILABLE
 	}
 	return response

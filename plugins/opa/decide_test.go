@@ -79,8 +79,8 @@ func TestASlowDecisionDenies(t *testing.T) {
 	check(t, err)
 	response := r.publish("a")
 	expect(t, response, "took too long")
-	if response.Decision != sdk.Decision_UNAVAILABLE || response.CacheMs == nil {
-		t.Errorf("it must not count as final: %s", asJSON(response))
+	if response.Decision != sdk.Decision_DENY || response.CacheMs == nil {
+		t.Errorf("want a denial that is not kept for ever: %s", asJSON(response))
 	}
 
 	r, err = tryLoad(t, `{"time_limit": "1h"}`, files{"p.rego": header + endless})
@@ -89,7 +89,9 @@ func TestASlowDecisionDenies(t *testing.T) {
 	go cancel()
 	response, err = r.Authorize(ctx, request(sdk.Action_PUBLISH, "a"))
 	check(t, err)
-	expect(t, response, "took too long")
+	if response.Decision != sdk.Decision_UNAVAILABLE {
+		t.Errorf("an abandoned decision must not count as final: %s", asJSON(response))
+	}
 }
 
 func TestNarrowing(t *testing.T) {

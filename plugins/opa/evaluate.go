@@ -16,9 +16,7 @@ const valueVar = ast.Var("value")
 
 // stepsPerClockReading keeps the clock out of short evaluations, which therefore
 // never fail because the machine was busy.
-const stepsPerClockReading = 256
-
-var errSlow = errors.New("the policy took too long")
+const stepsPerClockReading = 1024
 
 // evaluation asks a program about one input. Each rule is worked out once.
 type evaluation struct {
@@ -58,7 +56,7 @@ func (e *evaluation) value(prepared ast.Body) (value ast.Value) {
 		return nil
 	})
 	if e.stopped {
-		e.err = fmt.Errorf("%w: stopped after %v", errSlow, time.Since(e.started).Round(time.Millisecond))
+		e.err = fmt.Errorf("the policy took too long: stopped after %v", time.Since(e.started).Round(time.Millisecond))
 	} else if failure, ok := errors.AsType[*topdown.Error](err); ok {
 		e.err = errors.New("the policy failed: " + located(failure.Location, failure.Message))
 	} else if err != nil {

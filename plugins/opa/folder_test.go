@@ -23,9 +23,10 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		"p.rego:3: conflicting rule":                        {"p.rego": header + "allow := false", "d.json": `{"weir": {"authz": {"allow": true}}}`},
 		"deny must be a rule without arguments":             {"p.rego": header + "deny(x) := x"},
 		"p.rego: line 3 is not UTF-8":                       {"p.rego": header + "# caf\xe9"},
-		"d.json:3: not JSON":                                {"d.json": "{\n\"a\": 1,\n}"},
+		"d.json:3: not JSON":                                {"d.json": "{ /*\n*/ \"a\": 1,\n}"},
 		"d.json:2: not JSON":                                {"d.json": "{}\n{}"},
 		"d.yaml: yaml: line 2":                              {"d.yaml": "a: 1\n b: [\n"},
+		"d.yaml:3: a data file holds one":                   {"d.yaml": "a: 1\n---\nb: 2"},
 		"d.yaml: a data file at the top":                    {"d.yaml": "- a"},
 		"b.json: another file also sets data.a.x":           {"a/d.yaml": "x: 1", "b.json": `{"a": {"x": 2}}`},
 		"tenants/a/p.rego:1: a file in tenants/a/":          {"tenants/a/p.rego": header + "allow := true"},
@@ -41,7 +42,7 @@ func TestDataLoadsAtItsFolder(t *testing.T) {
 	r := load(t, files{
 		"p.rego":       header + "deny := json.marshal([data.top, data.a, data.list])",
 		"any.json":     `{"top": 12345678901234567890, "a": {"b": {"x": 1}}}`,
-		"a/b/some.yml": "z: 2",
+		"a/b/some.yml": "---\nz: 2\n---\n",
 		"list/l.yaml":  "[p, q]",
 		"empty.yaml":   "# nothing yet", "empty.json": "\n", "empty.rego": "# nothing yet\n",
 		"p_test.rego": "not Rego", "README.md": "\xff", "p.rego~": "not Rego",
@@ -75,8 +76,8 @@ func TestFilesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := load(t, files{
-				"p.rego": save("# A comment.\n" + header + "allow if [input.topic, data.a, data.b] == [`é\nx`, `é`, `é`]\n"),
-				"a.json": save("{\n\"a\": \"é\"\n}\n"),
+				"p.rego": save("# A comment.\n" + header + "allow if [input.topic, data.a, data.b] == [`é\nx`, `é\"//#`, `é`]\n"),
+				"a.json": save("// One.\n{ /* Two,\n\"three\". */\n\"a\": \"é\\\"//#\" # Four.\n}\n"),
 				"b.yaml": save("# A comment.\nb: é\n"),
 			})
 			expect(t, r.publish("é\nx"), "")

@@ -43,11 +43,11 @@ func addLibrary(modules map[string]*ast.Module) bool {
 // useNativeLibrary turns calls of the library into calls of the same functions in
 // Go, which take a small part of the time. A test holds the two to the same answers.
 func useNativeLibrary(compiler *ast.Compiler) {
-	declarations := map[string]*ast.Builtin{}
-	for name, builtin := range natives() {
-		declarations[name] = builtin.Decl
+	capabilities := compiler.Capabilities()
+	for _, builtin := range natives() {
+		capabilities.Builtins = append(capabilities.Builtins, builtin.Decl)
 	}
-	compiler.WithBuiltins(declarations).WithStageAfterID(ast.StageResolveRefs, ast.CompilerStageDefinition{
+	compiler.WithStageAfterID(ast.StageResolveRefs, ast.CompilerStageDefinition{
 		Name: "UseNativeLibrary",
 		Stage: func(c *ast.Compiler) *ast.Error {
 			for _, module := range c.Modules {

@@ -15,9 +15,9 @@ matches(filter, topic) if {
 # METADATA
 # description: The outer filter matches every topic that the inner one does. Use it to allow.
 covers(outer, inner) if {
+	not _hides(outer, inner)
 	wide := _levels(outer)
 	narrow := _levels(inner)
-	not _hides(outer, inner)
 	_lengths_fit(wide, narrow)
 	every i, part in _fixed(wide) {
 		part in {"+", narrow[i]}
@@ -27,10 +27,10 @@ covers(outer, inner) if {
 # METADATA
 # description: Some topic matches both filters. Use it to deny.
 overlaps(first, second) if {
-	a := _levels(first)
-	b := _levels(second)
 	not _hides(first, second)
 	not _hides(second, first)
+	a := _levels(first)
+	b := _levels(second)
 	_reaches(a, b)
 	_reaches(b, a)
 	every i, part in array.slice(_fixed(a), 0, count(_fixed(b))) {
@@ -39,6 +39,7 @@ overlaps(first, second) if {
 }
 
 # METADATA
+# scope: document
 # description: |
 #   A name or a whole number as the text of exactly one literal level. It is
 #   undefined if the name is empty, starts with "$" or has a "+", "#" or "/".
@@ -78,6 +79,8 @@ _fixed(levels) := [part | some part in levels; part != "#"]
 
 # A wildcard in the first level does not match a "$" (MQTT-4.7.2-1).
 _hides(filter, other) if {
+	is_string(filter)
+	is_string(other)
 	startswith(other, "$")
 	strings.any_prefix_match(filter, ["+", "#"])
 }

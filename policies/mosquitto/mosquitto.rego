@@ -7,8 +7,6 @@ import data.weir.topics
 # Every subscription is granted, and receives only what the client may read.
 allow if input.action == "subscribe"
 
-narrow := {"allow": (acl_own("read") | acl_pattern_reads), "deny": (acl_own("deny") | acl_pattern_cuts)}
-
 # A client's own lines come before the patterns, and in each a deny comes first.
 allow if {
 	input.action == "publish"
@@ -25,6 +23,8 @@ deny contains "a deny line of the ACL has the topic" if {
 	input.action == "publish"
 	acl_covered(acl_own("deny"), input.topic)
 }
+
+narrow := {"allow": (acl_own("read") | acl_pattern_reads), "deny": (acl_own("deny") | acl_pattern_cuts)}
 
 acl_own(access) := {filter | some filter in data.mosquitto.users[input.client.identity][access]} if {
 	input.client.identity != ""
