@@ -13,9 +13,8 @@ import (
 const (
 	// mostServed bounds the calls that one side answers at once. More get an error.
 	mostServed = 8192
-	// keptWorkers is how many goroutines stay for the next request: growing a new
-	// one's stack costs more than many a call.
-	keptWorkers = 256
+	// keptWorkers is how many idle goroutines stay for the next request.
+	keptWorkers = 64
 )
 
 var (
@@ -48,28 +47,55 @@ func (p *Peer) accept(request frame) error {
 		j.ctx, j.cancel = context.WithCancel(context.Background())
 	}
 	p.serving[request.id] = j.cancel
-	select {
-	case p.idle <- j:
-	default:
-		go p.work(j)
-	}
+	p.jobs = append(p.jobs, j)
+	p.summon()
 	return nil
 }
 
-func (p *Peer) work(j job) {
-	p.answer(j)
-	defer p.workers.Add(-1)
-	if p.workers.Add(1) > keptWorkers {
+// summon keeps one worker on its way for as long as jobs wait, in case those at
+// work block. If they do not, few goroutines do all the work, and spare many the
+// growing of a stack, which costs more than most calls. It needs the lock.
+func (p *Peer) summon() {
+	if p.summoned || len(p.jobs) == 0 {
 		return
 	}
-	for {
+	p.summoned = true
+	if last := len(p.parked) - 1; last >= 0 {
+		p.parked[last] <- struct{}{}
+		p.parked = p.parked[:last]
+	} else {
+		go p.work()
+	}
+}
+
+func (p *Peer) work() {
+	for bell := make(chan struct{}, 1); p.drain(bell); {
 		select {
-		case next := <-p.idle:
-			p.answer(next)
+		case <-bell:
 		case <-p.ended:
 			return
 		}
 	}
+}
+
+// drain does jobs until none waits, and reports whether the worker is parked.
+func (p *Peer) drain(bell chan struct{}) bool {
+	p.mu.Lock()
+	p.summoned = false
+	for len(p.jobs) > 0 {
+		j := p.jobs[0]
+		p.jobs[0], p.jobs = job{}, p.jobs[1:]
+		p.summon()
+		p.mu.Unlock()
+		p.answer(j)
+		p.mu.Lock()
+	}
+	defer p.mu.Unlock()
+	if len(p.parked) == keptWorkers {
+		return false
+	}
+	p.parked = append(p.parked, bell)
+	return true
 }
 
 func (p *Peer) answer(j job) {

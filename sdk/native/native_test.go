@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -133,6 +134,41 @@ func TestCallsShareABatchAndEndInAnyOrder(t *testing.T) {
 			far.send(frame{kind: kindResponse, id: r.id, body: r.body})
 		}
 		synctest.Wait()
+	})
+}
+
+func TestACallThatBlocksOrEndsItsGoroutineHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		far := farEnd{make(chan []byte), make(chan []byte)}
+		defer close(far.in)
+		newPeer(far, func(*Peer) Handler {
+			return func(ctx context.Context, call sdk.Call, _ []byte) ([]byte, error) {
+				switch call {
+				case sdk.Call_CALL_RUN:
+					<-ctx.Done()
+				case sdk.Call_CALL_CLOSE:
+					runtime.Goexit()
+				}
+				return nil, nil
+			}
+		})
+		for id := uint64(0); id < 1000; {
+			var frames []frame
+			for _, call := range append(slices.Repeat([]sdk.Call{sdk.Call_CALL_RUN}, 2*keptWorkers), sdk.Call_CALL_CLOSE, sdk.Call_CALL_TICK) {
+				id++
+				frames = append(frames, frame{kind: kindRequest, id: id, call: uint64(call)})
+			}
+			far.send(frames...)
+			kinds := map[uint64]uint64{}
+			for len(kinds) < 2 {
+				for _, f := range far.receive(t) {
+					kinds[f.id] = f.kind
+				}
+			}
+			if kinds[id-1] != kindError || kinds[id] != kindResponse {
+				t.Fatalf("got %v", kinds)
+			}
+		}
 	})
 }
 

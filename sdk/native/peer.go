@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/weirmq/weir/sdk"
@@ -34,11 +33,9 @@ type Peer struct {
 	stream  stream
 	handler Handler
 	// wake tells the writer that the queue is no longer empty.
-	wake chan struct{}
-	// idle hands a request to a goroutine that has finished an earlier one.
-	idle    chan job
-	workers atomic.Int32
-	ended   chan struct{}
+	wake      chan struct{}
+	ended     chan struct{}
+	mailboxes sync.Pool
 
 	mu    sync.Mutex
 	cause error
@@ -48,6 +45,10 @@ type Peer struct {
 	// waiting has this side's calls, and serving the other's.
 	waiting map[uint64]chan frame
 	serving map[uint64]context.CancelFunc
+	// jobs are the requests that no worker has taken, and parked the idle workers.
+	jobs     []job
+	parked   []chan struct{}
+	summoned bool
 	// cancelled counts, for each such call that has not ended, the pings since.
 	cancelled map[uint64]int
 	// silence counts the pings since the other side last answered anything.
@@ -56,9 +57,10 @@ type Peer struct {
 
 func newPeer(s stream, handler func(*Peer) Handler) *Peer {
 	p := &Peer{
-		stream: s, wake: make(chan struct{}, 1), idle: make(chan job), ended: make(chan struct{}),
+		stream: s, wake: make(chan struct{}, 1), ended: make(chan struct{}),
 		waiting: map[uint64]chan frame{}, serving: map[uint64]context.CancelFunc{}, cancelled: map[uint64]int{},
 	}
+	p.mailboxes.New = func() any { return make(chan frame, 1) }
 	p.handler = handler(p)
 	go func() { p.end(p.read()) }()
 	go p.write()
@@ -75,8 +77,6 @@ func (p *Peer) Cause() error {
 	return p.cause
 }
 
-var mailboxes = sync.Pool{New: func() any { return make(chan frame, 1) }}
-
 // Call makes a call and returns its response. It returns when ctx ends, except
 // that it waits for a source's Run, which must have stopped before another starts.
 func (p *Peer) Call(ctx context.Context, call sdk.Call, request []byte) ([]byte, error) {
@@ -91,8 +91,8 @@ func (p *Peer) Call(ctx context.Context, call sdk.Call, request []byte) ([]byte,
 		// Rounded up, so that the caller's time is up first.
 		out.timeoutMs = uint64(max(time.Until(deadline), 0)/time.Millisecond) + 1
 	}
-	mailbox := mailboxes.Get().(chan frame)
-	defer mailboxes.Put(mailbox)
+	mailbox := p.mailboxes.Get().(chan frame)
+	defer p.mailboxes.Put(mailbox)
 
 	p.mu.Lock()
 	if p.cause != nil {
