@@ -44,7 +44,7 @@ func (b *bridge) Init(_ context.Context, host sdk.Host, init *sdk.InitRequest) (
 	}
 	b.host, b.source.Host = host, host
 	b.memory = memory{host: host, upstream: b.dialer.address, configuredID: b.config.ClientID}
-	b.sender = sender{bridge: b, turn: newLock(), window: 1}
+	b.sender = sender{bridge: b, turn: newLock(), window: 1, suspects: map[string]int{}}
 	b.in = &line{bridge: b, lock: newLock(), persistent: receives}
 	if b.out = b.in; init.Node != "" {
 		b.out = &line{bridge: b, lock: newLock(), suffix: "-" + init.Node}

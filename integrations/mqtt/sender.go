@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,9 @@ const (
 	// slowAnswer is the delay past which the window shrinks, so that on a slow link
 	// what is in flight still lands within a call of Deliver.
 	slowAnswer = 3 * time.Second
-	// mostStrikes is how often in a row a broker may hang up on one message.
-	mostStrikes = 5
+	// mostStrikes is how often a broker may hang up on one message.
+	mostStrikes  = 5
+	mostSuspects = 1000
 )
 
 // sender keeps a window of messages in flight. After a failure it starts again
@@ -27,26 +29,30 @@ type sender struct {
 	*bridge
 	turn   lock
 	window int
-	// suspect is the ID of the last message on which, alone, the broker hung up.
-	suspect string
-	strikes int
+	// suspects are the items, by ID, that were the oldest in flight when the broker
+	// hung up. Each then flies alone, and the count is of the hang-ups since.
+	suspects map[string]int
 }
 
 func (s *sender) deliver(ctx context.Context, b *relay.Batch) {
-	if err := s.turn.take(ctx); err != nil {
-		return
-	}
-	defer s.turn.release()
+	// A call that connected only once its turn came could do so after a reload.
 	c, err := s.out.open(ctx)
 	if err != nil {
 		b.Fail(err, 0)
+		return
+	}
+	if s.turn.take(ctx) != nil {
+		return
+	}
+	defer s.turn.release()
+	if err = context.Cause(c.life); err == nil && b.Late() {
 		return
 	}
 	// An answer that came after the call would be taken for another message's.
 	defer context.AfterFunc(ctx, func() { c.end(errSilent) })()
 	f := &flight{conn: c}
 	for next := 0; err == nil; {
-		if next == 0 || !b.Late() {
+		if !b.Late() {
 			next, err = s.fill(ctx, b, f, next)
 		}
 		if err != nil || len(f.open) == 0 {
@@ -71,7 +77,7 @@ func (s *sender) fill(ctx context.Context, b *relay.Batch, f *flight, next int) 
 			b.Reject(next, err)
 			continue
 		}
-		if !f.admits(p, min(s.window, c.inFlight)) {
+		if !f.admits(p, min(s.window, c.inFlight)) || len(f.open) > 0 && (s.suspected(b, next) || s.suspected(b, f.open[0].item)) {
 			break
 		}
 		if s.config.LoopMarker && marked(p, marker) {
@@ -100,10 +106,11 @@ func (s *sender) fill(ctx context.Context, b *relay.Batch, f *flight, next int) 
 // settle waits for the next answers, and returns an error if the rest must be retried.
 func (s *sender) settle(b *relay.Batch, f *flight) error {
 	landed, lost := f.land()
-	if lost != nil && len(f.open) == 1 {
-		s.strike(b, f.open[0].item, lost)
+	if lost != nil {
+		s.strike(b, f, lost)
 	}
 	for _, e := range landed {
+		delete(s.suspects, idOf(b, e.item))
 		switch {
 		case e.code < failure:
 			b.Done(e.item)
@@ -114,7 +121,7 @@ func (s *sender) settle(b *relay.Batch, f *flight) error {
 			_ = f.drain()
 			return &refusal{"a message", e.code}
 		}
-		if s.strikes = 0; time.Since(e.sent) > slowAnswer {
+		if time.Since(e.sent) > slowAnswer {
 			s.window = max(1, min(s.window, len(f.open)))
 		} else {
 			s.window = min(s.window+1, f.conn.inFlight)
@@ -125,19 +132,31 @@ func (s *sender) settle(b *relay.Batch, f *flight) error {
 
 // strike rejects a message on which the broker keeps hanging up, which is the
 // only way that MQTT 3.1.1 has to refuse one.
-func (s *sender) strike(b *relay.Batch, item int, lost error) {
+func (s *sender) strike(b *relay.Batch, f *flight, lost error) {
 	refused, explained := errors.AsType[*refusal](lost)
 	if errors.Is(lost, errSilent) || errors.Is(lost, errLeft) || explained && !slices.Contains(objections, refused.code) {
 		return
 	}
-	if id := b.Items[item].Message.GetId() + b.Items[item].Event.GetId(); id != s.suspect {
-		s.suspect, s.strikes = id, 0
+	if len(s.suspects) >= mostSuspects {
+		clear(s.suspects)
 	}
-	if s.strikes++; s.strikes < mostStrikes {
-		return
+	item := f.open[0].item
+	id := idOf(b, item)
+	if len(f.open) > 1 {
+		s.suspects[id] = 0
+	} else if s.suspects[id]++; s.suspects[id] == mostStrikes {
+		delete(s.suspects, id)
+		b.Reject(item, fmt.Errorf("the broker hung up on this message %d times; check its permissions, and max_packet_size, max_qos and retain: %w", mostStrikes, lost))
 	}
-	s.strikes = 0
-	b.Reject(item, fmt.Errorf("the broker hung up on this message %d times; check its permissions, and max_packet_size, max_qos and retain: %w", mostStrikes, lost))
+}
+
+func (s *sender) suspected(b *relay.Batch, item int) bool {
+	_, listed := s.suspects[idOf(b, item)]
+	return listed
+}
+
+func idOf(b *relay.Batch, item int) string {
+	return cmp.Or(b.Items[item].Message.GetId(), b.Items[item].Event.GetId())
 }
 
 // objections are the reasons to disconnect that may be about one message.

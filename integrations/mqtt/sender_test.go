@@ -75,6 +75,8 @@ func TestBrokerThatTakesLess(t *testing.T) {
 	b := standin.Start(t, New(), standin.Sink(`{'url': 'mqtt://%s', 'version': '3.1.1'}`, m.Addr))
 	for range mostStrikes - 1 {
 		b.Deliver("R", large, at(1, "t", "next"))
+		b.Deliver("D", at(1, "t", "another's"))
+		expect(t, watcher, "t=another's")
 	}
 	standin.Contains(t, b.Deliver("XR", large, at(1, "t", "next"))[0].Reason, "max_packet_size")
 	b.Deliver("D", at(1, "t", "next"))
@@ -116,12 +118,15 @@ func TestSecureTransports(t *testing.T) {
 	ca := certs.NewCA(t, "ca")
 	server, own := ca.Leaf("server"), ca.Leaf("edge")
 	secure := fmt.Sprintf("cafile %s\ncertfile %s\nkeyfile %s\nrequire_certificate true", ca.CertFile, server.CertFile, server.KeyFile)
-	m := mosquitto.Start(t, secure)
-	setup := standin.Sink(`{'url': 'mqtts://%s', 'tls': {'ca_file': %q, 'cert_file': %q, 'key_file': %q}}`, m.Addr, ca.CertFile, own.CertFile, own.KeyFile)
-	setup.Files = []string{ca.CertFile, own.CertFile, own.KeyFile}
-	b := standin.Start(t, New(), setup)
-	equal(t, b.Check(), "")
-	b.Deliver("D", at(1, "t", ""))
+	web := mosquitto.FreePort(t)
+	m := mosquitto.Start(t, secure, fmt.Sprintf("listener %d 127.0.0.1\nprotocol websockets\nsocket_domain ipv4", web), secure)
+	for _, url := range []string{"mqtts://" + m.Addr, fmt.Sprintf("wss://127.0.0.1:%d/mqtt", web)} {
+		setup := standin.Sink(`{'url': %q, 'tls': {'ca_file': %q, 'cert_file': %q, 'key_file': %q}}`, url, ca.CertFile, own.CertFile, own.KeyFile)
+		setup.Files = []string{ca.CertFile, own.CertFile, own.KeyFile}
+		b := standin.Start(t, New(), setup)
+		equal(t, b.Check(), "")
+		b.Deliver("D", at(1, "t", ""), at(2, "t", strings.Repeat("x", 100_000)))
+	}
 	standin.Contains(t, standin.Start(t, New(), standin.Sink(`{'url': 'mqtts://%s'}`, m.Addr)).Check(), "certificate")
 
 	offered := make(chan []string, 1)
