@@ -20,9 +20,10 @@ build:
 	CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
 
 # The authenticators that also run as WASM modules.
+PLUGINS ?= bin/plugins
 plugins-wasm:
 	for name in jwt x509 http; do \
-		GOOS=wasip1 GOARCH=wasm $(GO) build -buildmode=c-shared -trimpath -ldflags=-s -o bin/plugins/$$name.wasm ./plugins/$$name/wasm || exit; \
+		GOOS=wasip1 GOARCH=wasm $(GO) build -buildmode=c-shared -trimpath -ldflags=-s -o $(PLUGINS)/$$name.wasm ./plugins/$$name/wasm || exit; \
 	done
 
 run: build

@@ -49,7 +49,9 @@ func (a *authenticator) Init(_ context.Context, host sdk.Host, request *sdk.Init
 	if c.CacheSize < 0 {
 		return nil, errors.New("config.cache_size: must be 0 or more")
 	}
-	a.verified, _ = lru.New[login, struct{}](c.CacheSize) // it fails only for 0
+	if c.CacheSize > 0 {
+		a.verified, _ = lru.New[login, struct{}](c.CacheSize) // it fails only for a size below one
+	}
 	if a.Store, err = credential.Open(host, c.Config, request.Files, func(string) error { return nil }); err != nil {
 		return nil, err
 	}

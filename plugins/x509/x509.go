@@ -3,7 +3,9 @@
 package x509
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +28,25 @@ type rule struct {
 	Issuer *conditions `json:"issuer"`
 	Deny   bool        `json:"deny"`
 	Grant  grant.Terms `json:"grant"`
+}
+
+// UnmarshalJSON refuses a condition without a value, as an unset variable leaves
+// it: taken for absent, it would match every certificate.
+func (r *rule) UnmarshalJSON(data []byte) error {
+	type plain rule
+	var keys map[string]any
+	if err := cmp.Or(grant.Decode(data, (*plain)(r)), json.Unmarshal(data, &keys)); err != nil {
+		return err
+	}
+	issuer, _ := keys["issuer"].(map[string]any)
+	for prefix, section := range map[string]map[string]any{"": keys, "issuer.": issuer} {
+		for key, value := range section {
+			if value == nil {
+				return fmt.Errorf("%s%s: is empty; give it a value, or leave the key out", prefix, key)
+			}
+		}
+	}
+	return nil
 }
 
 // New returns the extension.
