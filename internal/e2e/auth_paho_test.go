@@ -93,8 +93,9 @@ func (w *authWorld) tryRenewal(t *testing.T, b *weir.Broker) {
 	lasting := func(subject string, life time.Duration) []byte {
 		return []byte(w.token(t, jwt.MapClaims{"sub": subject, "exp": time.Now().Add(life).Unix()}))
 	}
-	authPaho(t, b.Addr("tokens"), "JWT", lasting("pump", -time.Minute), nil, codec.BadUsernameOrPassword)
-	client, _ := authPaho(t, b.Addr("tokens"), "JWT", lasting("pump", time.Hour), nil, codec.Success)
+	idle := &scramAuther{} // Paho wants a handler, although a token draws no challenge
+	authPaho(t, b.Addr("tokens"), "JWT", lasting("pump", -time.Minute), idle, codec.BadUsernameOrPassword)
+	client, _ := authPaho(t, b.Addr("tokens"), "JWT", lasting("pump", time.Hour), idle, codec.Success)
 	authAgain(t, client, "JWT", lasting("pump", 2*time.Hour), codec.Success)
 	authAgain(t, client, "JWT", lasting("valve", 2*time.Hour), codec.NotAuthorized)
 }

@@ -86,7 +86,8 @@ func (w *authWorld) passAndFail(t *testing.T, operated, served *weir.Broker) {
 		try("valve", authPassword, codec.BadUsernameOrPassword)
 	})
 
-	served.AwaitLog(`the token is for the audience`)
+	served.AwaitLog("rules[0] denies the certificate")
+	served.AwaitLog("no rule matches the certificate")
 	for _, secret := range []string{authPassword, w.secret, "eyJ", "$scram$10000"} {
 		if strings.Contains(served.Process.Stderr.String()+operated.Process.Stderr.String(), secret) {
 			t.Errorf("the log has %q", secret)

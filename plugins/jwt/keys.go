@@ -75,7 +75,7 @@ func (c *config) fixedKeys(files map[string][]byte) (keys []key, err error) {
 		}
 		keys = append(keys, secret...)
 	}
-	secrets, err := readKeys(files, c.SecretFile, func(text string) ([]key, error) { return c.parseSecret(strings.TrimSpace(text)) })
+	secrets, err := readKeys(files, c.SecretFile, c.parseSecret)
 	if err != nil {
 		return nil, fmt.Errorf("config.secret_file: %w", err)
 	}
@@ -97,7 +97,7 @@ func readKeys(files map[string][]byte, names []string, parse func(text string) (
 			var found []key
 			text, err := sdk.DecodeText(files[file])
 			if err == nil {
-				found, err = parse(text)
+				found, err = parse(tidy(text))
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", file, err)
@@ -109,6 +109,23 @@ func readKeys(files map[string][]byte, names []string, parse func(text string) (
 		}
 	}
 	return keys, nil
+}
+
+// tidy drops blank lines, comments, and the indentation of a key that was pasted
+// from YAML. A file's only line is no comment: a secret may start with any sign.
+func tidy(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if len(lines) == 1 {
+		return lines[0]
+	}
+	var kept []string
+	for _, line := range lines {
+		// A line of base64 may start with two slashes, but has no space.
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !strings.HasPrefix(line, "// ") {
+			kept = append(kept, line)
+		}
+	}
+	return strings.Join(kept, "\n")
 }
 
 func (c *config) parseSecret(text string) ([]key, error) {
@@ -135,15 +152,10 @@ func decodeBase64(text string) ([]byte, error) {
 
 // parsePublic reads a JWKS, or PEM public keys and certificates.
 func parsePublic(text string) (keys []key, err error) {
-	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+	if strings.HasPrefix(text, "{") {
 		return parseJWKS([]byte(text))
 	}
-	// A key that was pasted from YAML is indented.
-	var rest []byte
-	for line := range strings.Lines(text) {
-		rest = append(append(rest, strings.TrimSpace(line)...), '\n')
-	}
-	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
 		var k key
 		if k.value, err = parseBlock(block); err == nil {
 			err = k.check()

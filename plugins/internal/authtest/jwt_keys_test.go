@@ -89,11 +89,11 @@ func TestJWTKeysFromFiles(t *testing.T) {
 }
 
 func TestJWTFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {
-	secret := base64.StdEncoding.EncodeToString([]byte(tokenSecret)) + "\n"
+	secret := "# since May\n" + base64.StdEncoding.EncodeToString([]byte(tokenSecret)) + "\n"
 	for form, key := range savedForms(publicPEM(t, signers()["ES256"])) {
 		t.Run(form, func(t *testing.T) {
 			s := start(t, jwt.New, nil, `{"key_file":["key","set"],"secret_file":"secret","secret_encoding":"base64"}`,
-				files{"key": key, "set": savedForms(keySet("EdDSA") + "\n")[form], "secret": savedForms(secret)[form]})
+				files{"key": key, "set": savedForms("// the issuer's\n" + keySet("EdDSA") + "\n")[form], "secret": savedForms(secret)[form]})
 			s.expect(signedBy("ES256", ""), allow, "")
 			s.expect(signedBy("EdDSA", ""), allow, "")
 			s.expect(bearer(`{}`), allow, "")
