@@ -66,6 +66,7 @@ func (e *extension) Init(ctx context.Context, host sdk.Host, request *sdk.InitRe
 }
 
 func (e *extension) Authorize(ctx context.Context, request *sdk.AuthorizeRequest) (*sdk.AuthorizeResponse, error) {
+	reserveStack(0)
 	input, err := e.inputs.of(request, e.program.readsLevels)
 	if err != nil {
 		return &sdk.AuthorizeResponse{Decision: sdk.Decision_DENY, Reason: err.Error()}, nil
