@@ -78,6 +78,7 @@ func TestALongCallNeedsACoreAndAYoungOneGoesFirst(t *testing.T) {
 	fill := func(queue chan struct{}) {
 		for range cap(queue) {
 			queue <- struct{}{}
+			t.Cleanup(func() { <-queue })
 		}
 	}
 	fill(l.pool.module.cores.old)
