@@ -1,6 +1,6 @@
 //! Weir's WASM ABI, version 1. Only [`export!`](crate::export) uses it directly.
 
-use crate::{Call, Extension, Result, dispatch, host};
+use crate::{Call, Extension, Result, dispatch};
 
 #[link(wasm_import_module = "weir")]
 unsafe extern "C" {
@@ -13,6 +13,7 @@ unsafe extern "C" {
 #[link(wasm_import_module = "wasi_snapshot_preview1")]
 unsafe extern "C" {
     fn clock_time_get(clock: u32, precision: u64, nanoseconds: *mut u64) -> u32;
+    fn fd_write(file: u32, pieces: *const [usize; 2], count: usize, written: *mut usize) -> u32;
     fn random_get(into: *mut u8, length: usize) -> u32;
 }
 
@@ -25,8 +26,8 @@ pub struct Instance<E> {
 
 impl<E> Default for Instance<E> {
     fn default() -> Self {
-        // A panic ends in a trap, which by itself would say nothing.
-        std::panic::set_hook(Box::new(|panic| host::error(panic)));
+        // A panic ends in a trap, to whose error the broker adds what was printed.
+        std::panic::set_hook(Box::new(|panic| print_error(&panic.to_string().replace('\n', " "))));
         Instance { extension: None, request: Vec::new(), response: Vec::new() }
     }
 }
@@ -44,6 +45,12 @@ impl<E: Extension> Instance<E> {
         unsafe { write(self.response.as_ptr(), self.response.len()) };
         u32::from(result.is_err())
     }
+}
+
+fn print_error(text: &str) {
+    const STDERR: u32 = 2;
+    // SAFETY: the host reads one slice, and writes one usize.
+    unsafe { fd_write(STDERR, &[text.as_ptr() as usize, text.len()], 1, &mut 0) };
 }
 
 fn read_pending(into: &mut Vec<u8>, length: usize) {

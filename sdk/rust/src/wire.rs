@@ -186,10 +186,12 @@ impl Value for String {
     fn read(&mut self, from: &mut Reader) -> Parsed {
         let bytes = from.delimited()?;
         self.clear();
-        match std::str::from_utf8(bytes) {
-            Ok(text) => self.push_str(text),
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8, and much quicker to recognise.
+            self.push_str(unsafe { std::str::from_utf8_unchecked(bytes) });
+        } else {
             // An odd HTTP header must not fail a whole call.
-            Err(_) => self.push_str(&String::from_utf8_lossy(bytes)),
+            self.push_str(&String::from_utf8_lossy(bytes));
         }
         Ok(())
     }

@@ -41,12 +41,12 @@ impl Extension for Validator {
         if payload.len() > self.max_bytes {
             return Ok(Interception::reject(format!("the payload is over {} bytes", self.max_bytes)));
         }
-        let text = || std::str::from_utf8(payload);
-        let is_json = |text| serde_json::from_str::<IgnoredAny>(text).is_ok();
+        let is_text = || payload.is_ascii() || std::str::from_utf8(payload).is_ok();
+        let is_json = || is_text() && serde_json::from_slice::<IgnoredAny>(payload).is_ok();
         Ok(match self.format {
             _ if payload.is_empty() && message.retain => Interception::keep(),
-            Format::Json if !text().is_ok_and(is_json) => Interception::reject("the payload is not JSON"),
-            Format::Text if text().is_err() => Interception::reject("the payload is not UTF-8"),
+            Format::Json if !is_json() => Interception::reject("the payload is not JSON"),
+            Format::Text if !is_text() => Interception::reject("the payload is not UTF-8"),
             _ => Interception::keep(),
         })
     }
