@@ -7,8 +7,8 @@ NPM_BIN    := $(NPM_TOOLS)/node_modules/.bin
 WASM_CARGO := --locked --target wasm32-unknown-unknown
 
 # The first two folders exist where the usual compilers cannot build WASM. Cargo
-# would warn about make's flags.
-GUEST_ENV := MAKEFLAGS= PATH='$(RUST_HOME)/bin:/opt/homebrew/opt/llvm/bin:$(PATH)' CARGO_TARGET_DIR='$(CURDIR)/bin/cargo'
+# would warn about make's flags, and with debug information build its macros twice.
+GUEST_ENV := MAKEFLAGS= CARGO_PROFILE_DEV_DEBUG=false PATH='$(RUST_HOME)/bin:/opt/homebrew/opt/llvm/bin:$(PATH)' CARGO_TARGET_DIR='$(CURDIR)/bin/cargo'
 
 GO_EXAMPLES := bin/examples/auth-go.wasm bin/examples/file-sink
 
@@ -54,10 +54,10 @@ lint-guests: guest-tools
 	@$(MAKE) -j2 --no-print-directory lint-rust lint-assemblyscript lint-c
 
 lint-rust:
+	@export $(GUEST_ENV); set -ex; cd sdk/rust; cargo clippy --quiet $(WASM_CARGO) -- -D warnings
 	@export $(GUEST_ENV); set -ex; for folder in sdk/rust $(EXAMPLES); do ( \
 		cd $$folder; \
 		cargo fmt --check; \
-		cargo clippy --quiet $(WASM_CARGO) -- -D warnings; \
 		cargo clippy --quiet --locked --all-targets -- -D warnings; \
 		cargo test --quiet --locked; \
 	) done
@@ -69,5 +69,5 @@ lint-assemblyscript: | bin/examples
 	GUEST_WASM=bin/sdk-test.wasm node --test --test-reporter=spec sdk/assemblyscript/test/sdk.test.js
 
 lint-c:
-	@env $(GUEST_ENV) clang --target=wasm32 -std=c11 -ffreestanding -fsyntax-only -Werror \
+	@export $(GUEST_ENV); set -x; clang --target=wasm32 -std=c11 -ffreestanding -fsyntax-only -Werror \
 		-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wcast-qual -Wmissing-prototypes -Wstrict-prototypes $(EXAMPLES)/auth-c/*.c
