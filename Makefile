@@ -33,7 +33,7 @@ run: build
 # tests run on a cluster without the race detector, which would triple their time;
 # the simulation and the end-to-end tests run a cluster with it.
 PROTOCOL := ./core/internal/conformance
-test: test-tools bin/services
+test: test-tools examples bin/services
 	CGO_ENABLED=1 bin/services with sh -ec ' \
 		$(GO) test -race $(TEST_FLAGS) $$($(GO) list ./... | grep -v /conformance); \
 		$(GO) test -race $(TEST_FLAGS) $(PROTOCOL) -on=node; \
