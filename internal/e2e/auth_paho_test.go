@@ -16,14 +16,14 @@ import (
 	"github.com/weirmq/weir/internal/testrig/weir"
 )
 
-// scramAuther answers the broker's challenges for Paho.
-type scramAuther struct {
+// scramHandler answers the broker's challenges for Paho.
+type scramHandler struct {
 	method       string
 	conversation *scram.ClientConversation
 }
 
 // begin returns the first message of a new exchange.
-func (a *scramAuther) begin(t *testing.T, username, password string) []byte {
+func (a *scramHandler) begin(t *testing.T, username, password string) []byte {
 	t.Helper()
 	function := map[string]scram.HashGeneratorFcn{"SCRAM-SHA-256": scram.SHA256, "SCRAM-SHA-512": scram.SHA512}[a.method]
 	client, err := function.NewClient(username, password, "")
@@ -34,15 +34,15 @@ func (a *scramAuther) begin(t *testing.T, username, password string) []byte {
 	return []byte(first)
 }
 
-func (a *scramAuther) Authenticate(challenge *paho.Auth) *paho.Auth {
+func (a *scramHandler) Authenticate(challenge *paho.Auth) *paho.Auth {
 	proof, _ := a.conversation.Step(string(challenge.Properties.AuthData)) // without one, the broker refuses
 	return authPacket(packets.AuthContinueAuthentication, a.method, []byte(proof))
 }
 
-func (*scramAuther) Authenticated() {}
+func (*scramHandler) Authenticated() {}
 
 // trusts reports whether the broker's last message shows that it has the user's keys.
-func (a *scramAuther) trusts(signature []byte) bool {
+func (a *scramHandler) trusts(signature []byte) bool {
 	_, err := a.conversation.Step(string(signature))
 	return err == nil && a.conversation.Valid()
 }
@@ -52,12 +52,12 @@ func authPacket(reason byte, method string, data []byte) *paho.Auth {
 }
 
 // authPaho connects by an Authentication Method, and requires that reason code.
-func authPaho(t *testing.T, address, method string, data []byte, auther paho.Auther, want codec.Reason) (*paho.Client, *paho.Connack) {
+func authPaho(t *testing.T, address, method string, data []byte, handler paho.Auther, want codec.Reason) (*paho.Client, *paho.Connack) {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
 	check(t, err)
 	t.Cleanup(func() { conn.Close() })
-	client := paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(conn), PacketTimeout: weir.Patience, AuthHandler: auther})
+	client := paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(conn), PacketTimeout: weir.Patience, AuthHandler: handler})
 	connack, err := client.Connect(t.Context(), &paho.Connect{CleanStart: true, Properties: &paho.ConnectProperties{AuthMethod: method, AuthData: data}})
 	if connack == nil || codec.Reason(connack.ReasonCode) != want {
 		t.Fatalf("%s gets %v, %v; want %v", method, connack, err, want)
@@ -76,15 +76,15 @@ func authAgain(t *testing.T, client *paho.Client, method string, data []byte, wa
 
 func authTrySCRAM(t *testing.T, b *weir.Broker) {
 	for method, listener := range map[string]string{"SCRAM-SHA-256": "challenges", "SCRAM-SHA-512": "all"} {
-		auther, address := &scramAuther{method: method}, b.Addr(listener)
-		authPaho(t, address, method, auther.begin(t, "bob", "guess"), auther, codec.BadUsernameOrPassword)
-		authPaho(t, address, method, auther.begin(t, "mallory", authPassword), auther, codec.BadUsernameOrPassword)
-		client, connack := authPaho(t, address, method, auther.begin(t, "bob", authPassword), auther, codec.Success)
-		if !auther.trusts(connack.Properties.AuthData) {
+		handler, address := &scramHandler{method: method}, b.Addr(listener)
+		authPaho(t, address, method, handler.begin(t, "bob", "guess"), handler, codec.BadUsernameOrPassword)
+		authPaho(t, address, method, handler.begin(t, "mallory", authPassword), handler, codec.BadUsernameOrPassword)
+		client, connack := authPaho(t, address, method, handler.begin(t, "bob", authPassword), handler, codec.Success)
+		if !handler.trusts(connack.Properties.AuthData) {
 			t.Errorf("%s: the broker has not proved itself", method)
 		}
-		authAgain(t, client, method, auther.begin(t, "bob", authPassword), codec.Success)
-		authAgain(t, client, method, auther.begin(t, "bob", "guess"), codec.NotAuthorized)
+		authAgain(t, client, method, handler.begin(t, "bob", authPassword), codec.Success)
+		authAgain(t, client, method, handler.begin(t, "bob", "guess"), codec.NotAuthorized)
 	}
 	authPaho(t, b.Addr("all"), "SCRAM-SHA-1", []byte("n,,n=bob,r=abc"), nil, codec.BadAuthenticationMethod)
 }
@@ -93,7 +93,7 @@ func (w *authWorld) tryRenewal(t *testing.T, b *weir.Broker) {
 	lasting := func(subject string, life time.Duration) []byte {
 		return []byte(w.token(t, jwt.MapClaims{"sub": subject, "exp": time.Now().Add(life).Unix()}))
 	}
-	idle := &scramAuther{} // Paho wants a handler, although a token draws no challenge
+	idle := &scramHandler{} // Paho wants a handler, although a token draws no challenge
 	authPaho(t, b.Addr("tokens"), "JWT", lasting("pump", -time.Minute), idle, codec.BadUsernameOrPassword)
 	client, _ := authPaho(t, b.Addr("tokens"), "JWT", lasting("pump", time.Hour), idle, codec.Success)
 	authAgain(t, client, "JWT", lasting("pump", 2*time.Hour), codec.Success)
