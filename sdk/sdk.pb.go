@@ -1355,7 +1355,8 @@ type AuthenticateResponse struct {
 	Grant *Grant `protobuf:"bytes,2,opt,name=grant,proto3" json:"grant,omitempty"`
 	// With DENY.
 	Refusal Refusal `protobuf:"varint,3,opt,name=refusal,proto3" json:"refusal,omitempty"`
-	// With DENY or UNAVAILABLE: why, for the broker's log. The client never sees it.
+	// With DENY, NEXT or UNAVAILABLE: why, for the broker's log if the client is
+	// refused. The client never sees it.
 	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	// With CHALLENGE or ALLOW: Authentication Data for a client that named a
 	// method, up to 65,535 bytes.

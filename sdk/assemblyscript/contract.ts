@@ -686,7 +686,10 @@ export class AuthenticateResponse {
   grant: Grant | null = null;
   /** With DENY. */
   refusal: Refusal = Refusal.Unspecified;
-  /** With DENY or UNAVAILABLE: why, for the broker's log. The client never sees it. */
+  /**
+   * With DENY, NEXT or UNAVAILABLE: why, for the broker's log if the client is
+   * refused. The client never sees it.
+   */
   reason: string = "";
   /**
    * With CHALLENGE or ALLOW: Authentication Data for a client that named a

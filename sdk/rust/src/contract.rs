@@ -438,7 +438,8 @@ message! {
         grant: Option<Grant> = 2,
         /// With DENY.
         refusal: Refusal = 3,
-        /// With DENY or UNAVAILABLE: why, for the broker's log. The client never sees it.
+        /// With DENY, NEXT or UNAVAILABLE: why, for the broker's log if the client is
+        /// refused. The client never sees it.
         reason: String = 4,
         /// With CHALLENGE or ALLOW: Authentication Data for a client that named a
         /// method, up to 65,535 bytes.
