@@ -108,7 +108,7 @@ func (c *conn) read(reader *bufio.Reader) error {
 				return errLeft
 			}
 		case *packets.Disconnect:
-			return &refusal{"to go on", p.ReasonCode}
+			return &refusal{"disconnected", p.ReasonCode}
 		default:
 			return errNotMQTT
 		}

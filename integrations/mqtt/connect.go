@@ -30,6 +30,8 @@ type terms struct {
 	retain            bool
 	packetSize        int
 	inFlight          int
+	// subscriptions are what the session had, if it is resumed.
+	subscriptions map[string]int
 }
 
 // connect falls back to 3.1.1 only on the broker's word: to take a lost
@@ -63,7 +65,14 @@ func (b *bridge) connectWith(ctx context.Context, version, clientID string, pers
 	source := &watched{socket, connectTime}
 	reader := bufio.NewReaderSize(source, 32<<10)
 	var answer *packets.Connack
-	if _, err = socket.Write(hello.Bytes()); err == nil {
+	var filters map[string]int
+	if persistent {
+		filters, err = b.memory.takeSubscriptions(ctx, clientID)
+	}
+	if err == nil {
+		_, err = socket.Write(hello.Bytes())
+	}
+	if err == nil {
 		answer, err = readConnack(reader, version)
 	}
 	if !keep() || err != nil {
@@ -71,6 +80,7 @@ func (b *bridge) connectWith(ctx context.Context, version, clientID string, pers
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	agreed := b.config.terms(version, clientID, answer)
+	agreed.subscriptions = filters
 	source.patience = agreed.keepAlive + max(agreed.keepAlive, connectTime)
 	return newConn(socket, reader, agreed), nil
 }
@@ -112,13 +122,13 @@ func readConnack(reader *bufio.Reader, version string) (*packets.Connack, error)
 	}
 	answer := p.(*packets.Connack)
 	if answer.ReasonCode != 0 {
-		return nil, &refusal{"the connection", answer.ReasonCode}
+		return nil, &refusal{"refused the connection", answer.ReasonCode}
 	}
 	return answer, nil
 }
 
 func (c config) terms(version, clientID string, answer *packets.Connack) terms {
-	t := terms{version, clientID, answer.SessionPresent, c.KeepAlive, c.MaxQoS, c.Retain, int(c.MaxPacketSize), c.InFlight}
+	t := terms{version, clientID, answer.SessionPresent, c.KeepAlive, c.MaxQoS, c.Retain, int(c.MaxPacketSize), c.InFlight, nil}
 	p := answer.Properties
 	if p.ServerKeepAlive != nil && *p.ServerKeepAlive > 0 {
 		t.keepAlive = time.Duration(*p.ServerKeepAlive) * time.Second

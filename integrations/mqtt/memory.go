@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"maps"
 
 	"github.com/weirmq/weir/sdk"
 )
@@ -43,8 +45,35 @@ func (m memory) clientID(ctx context.Context) (string, error) {
 	return string(id), err
 }
 
-func (m memory) key(what string, c *conn) string {
-	return fmt.Sprintf("%s/%.16x", what, sha256.Sum256([]byte(m.upstream+"\x00"+c.clientID)))
+func (m memory) key(what, clientID string) string {
+	return fmt.Sprintf("%s/%.16x", what, sha256.Sum256([]byte(m.upstream+"\x00"+clientID)))
+}
+
+// unsure is the QoS of a filter that the session may or may not have.
+const unsure = -1
+
+func (m memory) saveSubscriptions(ctx context.Context, clientID string, filters map[string]int) error {
+	text, _ := json.Marshal(filters) // it is text and numbers
+	return m.put(ctx, m.key(subscriptions, clientID), text)
+}
+
+// takeSubscriptions returns them and leaves each unsure. It comes before CONNECT,
+// which may begin an empty session without the bridge ever hearing of it.
+func (m memory) takeSubscriptions(ctx context.Context, clientID string) (map[string]int, error) {
+	saved, err := m.get(ctx, m.key(subscriptions, clientID))
+	if err != nil {
+		return nil, err
+	}
+	var filters map[string]int
+	_ = json.Unmarshal(saved, &filters) // without them, all are made anew
+	doubted := map[string]int{}
+	for filter := range filters {
+		doubted[filter] = unsure
+	}
+	if maps.Equal(filters, doubted) {
+		return filters, nil
+	}
+	return filters, m.saveSubscriptions(ctx, clientID, doubted)
 }
 
 func (m memory) get(ctx context.Context, key string) ([]byte, error) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weirmq/weir/internal/testrig/mosquitto"
+	"github.com/weirmq/weir/internal/testrig/proxy"
 	"github.com/weirmq/weir/internal/testrig/standin"
 	"github.com/weirmq/weir/sdk"
 	"github.com/weirmq/weir/sdk/sdktest"
@@ -120,5 +121,22 @@ func TestRemovedRuleEndsItsSubscription(t *testing.T) {
 		}
 		b.Expect("kept=x", "new=x")
 		equal(t, b.Value("skipped_total", nil), 1)
+	})
+}
+
+// The broker says that it has the session, but that is an empty one, which a
+// CONNECT whose answer was lost has begun.
+func TestSubscribesAgainToASessionBegunUnheard(t *testing.T) {
+	forVersions(t, func(t *testing.T, version string) {
+		m := mosquitto.Start(t)
+		network := proxy.Start(t, m.Addr)
+		b := standin.Start(t, New(), twoWay(`{'url': 'mqtt://%s', %s, 'client_id': 'edge', 'in': 't'}`, network.Addr, version))
+		runSubscribed(b)()
+		m.Restart()
+		sprung := network.LoseAnswerTo("edge")
+		runSubscribed(b)
+		equal(t, sprung(), true)
+		remote(t, m.Addr).Publish(publish("t", "x", 1))
+		b.Expect("t=x")
 	})
 }

@@ -115,11 +115,11 @@ func (s *sender) settle(b *relay.Batch, f *flight) error {
 		case e.code < failure:
 			b.Done(e.item)
 		case e.code == notAuthorized || e.code == topicInvalid || e.code == payloadInvalid:
-			b.Reject(e.item, &refusal{"the message", e.code})
+			b.Reject(e.item, &refusal{"refused the message", e.code})
 		default:
 			// Those behind it are sent again too, so that the last word is theirs.
 			_ = f.drain()
-			return &refusal{"a message", e.code}
+			return &refusal{"refused a message", e.code}
 		}
 		if time.Since(e.sent) > slowAnswer {
 			s.window = max(1, min(s.window, len(f.open)))
@@ -169,7 +169,7 @@ func (s *sender) release(ctx context.Context, c *conn, aboutTo bool) error {
 	if !s.out.persistent || c.released || c.unused && !aboutTo {
 		return nil
 	}
-	key := s.memory.key(exactlyOnce, c)
+	key := s.memory.key(exactlyOnce, c.clientID)
 	used, err := s.memory.get(ctx, key)
 	if err == nil && len(used) == 0 {
 		if c.unused = !aboutTo; c.unused {

@@ -2,13 +2,16 @@ package mqtt
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/eclipse/paho.golang/packets"
 )
+
+// onlyIfNew is the Retain Handling that spares a repeated subscription its
+// retained messages.
+const onlyIfNew = 1
 
 // subscriber brings the session's subscriptions into line with the configuration.
 // It leaves alone those that are right, as to subscribe again would bring all of
@@ -22,9 +25,6 @@ type subscriber struct {
 	asked   map[uint16]string
 	refused error
 }
-
-// unsure is the QoS of a filter whose SUBACK has not come.
-const unsure = -1
 
 // wanted returns the QoS of each filter.
 func (s *subscriber) wanted() map[string]int {
@@ -42,11 +42,7 @@ func (s *subscriber) wanted() map[string]int {
 func (b *bridge) subscribe(ctx context.Context, c *conn) (*subscriber, error) {
 	s := &subscriber{bridge: b, conn: c, known: map[string]int{}, asked: map[uint16]string{}}
 	if c.resumed {
-		saved, err := b.memory.get(ctx, b.memory.key(subscriptions, c))
-		if err != nil {
-			return nil, err
-		}
-		_ = json.Unmarshal(saved, &s.known) // without it, all are made anew
+		maps.Copy(s.known, c.subscriptions)
 	}
 	var requests []packets.Packet
 	nextID := func(filter string) uint16 {
@@ -57,9 +53,13 @@ func (b *bridge) subscribe(ctx context.Context, c *conn) (*subscriber, error) {
 	wanted := s.wanted()
 	for _, filter := range slices.Sorted(maps.Keys(wanted)) {
 		if qos, has := s.known[filter]; !has || qos != wanted[filter] {
+			var retained byte
+			if has {
+				retained = onlyIfNew
+			}
 			s.known[filter] = unsure
 			requests = append(requests, &packets.Subscribe{PacketID: nextID(filter), Properties: &packets.Properties{}, Subscriptions: []packets.SubOptions{{
-				Topic: filter, QoS: byte(wanted[filter]), NoLocal: !rule{From: filter}.shared(), RetainAsPublished: true,
+				Topic: filter, QoS: byte(wanted[filter]), NoLocal: !rule{From: filter}.shared(), RetainAsPublished: true, RetainHandling: retained,
 			}}})
 		}
 	}
@@ -69,20 +69,13 @@ func (b *bridge) subscribe(ctx context.Context, c *conn) (*subscriber, error) {
 			requests = append(requests, &packets.Unsubscribe{PacketID: nextID(filter), Topics: []string{filter}, Properties: &packets.Properties{}})
 		}
 	}
-	if len(requests) == 0 {
-		b.source.Report(nil)
-		return s, nil
-	}
-	if err := s.save(ctx); err != nil {
+	if err := s.memory.saveSubscriptions(ctx, s.conn.clientID, s.known); err != nil {
 		return nil, err
 	}
-	c.send(requests...)
+	if c.send(requests...); len(requests) == 0 {
+		b.source.Report(nil)
+	}
 	return s, nil
-}
-
-func (s *subscriber) save(ctx context.Context) error {
-	text, _ := json.Marshal(s.known) // it is text and numbers
-	return s.memory.put(ctx, s.memory.key(subscriptions, s.conn), text)
 }
 
 // take notes a SUBACK or an UNSUBACK. A refused filter stops neither the others
@@ -99,7 +92,7 @@ func (s *subscriber) take(ctx context.Context, packet packets.Packet) error {
 		}
 		delete(s.asked, p.PacketID)
 		if p.Reasons[0] >= failure {
-			s.refused = &refusal{fmt.Sprintf("the subscription to %q", filter), p.Reasons[0]}
+			s.refused = &refusal{fmt.Sprintf("refused the subscription to %q", filter), p.Reasons[0]}
 		} else {
 			s.known[filter] = s.wanted()[filter]
 		}
@@ -107,7 +100,7 @@ func (s *subscriber) take(ctx context.Context, packet packets.Packet) error {
 	if len(s.asked) > 0 {
 		return nil
 	}
-	if err := s.save(ctx); err != nil {
+	if err := s.memory.saveSubscriptions(ctx, s.conn.clientID, s.known); err != nil {
 		return err
 	}
 	s.source.Report(s.refused)

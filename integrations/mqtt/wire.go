@@ -134,10 +134,10 @@ var reasons = map[byte]string{
 
 // refusal is a reason code from the other broker.
 type refusal struct {
-	of   string
+	did  string
 	code byte
 }
 
 func (r *refusal) Error() string {
-	return fmt.Sprintf("the broker refused %s with 0x%02X %s", r.of, r.code, reasons[r.code])
+	return fmt.Sprintf("the broker %s: 0x%02X %s", r.did, r.code, reasons[r.code])
 }
