@@ -89,10 +89,16 @@ func call[I, Q, R any](caller context.Context, e *Extension, hook sdk.Hook, meth
 	e.record.calls[hook].Add(1)
 	var response *R
 	current, err := e.reach(ctx, hook)
-	if err == nil {
-		response, err = run(ctx, current, func() { <-current.turns }, func(ctx context.Context) (*R, error) {
-			return method(current.value.(I), ctx, request)
-		})
+	ask := func(ctx context.Context) (*R, error) { return method(current.value.(I), ctx, request) }
+	switch {
+	case err != nil:
+	case implements[punctual](current.value):
+		response, err = guard(ctx, current, ask)
+		if <-current.turns; err != nil && ctx.Err() != nil {
+			err = late(ctx)
+		}
+	default:
+		response, err = run(ctx, current, func() { <-current.turns }, ask)
 	}
 	if err == nil {
 		return response, nil
@@ -136,6 +142,10 @@ func (e *Extension) takeTurn(ctx context.Context) error {
 	return nil
 }
 
+// punctual is an extension whose calls return once their context ends, whatever
+// its code does. The wasm and process runtimes are.
+type punctual interface{ Punctual() }
+
 // run returns when hook does or ctx ends, and calls release when hook does. Go
 // cannot stop a call, so each gets a goroutine that can be walked away from.
 func run[T any](ctx context.Context, e *Extension, release func(), hook func(context.Context) (T, error)) (T, error) {
@@ -144,20 +154,29 @@ func run[T any](ctx context.Context, e *Extension, release func(), hook func(con
 	go func() {
 		err := errExited
 		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v", cause)
-				// Clients may be able to cause it, and so to flood the log.
-				e.record.stacks.Do(func() { e.record.log.Error("the extension panicked", "stack", string(debug.Stack())) })
-			}
 			release()
 			done <- err
 		}()
-		answer, err = hook(ctx)
+		answer, err = guard(ctx, e, hook)
 	}()
 	select {
 	case err := <-done:
 		return answer, err
 	case <-ctx.Done():
-		return none, fmt.Errorf("no answer in time: %w", ctx.Err())
+		return none, late(ctx)
 	}
+}
+
+func late(ctx context.Context) error { return fmt.Errorf("no answer in time: %w", ctx.Err()) }
+
+// guard turns a panic into an error.
+func guard[T any](ctx context.Context, e *Extension, hook func(context.Context) (T, error)) (_ T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+			// Clients may be able to cause it, and so to flood the log.
+			e.record.stacks.Do(func() { e.record.log.Error("the extension panicked", "stack", string(debug.Stack())) })
+		}
+	}()
+	return hook(ctx)
 }

@@ -49,6 +49,9 @@ func (e extension) Init(ctx context.Context, host sdk.Host, r *sdk.InitRequest) 
 	return e.runtime.Start(ctx, host, r)
 }
 
+// Punctual tells the broker that it need not be able to walk away from a call.
+func (extension) Punctual() {}
+
 func (e extension) Close(ctx context.Context) error { return e.runtime.Close(ctx) }
 
 func (e extension) Authenticate(ctx context.Context, r *sdk.AuthenticateRequest) (*sdk.AuthenticateResponse, error) {
