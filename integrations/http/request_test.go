@@ -106,11 +106,17 @@ func TestClientCertificate(t *testing.T) {
 
 func TestSecretsStayOutOfReasons(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r request) {
+		if strings.Contains(r.body, "astray") {
+			w.Header().Set("Location", "%zz"+r.RequestURI)
+			w.WriteHeader(http.StatusFound)
+			return
+		}
 		w.WriteHeader(http.StatusUnauthorized)
 		fmt.Fprint(w, "who is ", r.RequestURI, r.Header["Authorization"], r.Header["X-Key"])
 	})
 	b := standin.Start(t, New(), standin.Sink(`{'url': '%s/s3cret1?key=s3cret2', 'token': 's3cret3', 'headers': {'X-Key': 'Key s3cret4'}}`, s.URL))
 	equal(t, b.Deliver("R", standin.Message("c", "t", ""))[0].Reason, `the server answered 401 Unauthorized: "who is /***?key=***[Bearer ***] [Key ***]"`)
+	standin.Contains(t, b.Deliver("R", standin.Message("c", "t", "astray"))[0].Reason, "%zz/***?key=***")
 	s.Close()
 	if said := b.Deliver("R", standin.Message("c", "t", ""))[0].Reason + b.Check(); strings.Contains(said, "s3cret") || !strings.Contains(said, s.URL) {
 		t.Errorf("of a server that is down it says %q", said)

@@ -80,7 +80,8 @@ func (w *webhook) withoutURL(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("no answer in time")
 	}
-	return fmt.Errorf("%s: %w", w.shape.origin, err)
+	// It may quote a reply that is malformed.
+	return fmt.Errorf("%s: %s", w.shape.origin, w.secrets.hide(err.Error()))
 }
 
 // retryAfter reads seconds or a date.
