@@ -90,8 +90,6 @@ func SplitSinkTag(tag string) (id string, event bool) {
 type feeder struct {
 	sinks   *Sinks
 	entries [][]storage.Entry // by sink
-	// lengths are those of the last Plan's entries, as a guess for the next.
-	lengths []int
 	// tags lets many share one allocation.
 	tags  strings.Builder
 	sets  [][]int
@@ -105,7 +103,7 @@ func (f *feeder) use(sinks *Sinks) {
 	}
 	*f = feeder{sinks: sinks}
 	if sinks != nil {
-		f.entries, f.lengths = make([][]storage.Entry, len(sinks.all)), make([]int, len(sinks.all))
+		f.entries = make([][]storage.Entry, len(sinks.all))
 	}
 }
 
@@ -139,9 +137,6 @@ func (f *feeder) add(from *message.RecordReader, index int, position uint64, kin
 	}
 	entry := storage.Entry{Position: position, Tag: f.tag(from, index, kind), Body: msg.Body}
 	for _, i := range found {
-		if f.entries[i] == nil {
-			f.entries[i] = make([]storage.Entry, 0, f.lengths[i])
-		}
 		f.entries[i] = append(f.entries[i], entry)
 	}
 	return len(found) * (entryWeight + len(entry.Tag))
@@ -167,10 +162,12 @@ func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKin
 // finish moves what it has gathered to the end of a Plan's Additions.
 func (f *feeder) finish(plan *Plan, partition int) {
 	for i, entries := range f.entries {
-		if f.entries[i], f.lengths[i] = nil, len(entries); len(entries) > 0 {
+		if len(entries) > 0 {
 			sink := &f.sinks.all[i]
 			plan.Sinks = append(plan.Sinks, sink.Name)
-			plan.Additions = append(plan.Additions, storage.Addition{Mailbox: sink.Mailboxes[partition], Entries: entries})
+			plan.Additions = append(plan.Additions, storage.Addition{Mailbox: sink.Mailboxes[partition], Entries: slices.Clone(entries)})
+			clear(entries)
+			f.entries[i] = entries[:0]
 		}
 	}
 }

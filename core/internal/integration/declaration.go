@@ -131,6 +131,7 @@ func (m *Manager) Apply(change storage.Change) (err error) {
 // Stored streams depend on it: never change it.
 func (m *Manager) mailbox(l lane) storage.Mailbox {
 	sum := sha256.Sum256(fmt.Appendf(nil, "sink/%d/%s", l.partition, l.sink))
+	sum[0] = storage.BulkID
 	// On a lone node this kind spares the disk all that is delivered within a second.
 	// In a cluster it would keep the backlog in Redis's memory.
 	mailbox := storage.Mailbox{ID: storage.MailboxID(sum[:]), Kind: storage.Device}

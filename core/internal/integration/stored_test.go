@@ -18,7 +18,7 @@ func TestStoredFormatsDoNotChange(t *testing.T) {
 	declared := declaration{topics: []string{"a/#"}, events: message.NewEventKinds(sdk.EventKind_REFUSED), ended: 300}.change("out", 2)
 	dead := letterKey{5, letterID{7}}.change(deadPrefix, "out", letter{6, "no", storage.Entry{Tag: "t", Body: []byte("b")}}.encode())
 	for _, c := range []struct{ what, got, want string }{
-		{"a mailbox's ID", hex.EncodeToString(mailbox.ID[:]), "b651cfb1eeaf38df8e202d40d1efb037"},
+		{"a mailbox's ID", hex.EncodeToString(mailbox.ID[:]), "ff51cfb1eeaf38df8e202d40d1efb037"},
 		{"a declaration's key", declared.Key, dispatch.SinkPrefix + "out\x00\x00\x00\x00\x00\x00\x00\x02"},
 		{"a declaration", string(declared.Value), "\x01\xac\x02\x20\x01\x03a/#"},
 		{"a dead letter's key", dead.Key, "dead/out\x00" + "\x00\x00\x00\x00\x00\x00\x00\x05" + "\x07" + string(make([]byte, 15))},

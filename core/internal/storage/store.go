@@ -53,6 +53,10 @@ type Store interface {
 // MailboxID identifies one life of a session or shared group.
 type MailboxID [16]byte
 
+// BulkID is the first byte in the IDs of the few mailboxes that may take all of a
+// broker's traffic for hours. A Store may keep those apart from the others.
+const BulkID = 0xff
+
 // Kind says what a mailbox does with delivered entries. The values are stored.
 type Kind byte
 

@@ -87,7 +87,7 @@ func (s *Storage) open(o Options) (err error) {
 	}
 	s.parts = append(s.parts, keys)
 
-	options.Dir, options.Queue = s.folder.path(mailboxesName), true
+	options.Dir, options.Queue, options.Cuts = s.folder.path(mailboxesName), true, mailbox.Cuts()
 	mailboxes, err := kv.Open(options)
 	if err != nil {
 		return err

@@ -4,12 +4,14 @@
 package kv
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -32,6 +34,8 @@ type Options struct {
 	Create bool
 	// Queue tunes for data that is read once and in order, not looked up.
 	Queue bool
+	// Cuts are keys, in rising order, that no table file spans.
+	Cuts [][]byte
 	// Scratch is for data that is never opened again: no batch is Durable.
 	Scratch bool
 	Stalls  *Stalls
@@ -111,6 +115,14 @@ func (db *DB) pebbleOptions(o Options) *pebble.Options {
 	}
 	options.Experimental.ReadSamplingMultiplier = -1 // reads never cause writes
 	options.Experimental.FileCacheShards = 1
+	if len(o.Cuts) > 0 {
+		options.Experimental.SpanPolicyFunc = func(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+			if i := slices.IndexFunc(o.Cuts, func(cut []byte) bool { return bytes.Compare(cut, start) > 0 }); i >= 0 {
+				end = o.Cuts[i]
+			}
+			return pebble.SpanPolicy{}, end, nil
+		}
+	}
 	if o.Queue {
 		options.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	} else {

@@ -16,6 +16,10 @@ const (
 	totalsPrefix = 't' // the totals
 )
 
+// Cuts sets the chunks of bulk mailboxes apart. They are written in rising order, so
+// files that hold nothing else overlap no others, and are never compacted again.
+func Cuts() [][]byte { return [][]byte{{chunkPrefix, storage.BulkID}, {chunkPrefix + 1}} }
+
 func headerKey(id storage.MailboxID) []byte { return append([]byte{headerPrefix}, id[:]...) }
 
 // chunkKey has the chunk's last Seq, so that seeking any Seq finds its chunk.
