@@ -9,8 +9,8 @@ import (
 type Event struct {
 	Kind EventKind
 	Time time.Time
-	// ClientID is the client, or the filter of a shared group. It is empty for a
-	// connection that sent no valid CONNECT.
+	// ClientID is the client, the filter of a shared group, or "$integration/" and a
+	// sink's name. It is empty for a connection that sent no valid CONNECT.
 	ClientID string
 	Username string
 	Listener string

@@ -11,6 +11,7 @@ import (
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/integration"
 	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/sdk"
 )
@@ -286,6 +287,12 @@ func TestSinksMoveWithTheirPartitions(t *testing.T) {
 	for e := range b.engine.running {
 		b.await("each node has done a share", func() bool { return e.Integrations()[0].Delivered > 0 })
 	}
+	b.await("the streams have let go of what was delivered", func() bool {
+		b.clock.Add(int64(time.Second))
+		usages, err := b.site.own.seams.Store.List(t.Context())
+		return err == nil && len(usages) == sitePartitions &&
+			!slices.ContainsFunc(usages, func(u storage.Usage) bool { return u.WaitingBytes+u.DeliveredBytes > 0 })
+	})
 
 	sink.setDown(true)
 	b.publishFromEach("data", 20, 40)

@@ -103,6 +103,8 @@ type Engine struct {
 	ctx, admitting       context.Context
 	cancel, endAdmitting context.CancelFunc
 	running              sync.WaitGroup
+	// draining ends Publish, once the sources have had their time.
+	draining atomic.Bool
 	// visitors is held for reading by other goroutines while they use storage.
 	visitors sync.RWMutex
 	dead     chan struct{}
@@ -191,7 +193,7 @@ func (e *Engine) Publish(ctx context.Context, origin string, messages []message.
 	}
 	s := e.shardOf(origin)
 	for pause := time.Millisecond; ; pause = min(2*pause, maxPause) {
-		if e.admitting.Err() != nil {
+		if e.draining.Load() || e.ctx.Err() != nil {
 			return ErrStopped
 		}
 		taken := make(chan bool, 1)

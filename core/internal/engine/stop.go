@@ -15,11 +15,12 @@ const drainTime = 3 * time.Second
 // the next Start recovers as from a crash.
 func (e *Engine) Stop(ctx context.Context) error {
 	defer e.Abort()
+	e.endAdmitting()
 	// Sources first, while what they have in hand can still be published.
 	finishing, finished := context.WithTimeout(ctx, drainTime)
 	defer finished()
 	e.integrations.Stop(finishing)
-	e.endAdmitting()
+	e.draining.Store(true)
 
 	draining, cancel := context.WithTimeout(ctx, drainTime)
 	defer cancel()

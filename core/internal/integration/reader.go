@@ -216,15 +216,15 @@ func (r *reader) save(ctx context.Context, durable bool) error {
 // measureAlways asks the Store how much waits, while the reader is behind. The
 // engine notices an outage by its own calls, and the next round tries again.
 func (r *reader) measureAlways(ctx context.Context) {
-	trimmedAt := time.Now()
+	trimmedAt := r.Now()
 	for ; ctx.Err() == nil; _ = flow.Sleep(ctx, measureEvery) {
 		if !r.behind.Load() {
 			r.stored.Store(0)
 		} else if usage, err := r.Seams.Store.Measure(ctx, r.mailbox); err == nil {
 			r.stored.Store(int64(usage.Waiting) + r.kept.Load())
 		}
-		if r.mailbox.Kind == storage.Stream && time.Since(trimmedAt) >= trimEvery && r.untrimmed.Swap(false) {
-			trimmedAt = time.Now()
+		if r.mailbox.Kind == storage.Stream && r.Now().Sub(trimmedAt) >= trimEvery && r.untrimmed.Swap(false) {
+			trimmedAt = r.Now()
 			if _, err := r.Seams.Store.Shed(ctx, r.mailbox, storage.Shedding{DeliveredBytes: math.MaxInt64}); err != nil {
 				r.untrimmed.Store(true)
 			}
