@@ -45,8 +45,8 @@ func (k *keeper) sweep(everything bool) {
 	responsible := k.responsible()
 	if responsible && (everything || now.Sub(k.lastSweep) >= sweepEvery) {
 		k.lastSweep = now
-		e.integrations.Tidy()
 		attempt("old backlogs", k.shedOld(now))
+		e.integrations.Tidy()
 	}
 	var total int64
 	for _, budget := range e.config.Budgets {
@@ -70,7 +70,8 @@ func (k *keeper) sweep(everything bool) {
 func (k *keeper) responsible() bool { return k.engine.cluster == nil || k.engine.cluster.sweeps() }
 
 // shedOld removes what is past its age, and the mailboxes that a crash or a late
-// addition has left without an owner.
+// addition has left without an owner. A sink's mailbox always has a reader, which
+// sees to its age.
 func (k *keeper) shedOld(now time.Time) error {
 	e := k.engine
 	usages, err := e.config.Seams.Store.List(e.ctx)
@@ -82,13 +83,10 @@ func (k *keeper) shedOld(now time.Time) error {
 		return err
 	}
 	for _, u := range usages {
-		d, before := owner(u.Mailbox.ID), now.Add(-limits.BacklogAge(&e.node.Limits, u.Mailbox.Kind))
-		if d != nil && d.Sink {
-			before = now.Add(-e.node.Limits.StreamAge)
-		}
-		if d == nil {
+		before := now.Add(-limits.BacklogAge(&e.node.Limits, u.Mailbox.Kind))
+		if d := owner(u.Mailbox.ID); d == nil {
 			e.deleteMailbox(u.Mailbox, "")
-		} else if !u.Oldest.IsZero() && u.Oldest.Before(before) {
+		} else if !d.Sink && !u.Oldest.IsZero() && u.Oldest.Before(before) {
 			err = cmp.Or(err, k.shed(u.Mailbox, d, storage.Shedding{Before: before}, control.BacklogAge))
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	patience = 2 * time.Second
 	// lookEvery is how often a courier that holds items looks for expired ones.
 	lookEvery = time.Second
-	// leastRead is the fewest entries worth a read for a sink that is running.
+	// leastRead is the fewest entries worth a read.
 	leastRead = 256
 )
 
@@ -95,8 +95,8 @@ func (c *courier) run(ctx context.Context, f feed) error {
 			b = w.pick(now)
 		}
 		switch {
-		case e == nil && len(w.items) == 0 && f.more(): // its age is that of the backlog
-			err = f.fill(ctx, 1)
+		case e == nil && len(w.items) == 0 && f.more(): // to know the backlog's age, and to expire it
+			err = f.fill(ctx, leastRead)
 		case e != nil && (len(b.picked) == 0 || !b.full && !filled) && w.hasRoom(now) && f.more():
 			filled, err = true, f.fill(ctx, max(leastRead, w.size))
 		case len(b.picked) > 0:

@@ -56,8 +56,8 @@ func (m *Manager) Added(sink string, partition int, end uint64) {
 	}
 }
 
-// read delivers a lane until ctx ends. After damage it starts again, as the limits
-// on backlogs will remove that in the end.
+// read delivers a lane until ctx ends. It stops at damage rather than skip it, and
+// tries again now and then.
 func (m *Manager) read(ctx context.Context, l lane, term uint64) {
 	for ctx.Err() == nil {
 		if s := m.readOnce(ctx, l, term); s.sinks[l.sink] == nil {
@@ -105,6 +105,7 @@ func (r *reader) work(ctx context.Context) error {
 	}
 	r.next, r.passed, r.end = max(1, contents.Next), max(1, contents.Next), contents.End
 	r.kept.Store(int64(len(contents.Kept)))
+	r.untrimmed.Store(contents.Next > 0)
 	r.take(contents.Kept)
 
 	var measuring sync.WaitGroup
