@@ -54,7 +54,8 @@ func TestIndexOfDeadLettersToleratesRepeats(t *testing.T) {
 	for _, change := range []storage.Change{
 		first.change(deadPrefix, "a/b", value), second.change(deadPrefix, "a/b", value), second.change(deadPrefix, "a/b", value),
 		first.change(deadPrefix, "a/b", nil), first.change(deadPrefix, "a/b", nil), first.change(deadPrefix, "a", value),
-		{Key: "kv/a/b", Value: value}, {Key: deadPrefix + "short", Value: value},
+		{Key: "kv/a/b", Value: value},
+		{Key: deadPrefix + "short", Value: value},
 	} {
 		m.applySetting(change)
 	}

@@ -72,7 +72,7 @@ func (w *window) add(it item) {
 
 // hasRoom reports whether more items could be of use at now.
 func (w *window) hasRoom(now time.Time) bool {
-	return len(w.items) < largestBatch && w.bytes < batchBytes && !(w.down && now.Before(w.retryAt))
+	return len(w.items) < largestBatch && w.bytes < batchBytes && (!w.down || !now.Before(w.retryAt))
 }
 
 // batch is items of a window, by their indexes.
