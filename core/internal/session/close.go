@@ -60,7 +60,7 @@ func (c *Conn) tell(reason codec.Reason, detail string) {
 	switch {
 	case c.phase == closed:
 	case c.phase != connected: // no DISCONNECT before CONNACK (MQTT-3.14.0-1)
-		if reason == codec.SessionTakenOver || reason == codec.ServerShuttingDown {
+		if reason == codec.SessionTakenOver || reason == codec.ServerShuttingDown || reason == codec.AdministrativeAction {
 			reason = codec.ServerUnavailable
 		}
 		_ = c.send(&codec.Connack{Reason: reason, Properties: properties}) || c.send(&codec.Connack{Reason: reason})
