@@ -75,8 +75,7 @@ func TestGrantAndEveryAuthorizerMustAllow(t *testing.T) {
 
 // Closed. A failure is not remembered, so the next message is asked about.
 func TestBrokenAuthorizerRefuses(t *testing.T) {
-	h := &hook{timeout: time.Second}
-	b := startWith(t, setup{hooks: sole(h)})
+	b, h := startAuthorizing(t, nil)
 	c := b.publisher()
 	for _, broken := range []policy{
 		func(context.Context, *sdk.AuthorizeRequest) (*sdk.AuthorizeResponse, error) {
@@ -92,17 +91,20 @@ func TestBrokenAuthorizerRefuses(t *testing.T) {
 		c.expectSuback([]string{"a"}, codec.NotAuthorized)
 		b.expectRefused(codec.ServerUnavailable, hello(v5, "testator", willOf(message("a", "", 1))))
 	}
-	h.decideBy(func(ctx context.Context, _ *sdk.AuthorizeRequest) (*sdk.AuthorizeResponse, error) {
-		<-ctx.Done()
-		return nil, ctx.Err()
-	})
-	c.expectRejected(message("a", "", 1), codec.NotAuthorized)
-	b.expectDropped(control.AuthUnavailable, 6)
 	h.decideBy(narrowing("", &sdk.TopicRules{Allow: []string{"#/a"}}))
 	c.expectSuback([]string{"a"}, codec.NotAuthorized)
 	b.awaitDetail(control.Denied, "publisher", control.AuthUnavailable, "is not a plain topic filter")
 	h.decideBy(nil)
-	b.await("the message is allowed", func() bool { return c.Offer(message("a", "", 1)) == codec.Success })
+	c.Publish(message("a", "", 1))
+
+	h.decideBy(func(ctx context.Context, _ *sdk.AuthorizeRequest) (*sdk.AuthorizeResponse, error) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	})
+	h.timeout = 10 * time.Millisecond
+	b.reload("hook")
+	c.expectRejected(message("a", "", 1), codec.NotAuthorized)
+	b.expectDropped(control.AuthUnavailable, 6)
 }
 
 // Isolated, Ordered. The questions of one read are asked at once, nobody else waits
