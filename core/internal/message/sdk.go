@@ -97,7 +97,9 @@ func ToSDK(messages []*Message) []*sdk.Message {
 		if m.HasExpiry {
 			view.ExpirySeconds = new(m.Expiry)
 		}
-		describeProperties(view, m.Properties)
+		if len(m.Properties) > 0 {
+			describeProperties(view, m.Properties)
+		}
 		views[i], last = view, view
 	}
 	return views

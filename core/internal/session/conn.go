@@ -3,6 +3,7 @@ package session
 import (
 	"net/netip"
 	"time"
+	"unique"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/access"
@@ -88,7 +89,7 @@ type Conn struct {
 	clientID   string
 	username   string
 	listener   string
-	serverName string
+	serverName unique.Handle[string]
 	remote     netip.AddrPort
 	// hello is kept until CONNACK, or for good if it allows re-authentication.
 	hello *hello
@@ -314,7 +315,7 @@ func (c *Conn) ring() {
 
 func (c *Conn) describe() *access.Client {
 	return &access.Client{
-		ID: c.clientID, Username: c.username, Listener: c.listener, ServerName: c.serverName,
+		ID: c.clientID, Username: c.username, Listener: c.listener, ServerName: c.serverName.Value(),
 		Remote: c.remote, Version: c.version, Grant: c.grant,
 	}
 }

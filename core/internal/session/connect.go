@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/access"
@@ -51,8 +52,9 @@ func (h *Hub) Open(socket Socket, a Arrival) *Conn {
 	c := &Conn{
 		hub: h, socket: socket, index: int32(len(h.conns)), phase: authenticating,
 		version: p.Version, bridge: p.Bridge, problemInfo: number(p.Properties, codec.PropRequestProblemInfo, 1) == 1,
-		clientID: p.ClientID, username: p.Username, listener: a.Peer.Listener, serverName: a.Peer.ServerName, remote: a.Peer.Remote,
-		hello: &hello{connect: p, peer: a.Peer, assigned: a.Assigned, rechecks: h.reviews.rechecks},
+		clientID: p.ClientID, username: p.Username, listener: a.Peer.Listener, remote: a.Peer.Remote,
+		serverName: unique.Make(a.Peer.ServerName),
+		hello:      &hello{connect: p, peer: a.Peer, assigned: a.Assigned, rechecks: h.reviews.rechecks},
 	}
 	c.out.maxPacket = int32(min(codec.MaxPacketSize, number(p.Properties, codec.PropMaximumPacketSize, codec.MaxPacketSize)))
 	c.out.quota = int32(min(uint32(h.limits.Inflight), number(p.Properties, codec.PropReceiveMaximum, math.MaxUint16)))

@@ -10,7 +10,9 @@ import (
 	"github.com/weirmq/weir/core/internal/message"
 )
 
-func numbered(n int) *message.Message { return &message.Message{Topic: fmt.Appendf(nil, "sensors/%d", n)} }
+func numbered(n int) *message.Message {
+	return &message.Message{Topic: fmt.Appendf(nil, "sensors/%d", n)}
+}
 
 func TestRecallDoesNotAllocate(t *testing.T) {
 	c := &Conn{hub: &Hub{clock: alarm.NewClock(time.Now())}}

@@ -101,7 +101,7 @@ func (c *Conn) screen(hooks access.Hooks, p header, msg *message.Message, refuse
 		refused, ruled = c.recall(hooks, msg)
 		unruled = !ruled
 	}
-	intercepted := refused == nil && !known && hooks.Intercepts(msg.Topic)
+	intercepted := c.screening != nil && c.screening.intercepted || refused == nil && !known && hooks.Intercepts(msg.Topic)
 	if c.screening == nil {
 		if !unruled && !intercepted {
 			c.take(p, msg, refused)
@@ -111,7 +111,7 @@ func (c *Conn) screen(hooks access.Hooks, p header, msg *message.Message, refuse
 		c.hub.screening++
 	}
 	s, start := c.screening, len(c.screening.bodies)
-	s.unruled, s.intercepted = s.unruled || unruled, s.intercepted || intercepted
+	s.unruled, s.intercepted = s.unruled || unruled, intercepted
 	s.bodies, s.items = msg.Append(s.bodies), append(s.items, screened{header: p, refused: refused, unruled: unruled, known: known})
 	kept := &s.items[len(s.items)-1].msg
 	_ = kept.Parse(s.bodies[start:]) // what Append wrote always parses
