@@ -55,9 +55,15 @@ type Ruling struct {
 
 // Authorize returns a Ruling for each Question. It returns when ctx ends or the
 // extensions' time is up, even if one hangs.
-func (h Hooks) Authorize(ctx context.Context, client *Client, questions []Question) []Ruling {
+func (g *Gate) Authorize(ctx context.Context, client *Client, questions []Question) []Ruling {
 	rulings := make([]Ruling, len(questions))
-	flow.Spread(len(questions), questionsAtOnce, func(i int) { rulings[i] = h.rule(ctx, client, questions[i]) })
+	flow.Spread(len(questions), questionsAtOnce, func(i int) {
+		hooks := g.Hooks()
+		// A reload may have removed the authorizer that failed.
+		if rulings[i] = hooks.rule(ctx, client, questions[i]); rulings[i].Outcome == Undecided && !hooks.AuthorizesLike(g.Hooks()) {
+			rulings[i] = g.Hooks().rule(ctx, client, questions[i])
+		}
+	})
 	return rulings
 }
 

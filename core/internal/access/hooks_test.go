@@ -56,7 +56,7 @@ func TestAuthorizersRuleTogether(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			client := &Client{Grant: granted(t, &sdk.Grant{Attributes: map[string]string{"tenant": "acme"}})}
-			got := start(t, chainOf(c.answers...)).Hooks().Authorize(t.Context(), client, []Question{{Subscribe: true, Topic: "a/+"}})[0]
+			got := start(t, chainOf(c.answers...)).Authorize(t.Context(), client, []Question{{Subscribe: true, Topic: "a/+"}})[0]
 			if (got.Why == "") != (got.Outcome == Allowed) {
 				t.Errorf("%+v: a refusal must say why, and nothing else may", got)
 			}
@@ -71,8 +71,8 @@ func TestAuthorizersRuleTogether(t *testing.T) {
 }
 
 func TestNothingIsAllowedBeforeTheExtensionsHaveStarted(t *testing.T) {
-	hooks := NewGate(Config{}, extension.NewSet("", nil)).Hooks()
-	ruling := hooks.Authorize(t.Context(), &Client{Grant: anonymousDevice}, []Question{{Topic: "a"}})[0]
+	gate := NewGate(Config{}, extension.NewSet("", nil))
+	hooks, ruling := gate.Hooks(), gate.Authorize(t.Context(), &Client{Grant: anonymousDevice}, []Question{{Topic: "a"}})[0]
 	if !hooks.Screens() || !hooks.Authorizes() || ruling.Outcome != Undecided {
 		t.Errorf("screens %t, authorizes %t, and rules %+v", hooks.Screens(), hooks.Authorizes(), ruling)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/limits"
@@ -15,7 +17,39 @@ import (
 // Intercept shows messages to the interceptors that want them, each after those
 // before it by name, and overwrites the ones that are replaced. It returns the
 // refusals, by the messages' index.
-func (h Hooks) Intercept(ctx context.Context, messages []*message.Message, l *limits.Limits) map[int]Ruling {
+func (g *Gate) Intercept(ctx context.Context, messages []*message.Message, l *limits.Limits) map[int]Ruling {
+	hooks := g.Hooks()
+	var originals []message.Message
+	if len(hooks.view.Interceptors) > 1 { // one may fail on what another has replaced
+		originals = make([]message.Message, len(messages))
+		for i, m := range messages {
+			originals[i] = *m
+		}
+	}
+	refusals := hooks.intercept(ctx, messages, l)
+	if len(refusals) == 0 || slices.Equal(hooks.view.Interceptors, g.Hooks().view.Interceptors) {
+		return refusals
+	}
+	// A reload may have removed the interceptor that failed.
+	var (
+		indexes []int
+		failed  []*message.Message
+	)
+	for _, i := range slices.Sorted(maps.Keys(refusals)) {
+		if refusals[i].Outcome == Undecided {
+			if delete(refusals, i); originals != nil {
+				*messages[i] = originals[i]
+			}
+			indexes, failed = append(indexes, i), append(failed, messages[i])
+		}
+	}
+	for at, refusal := range g.Hooks().intercept(ctx, failed, l) {
+		refusals[indexes[at]] = refusal
+	}
+	return refusals
+}
+
+func (h Hooks) intercept(ctx context.Context, messages []*message.Message, l *limits.Limits) map[int]Ruling {
 	refusals := map[int]Ruling{}
 	indexes, wanted := make([]int, 0, len(messages)), make([]*message.Message, 0, len(messages))
 	for _, interceptor := range h.view.Interceptors {
@@ -26,13 +60,13 @@ func (h Hooks) Intercept(ctx context.Context, messages []*message.Message, l *li
 			}
 		}
 		if len(wanted) > 0 {
-			intercept(ctx, interceptor, wanted, l, func(at int, r Ruling) { refusals[indexes[at]] = r })
+			show(ctx, interceptor, wanted, l, func(at int, r Ruling) { refusals[indexes[at]] = r })
 		}
 	}
 	return refusals
 }
 
-func intercept(ctx context.Context, e *extension.Extension, messages []*message.Message, l *limits.Limits, refuse func(int, Ruling)) {
+func show(ctx context.Context, e *extension.Extension, messages []*message.Message, l *limits.Limits, refuse func(int, Ruling)) {
 	response, err := e.Intercept(ctx, &sdk.InterceptRequest{Messages: message.ToSDK(messages)})
 	results := response.GetResults()
 	if err == nil && len(results) != len(messages) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/weirmq/weir/core/codec"
@@ -146,4 +147,44 @@ func TestWillIsIntercepted(t *testing.T) {
 	b.crash()
 	b.resume(v5, "watcher").expect(message("a", "gone by testator", 1))
 	b.expectCalls(h, 2)
+}
+
+// A message that is on its way to an extension when a reload removes that is put to
+// the new ones, from the start.
+func TestReloadInTheMiddleOfAScreening(t *testing.T) {
+	each(t, map[string]func(step func()) *hook{
+		"authorizers": func(step func()) *hook {
+			return authorizer(func(context.Context, *sdk.AuthorizeRequest) (*sdk.AuthorizeResponse, error) {
+				step()
+				return nil, nil
+			})
+		},
+		"interceptors": func(step func()) *hook {
+			return interceptor("a", func(m *sdk.Message) *sdk.Interception {
+				step()
+				return censor(m)
+			})
+		},
+	}, func(t *testing.T, newHook func(func()) *hook) {
+		asked, answer := make(chan struct{}), make(chan struct{})
+		first := newHook(sync.OnceFunc(func() {
+			close(asked)
+			<-answer
+		}))
+		added := newHook(func() {})
+		b := startWith(t, setup{hooks: map[string]*hook{"first": first, "removed": newHook(func() {})}})
+		c := b.publisher()
+		c.Send(withID(retained("a", "1", 1), c.NextID()))
+		<-asked
+		b.hooks = map[string]*hook{"added": added}
+		b.reload()
+		close(answer)
+		c.expectAck(codec.TypePuback, 1, codec.Success)
+		b.expectCalls(added, 1)
+		want := retained("a", "1", 1)
+		if added.filters != nil {
+			want = retained("a", "1 by publisher", 1)
+		}
+		b.subscriber(v5, "watcher", "a", 1).expect(want)
+	})
 }

@@ -174,7 +174,7 @@ func (a *auditor) judge(clientID string, audits []audit, done func(settled bool)
 		done(err == nil)
 		return
 	}
-	rulings := e.config.Gate.Hooks().Authorize(e.admitting, d.Client, d.Questions())
+	rulings := e.config.Gate.Authorize(e.admitting, d.Client, d.Questions())
 	decided := !slices.ContainsFunc(rulings, func(r access.Ruling) bool { return r.Outcome == access.Undecided })
 	if !d.Outdated(rulings) {
 		done(decided)

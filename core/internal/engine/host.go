@@ -27,7 +27,7 @@ func (s *shard) Authenticate(request access.Request, done func(access.Verdict)) 
 func (s *shard) Authorize(client *access.Client, questions []access.Question, done func([]access.Ruling)) {
 	e := s.engine
 	e.running.Go(func() {
-		rulings := e.config.Gate.Hooks().Authorize(e.ctx, client, questions)
+		rulings := e.config.Gate.Authorize(e.ctx, client, questions)
 		s.loop.Post(func() { done(rulings) })
 	})
 }
@@ -36,7 +36,7 @@ func (s *shard) Authorize(client *access.Client, questions []access.Question, do
 func (s *shard) Intercept(messages []*message.Message, done func(map[int]access.Ruling)) {
 	e := s.engine
 	e.running.Go(func() {
-		refusals := e.config.Gate.Hooks().Intercept(e.ctx, messages, &e.node.Limits)
+		refusals := e.config.Gate.Intercept(e.ctx, messages, &e.node.Limits)
 		s.loop.Post(func() { done(refusals) })
 	})
 }

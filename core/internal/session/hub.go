@@ -25,7 +25,7 @@ import (
 // it retries storage until that succeeds.
 type Host interface {
 	Authenticate(request access.Request, done func(access.Verdict))
-	// Authorize and Intercept call the current access.Hooks.
+	// Authorize and Intercept are those of access.Gate.
 	Authorize(client *access.Client, questions []access.Question, done func([]access.Ruling))
 	Intercept(messages []*message.Message, done func(refusals map[int]access.Ruling))
 	// Append stores a batch's retained copies and then its records, after the

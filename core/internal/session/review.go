@@ -155,6 +155,7 @@ func (c *Conn) review(w *will, done func(changes []storage.Change, unsettled str
 			}
 		}
 		done(changes, unsettled)
+		c.Wake() // a SUBACK may have been waiting for a seat that is gone now
 	})
 }
 
