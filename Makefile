@@ -38,8 +38,9 @@ test: test-tools examples bin/services
 		$(GO) test -race $(TEST_FLAGS) $$($(GO) list ./... | grep -v /conformance); \
 		$(GO) test -race $(TEST_FLAGS) $(PROTOCOL) -on=node; \
 		$(GO) test $(TEST_FLAGS) $(PROTOCOL) -on=cluster'
-	@# The authenticators' WASM modules, which the race detector would compile too slowly.
+	@# WASM modules written in Go, which the race detector would compile too slowly.
 	CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) ./plugins/internal/authtest -run /wasm
+	CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) ./plugins/host -run Contract/wasm
 
 test-tools:
 	@sh .ci/test-tools

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,20 +31,29 @@ type runtimeUnderTest struct {
 	new  func() sdk.Extension
 }
 
-func runtimes(t *testing.T) []runtimeUnderTest {
-	self, err := os.Executable()
-	check(t, err)
-	module := filepath.Join(t.TempDir(), "probe.wasm")
+func newRuntime(t *testing.T, name string) runtimeUnderTest {
+	switch name {
+	case "process":
+		self, err := os.Executable()
+		check(t, err)
+		return runtimeUnderTest{name, host.Process{Command: []string{self}, Env: []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0"}}.New}
+	case "wasm":
+		return runtimeUnderTest{name, host.Wasm{File: buildProbe(t), CacheDir: t.TempDir(), CPUTime: patience, Instances: 4}.New}
+	}
+	return runtimeUnderTest{name, func() sdk.Extension { return &probe.Probe{} }}
+}
+
+func buildProbe(t *testing.T) (module string) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("with -race, compiling a Go module takes a minute; `make test` runs this without it")
+	}
+	module = filepath.Join(t.TempDir(), "probe.wasm")
 	build := exec.Command("go", "build", "-buildmode=c-shared", "-ldflags=-s -w", "-o", module, "../../internal/testrig/probe/program")
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the module: %v\n%s", err, output)
 	}
-	return []runtimeUnderTest{
-		{"builtin", func() sdk.Extension { return &probe.Probe{} }},
-		{"process", host.Process{Command: []string{self}, Env: []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0"}}.New},
-		{"wasm", host.Wasm{File: module, CacheDir: t.TempDir(), CPUTime: patience, Instances: 4}.New},
-	}
+	return module
 }
 
 // everyHook is what the broker takes an extension for.

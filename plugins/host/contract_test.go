@@ -20,8 +20,9 @@ import (
 
 // TestContract holds every runtime to the same behaviour, with the same extension.
 func TestContract(t *testing.T) {
-	for _, r := range runtimes(t) {
-		t.Run(r.name, func(t *testing.T) {
+	for _, name := range []string{"builtin", "process", "wasm"} {
+		t.Run(name, func(t *testing.T) {
+			r := newRuntime(t, name)
 			const file = "any\x00bytes\xff"
 			p := r.start(t, &sdktest.Host{Web: contractWeb()}, `{"hooks": ["AUTHENTICATE", "AUTHORIZE", "INTERCEPT", "DELIVER", "TICK", "COMMAND"]}`, map[string]string{"keys/a": file})
 			t.Run("Init", func(t *testing.T) {

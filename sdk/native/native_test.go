@@ -52,8 +52,12 @@ func TestFramesAreThoseOfTheProto(t *testing.T) {
 		{kind: REQUEST, id: 18446744073709551615, call: 107, body: "a\000", timeout_ms: 5000}, {kind: RESPONSE, id: 1},
 		{kind: ERROR, id: 2, body: "no"}, {kind: CANCEL, id: 3}, {kind: PING, log_level: -4}, {kind: PONG}]`), theirs))
 	frames := []frame{
-		{kind: kindRequest, id: 1<<64 - 1, call: 107, body: []byte("a\x00"), timeoutMs: 5000}, {kind: kindResponse, id: 1},
-		{kind: kindError, id: 2, body: []byte("no")}, {kind: kindCancel, id: 3}, {kind: kindPing, logLevel: -4}, {kind: kindPong},
+		{kind: kindRequest, id: 1<<64 - 1, call: 107, body: []byte("a\x00"), timeoutMs: 5000},
+		{kind: kindResponse, id: 1},
+		{kind: kindError, id: 2, body: []byte("no")},
+		{kind: kindCancel, id: 3},
+		{kind: kindPing, logLevel: -4},
+		{kind: kindPong},
 	}
 
 	encoded, _ := encodeBatch(frames)
