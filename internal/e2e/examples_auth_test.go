@@ -27,6 +27,14 @@ func examplesLogin(t *testing.T, address, user, password string) (*wire.Client, 
 	return client, wire.Expect[*codec.Connack](client).Reason
 }
 
+func examplesInspect(t *testing.T, language, config string) (string, error) {
+	t.Helper()
+	inspect := exec.Command(weir.Binary(t), "plugin", "inspect", examplesFile(t, "auth-"+language+".wasm"), "--config", config)
+	inspect.Env = weir.Environ()
+	output, err := inspect.CombinedOutput()
+	return string(output), err
+}
+
 func TestExampleAuthenticatorsAgree(t *testing.T) {
 	t.Parallel()
 	const odd = "\"}, <é\\😀\u2028"
@@ -36,6 +44,11 @@ func TestExampleAuthenticatorsAgree(t *testing.T) {
 	for _, language := range examplesLanguages {
 		listeners += fmt.Sprintf("  %s: {type: tcp, address: '127.0.0.1:0', auth: {chain: [%[1]s]}}\n", language)
 		extensions += fmt.Sprintf("  %s: {wasm: %q, config: {users: %s}}\n", language, examplesFile(t, "auth-"+language+".wasm"), users)
+	}
+	// Under the race detector Go's module may take longer to compile than a broker
+	// is given to start. This leaves it in the cache.
+	if output, err := examplesInspect(t, "go", `{"users": {"pump": "secret"}}`); err != nil {
+		t.Fatalf("%v\n%s", err, output)
 	}
 	broker := weir.Start(t, weir.Options{Config: listeners + extensions})
 
@@ -67,7 +80,7 @@ func TestExampleAuthenticatorsAgree(t *testing.T) {
 
 func TestExampleAuthenticatorsExplainABadConfig(t *testing.T) {
 	t.Parallel()
-	// Go's are those of sdk.DecodeConfig, and its module is slow to load.
+	// Go's are mostly those of sdk.DecodeConfig, and its module is slow to load.
 	for _, language := range examplesLanguages[1:] {
 		for config, want := range map[string]string{
 			`{"usres": {"pump": "hunter2"}}`:   `config: unknown key "usres"`,
@@ -75,10 +88,8 @@ func TestExampleAuthenticatorsExplainABadConfig(t *testing.T) {
 			`{"users": {"pump": ""}}`:          "config.users.pump: the password is empty",
 			`{"users": {}}`:                    "config.users: name at least one",
 		} {
-			inspect := exec.Command(weir.Binary(t), "plugin", "inspect", examplesFile(t, "auth-"+language+".wasm"), "--config", config)
-			inspect.Env = weir.Environ()
-			output, err := inspect.CombinedOutput()
-			if err == nil || !strings.Contains(string(output), want) || strings.Contains(string(output), "hunter2") {
+			output, err := examplesInspect(t, language, config)
+			if err == nil || !strings.Contains(output, want) || strings.Contains(output, "hunter2") {
 				t.Errorf("%s with %s: got %v and %s, want %q", language, config, err, output, want)
 			}
 		}

@@ -103,10 +103,10 @@ func (r *tutorialReader) run(line string) {
 	}
 }
 
-// serve moves the broker to a free port, and makes that mosquitto_pub's default.
+// serve moves the broker to free ports, and makes its first mosquitto_pub's default.
 func (r *tutorialReader) serve(command *exec.Cmd) {
 	command.Env = slices.Concat(r.env, []string{
-		"WEIR_LISTENERS__MQTT__TYPE=tcp", "WEIR_LISTENERS__MQTT__ADDRESS=127.0.0.1:0", "WEIR_ADMIN__ADDRESS=127.0.0.1:0",
+		"WEIR_LISTENERS__MQTT__ADDRESS=127.0.0.1:0", "WEIR_LISTENERS__WEBSOCKET__ADDRESS=127.0.0.1:0", "WEIR_ADMIN__ADDRESS=127.0.0.1:0",
 	})
 	r.broker = weir.Spawn(r.t, command)
 	r.broker.Await(r.broker.Stdout, "\n\n")
