@@ -9,11 +9,7 @@ import (
 )
 
 // newHost returns the Host whose every service, the log included, is call.
-func newHost(call func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error)) sdk.Host {
-	return newLeveledHost(call, nil)
-}
-
-func newLeveledHost(call func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error), level slog.Leveler) sdk.Host {
+func newHost(call func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error), level slog.Leveler) sdk.Host {
 	host := remoteHost{call: call}
 	host.log = slog.New(logHandler{host: host, level: level})
 	return host

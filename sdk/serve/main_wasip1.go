@@ -19,7 +19,7 @@ func Main() {
 }
 
 var (
-	wasmHost = timedHost{newHost(callHost)}
+	wasmHost = timedHost{newHost(callHost, nil)}
 	// pending is held from a call that leaves input pending until that is read.
 	pending sync.Mutex
 )

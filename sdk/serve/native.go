@@ -47,7 +47,7 @@ func Main() {
 	native.Serve(func(broker *native.Peer) native.Handler {
 		// go-plugin has put pipes in their place, which would lose a plugin's last words.
 		os.Stdout, os.Stderr = stdout, stderr
-		host := newLeveledHost(broker.Call, &broker.LogLevel)
+		host := newHost(broker.Call, &broker.LogLevel)
 		return func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error) {
 			return answer(ctx, registered, host, call, request)
 		}
