@@ -14,10 +14,13 @@ SOAK_TIME   ?= 5m
 # Debian and Homebrew put Mosquitto and HAProxy in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 
-.PHONY: build plugins-wasm run test test-tools services services-down services-clean cluster bin/services lint bench soak clean
+# Only the race detector needs cgo. One setting lets all other steps share a build.
+export CGO_ENABLED := 0
+
+.PHONY: build plugins-wasm run test race cross test-tools services services-down services-clean cluster bin/services lint bench soak clean
 
 build:
-	CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
+	$(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
 
 # The authenticators that also run as WASM modules.
 PLUGINS ?= bin/plugins
@@ -29,18 +32,23 @@ plugins-wasm:
 run: build
 	@exec bin/weir serve $(RUN_FLAGS)
 
-# The tests get a Kafka and a Redis of their own, which end with them. The protocol
-# tests run on a cluster without the race detector, which would triple their time;
-# the simulation and the end-to-end tests run a cluster with it.
+# The tests get a Kafka and a Redis of their own, which end with them. The race
+# detector triples a test's time, so here it watches the packages in which the
+# broker's concurrency lives; `make race` has it watch everything.
 PROTOCOL := ./core/internal/conformance
-test: test-tools examples bin/services
-	CGO_ENABLED=1 bin/services with sh -ec ' \
-		$(GO) test -race $(TEST_FLAGS) $$($(GO) list ./... | grep -v /conformance); \
-		$(GO) test -race $(TEST_FLAGS) $(PROTOCOL) -on=node; \
-		$(GO) test $(TEST_FLAGS) $(PROTOCOL) -on=cluster'
-	@# WASM modules written in Go, which the race detector would compile too slowly.
-	CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) ./plugins/internal/authtest -run /wasm
-	CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) ./plugins/host -run Contract/wasm
+RACED    := /core|/sdk/native|/plugins/host/internal|/internal/(admin|observe)
+PACKAGES  = $(GO) list ./... | grep -v /conformance | grep -E
+TEST     := $(GO) test -vet=off -timeout=30m $(TEST_FLAGS)
+test: test-tools examples build bin/services
+	WEIR_TEST_BINARY='$(CURDIR)/bin/weir' bin/services with sh -ec ' \
+		$(TEST) $$($(PACKAGES) -v "$(RACED)"); \
+		$(TEST) $(PROTOCOL) -on=cluster; \
+		export CGO_ENABLED=1; \
+		$(TEST) -race $$($(PACKAGES) "$(RACED)"); \
+		$(TEST) -race $(PROTOCOL) -on=node'
+
+race: test-tools examples bin/services
+	CGO_ENABLED=1 bin/services with $(TEST) -race ./...
 
 test-tools:
 	@sh .ci/test-tools
@@ -64,11 +72,13 @@ cluster: build services
 bin/services:
 	@$(GO) build -o $@ ./internal/testrig/services
 
+# It includes go vet, and so the type check.
 lint: $(LINT)
-	$(GO) vet ./...
+	$(LINT) run --allow-serial-runners ./...
+
+cross:
 	GOOS=darwin $(GO) vet ./...
 	GOOS=windows $(GO) vet ./...
-	$(LINT) run --allow-serial-runners ./...
 
 # Building it takes minutes, so conda-forge's build comes first.
 $(LINT):
@@ -77,11 +87,12 @@ $(LINT):
 		GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 bench: build
+	@$(if $(findstring one-node,$(BENCH_FLAGS))$(findstring cluster,$(BENCH_FLAGS)),,$(MAKE) --no-print-directory examples)
 	@$(if $(findstring one-node,$(BENCH_FLAGS)),,sh .ci/test-tools java maven redis)
 	$(GO) run ./internal/bench/compare -weir bin/weir $(BENCH_FLAGS)
 
 # Each crash test, and the simulation, goes on with new seeds for SOAK_TIME.
-soak: test-tools
+soak: race
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -count=1 -timeout=0 -run RandomFaults ./core/internal/simulation
 
