@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/weirmq/weir/sdk"
@@ -25,14 +24,8 @@ var (
 // Handler answers the other side's calls, many at once.
 type Handler func(ctx context.Context, call sdk.Call, request []byte) (response []byte, err error)
 
-type job struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	request frame
-}
-
 // accept needs the lock.
-func (p *Peer) accept(request frame) error {
+func (p *Peer) accept(request frame, now time.Time) error {
 	switch {
 	case p.serving[request.id] != nil:
 		return fmt.Errorf("%w: it gave two calls the id %d", ErrProtocol, request.id)
@@ -40,13 +33,8 @@ func (p *Peer) accept(request frame) error {
 		p.push(reply(request.id, nil, errBusy))
 		return nil
 	}
-	j := job{request: request}
-	if request.timeoutMs > 0 && request.timeoutMs < math.MaxInt64/uint64(time.Millisecond) {
-		j.ctx, j.cancel = context.WithTimeout(context.Background(), time.Duration(request.timeoutMs)*time.Millisecond)
-	} else {
-		j.ctx, j.cancel = context.WithCancel(context.Background())
-	}
-	p.serving[request.id] = j.cancel
+	j := newJob(request, now)
+	p.serving[request.id] = j
 	p.jobs = append(p.jobs, j)
 	p.summon()
 	return nil
@@ -84,7 +72,7 @@ func (p *Peer) drain(bell chan struct{}) bool {
 	p.summoned = false
 	for len(p.jobs) > 0 {
 		j := p.jobs[0]
-		p.jobs[0], p.jobs = job{}, p.jobs[1:]
+		p.jobs[0], p.jobs = nil, p.jobs[1:]
 		p.summon()
 		p.mu.Unlock()
 		p.answer(j)
@@ -98,7 +86,7 @@ func (p *Peer) drain(bell chan struct{}) bool {
 	return true
 }
 
-func (p *Peer) answer(j job) {
+func (p *Peer) answer(j *job) {
 	var response []byte
 	err := errExited
 	defer func() {
@@ -109,11 +97,11 @@ func (p *Peer) answer(j job) {
 		p.push(reply(j.request.id, response, err))
 	}()
 	// Nobody waits for a call that was cancelled before its turn came.
-	if late := j.ctx.Err(); late != nil {
+	if late := j.Err(); late != nil {
 		err = late
 		return
 	}
-	response, err = p.handler(j.ctx, sdk.Call(j.request.call), j.request.body)
+	response, err = p.handler(j, sdk.Call(j.request.call), j.request.body)
 }
 
 func reply(id uint64, response []byte, err error) frame {

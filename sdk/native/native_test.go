@@ -3,6 +3,7 @@ package native
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/encoding/prototext"
@@ -141,6 +143,46 @@ func TestCallsShareABatchAndEndInAnyOrder(t *testing.T) {
 	})
 }
 
+func TestEachOfManyCallsGetsItsOwnEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, far := waitingPeer()
+		defer close(far.in)
+		ctx, cancel := context.WithCancel(t.Context())
+		var got []string
+		go p.CallEach(ctx, sdk.Call_CALL_AUTHORIZE, make([][]byte, 3), func(i int, response []byte, err error) {
+			got = append(got, fmt.Sprint(i, " ", string(response), " ", err))
+		})
+		requests := far.receive(t)
+		far.send(frame{kind: kindResponse, id: requests[2].id, body: []byte("yes")}, frame{kind: kindError, id: requests[0].id, body: []byte("no")})
+		synctest.Wait()
+		cancel()
+		if sent := far.receive(t); len(sent) != 1 || sent[0].kind != kindCancel || sent[0].id != requests[1].id {
+			t.Errorf("it then sends %v", sent)
+		}
+		synctest.Wait()
+		if want := []string{"2 yes <nil>", "0  no", "1  context canceled"}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestAJobEndsItsContextWhetherOrNotAnyoneWaited(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		polled, timed := newJob(frame{}, time.Now()), newJob(frame{timeoutMs: 50}, time.Now())
+		check(t, polled.Err())
+		if polled.cancel(); !errors.Is(polled.Err(), context.Canceled) {
+			t.Errorf("a cancelled job has the error %v", polled.Err())
+		}
+		<-polled.Done()
+		derived, cancel := context.WithCancel(timed)
+		defer cancel()
+		start := time.Now()
+		if <-derived.Done(); time.Since(start) != 50*time.Millisecond || !errors.Is(timed.Err(), context.DeadlineExceeded) {
+			t.Errorf("after %v: %v", time.Since(start), timed.Err())
+		}
+	})
+}
+
 func TestACallThatBlocksOrEndsItsGoroutineHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		far := farEnd{make(chan []byte), make(chan []byte)}
@@ -181,7 +223,7 @@ func TestCallsBeyondTheBoundAreRefused(t *testing.T) {
 		p, far := waitingPeer()
 		// Stand-ins, as the race detector makes that many goroutines dear.
 		for id := range uint64(mostServed - 1) {
-			p.serving[100+id] = func() {}
+			p.serving[100+id] = &job{}
 		}
 		far.send(frame{kind: kindRequest, id: 1, timeoutMs: 50}, frame{kind: kindRequest, id: 2})
 		for _, want := range []string{"earlier calls have not returned", "deadline exceeded"} {

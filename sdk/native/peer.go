@@ -1,20 +1,12 @@
 package native
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/weirmq/weir/sdk"
 )
-
-// longestError bounds the text of an error, which ends up in a log.
-const longestError = 64 << 10
 
 // ErrEnded is what a call returns when the other side is gone.
 var ErrEnded = errors.New("the connection between broker and plugin has ended")
@@ -44,9 +36,9 @@ type Peer struct {
 	lastID uint64
 	// waiting has this side's calls, and serving the other's.
 	waiting map[uint64]chan frame
-	serving map[uint64]context.CancelFunc
+	serving map[uint64]*job
 	// jobs are the requests that no worker has taken, and parked the idle workers.
-	jobs     []job
+	jobs     []*job
 	parked   []chan struct{}
 	summoned bool
 	// cancelled counts, for each such call that has not ended, the pings since.
@@ -58,7 +50,7 @@ type Peer struct {
 func newPeer(s stream, handler func(*Peer) Handler) *Peer {
 	p := &Peer{
 		stream: s, wake: make(chan struct{}, 1), ended: make(chan struct{}),
-		waiting: map[uint64]chan frame{}, serving: map[uint64]context.CancelFunc{}, cancelled: map[uint64]int{},
+		waiting: map[uint64]chan frame{}, serving: map[uint64]*job{}, cancelled: map[uint64]int{},
 	}
 	p.mailboxes.New = func() any { return make(chan frame, 1) }
 	p.handler = handler(p)
@@ -75,72 +67,6 @@ func (p *Peer) Cause() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.cause
-}
-
-// Call makes a call and returns its response. It returns when ctx ends, except
-// that it waits for a source's Run, which must have stopped before another starts.
-func (p *Peer) Call(ctx context.Context, call sdk.Call, request []byte) ([]byte, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if len(request) > largestBody {
-		return nil, fmt.Errorf("the request has %d bytes, and may have %d", len(request), largestBody)
-	}
-	out := frame{kind: kindRequest, call: uint64(call), body: request}
-	if deadline, ok := ctx.Deadline(); ok {
-		// Rounded up, so that the caller's time is up first.
-		out.timeoutMs = uint64(max(time.Until(deadline), 0)/time.Millisecond) + 1
-	}
-	mailbox := p.mailboxes.Get().(chan frame)
-	defer p.mailboxes.Put(mailbox)
-
-	p.mu.Lock()
-	if p.cause != nil {
-		p.mu.Unlock()
-		return nil, ErrEnded
-	}
-	p.lastID++
-	out.id, p.waiting[p.lastID] = p.lastID, mailbox
-	p.push(out)
-	p.mu.Unlock()
-
-	select {
-	case in := <-mailbox:
-		return in.result(ctx)
-	case <-ctx.Done():
-	}
-	if !p.cancel(out) {
-		return nil, ctx.Err()
-	}
-	return (<-mailbox).result(ctx)
-}
-
-// cancel reports whether the call's mailbox gets an answer all the same.
-func (p *Peer) cancel(request frame) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.waiting[request.id] == nil {
-		return true
-	}
-	p.cancelled[request.id] = 0
-	p.push(frame{kind: kindCancel, id: request.id})
-	if request.call == uint64(sdk.Call_CALL_RUN) {
-		return true
-	}
-	delete(p.waiting, request.id)
-	return false
-}
-
-func (f frame) result(ctx context.Context) ([]byte, error) {
-	switch {
-	case f.kind == kindResponse:
-		return f.body, nil
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case f.kind == kindError:
-		return nil, errors.New(strings.ToValidUTF8(string(f.body[:min(len(f.body), longestError)]), "\ufffd"))
-	}
-	return nil, ErrEnded
 }
 
 // Ping asks the plugin for a sign of life. It returns how many earlier pings have
@@ -208,6 +134,7 @@ func (p *Peer) read() error {
 }
 
 func (p *Peer) take(batch []byte) error {
+	now := time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for f, err := range decodeBatch(batch) {
@@ -216,7 +143,7 @@ func (p *Peer) take(batch []byte) error {
 		}
 		switch f.kind {
 		case kindRequest:
-			if err := p.accept(f); err != nil {
+			if err := p.accept(f, now); err != nil {
 				return err
 			}
 		case kindResponse, kindError:
@@ -227,8 +154,8 @@ func (p *Peer) take(batch []byte) error {
 			delete(p.cancelled, f.id)
 			p.silence = 0
 		case kindCancel:
-			if cancel := p.serving[f.id]; cancel != nil {
-				cancel()
+			if j := p.serving[f.id]; j != nil {
+				j.cancel()
 			}
 		case kindPing:
 			p.LogLevel.Set(slog.Level(f.logLevel))
@@ -244,12 +171,12 @@ func (p *Peer) end(cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cause, p.queue = cause, nil
-	for _, mailbox := range p.waiting {
-		mailbox <- frame{}
+	for id, mailbox := range p.waiting {
+		mailbox <- frame{id: id}
 	}
 	clear(p.waiting)
-	for _, cancel := range p.serving {
-		cancel()
+	for _, j := range p.serving {
+		j.cancel()
 	}
 	close(p.ended)
 }

@@ -9,14 +9,11 @@ import (
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/extension"
-	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/trie"
 	"github.com/weirmq/weir/sdk"
 )
 
 const (
-	// questionsAtOnce is how many of one client's questions are asked concurrently.
-	questionsAtOnce  = 32
 	largestNarrowing = 256 << 10
 
 	// Indefinitely is the Reuse of an answer that sets no cache_ms.
@@ -56,46 +53,67 @@ type Ruling struct {
 // Authorize returns a Ruling for each Question. It returns when ctx ends or the
 // extensions' time is up, even if one hangs.
 func (g *Gate) Authorize(ctx context.Context, client *Client, questions []Question) []Ruling {
-	rulings := make([]Ruling, len(questions))
-	flow.Spread(len(questions), questionsAtOnce, func(i int) {
-		hooks := g.Hooks()
-		// A reload may have removed the authorizer that failed.
-		if rulings[i] = hooks.rule(ctx, client, questions[i]); rulings[i].Outcome == Undecided && !hooks.AuthorizesLike(g.Hooks()) {
-			rulings[i] = g.Hooks().rule(ctx, client, questions[i])
+	hooks := g.Hooks()
+	rulings := hooks.rule(ctx, client, questions)
+	// A reload may have removed the authorizer that failed.
+	if now := g.Hooks(); !hooks.AuthorizesLike(now) {
+		var again []Question
+		for i, ruling := range rulings {
+			if ruling.Outcome == Undecided {
+				again = append(again, questions[i])
+			}
 		}
-	})
+		fresh := now.rule(ctx, client, again)
+		for i := range rulings {
+			if rulings[i].Outcome == Undecided {
+				rulings[i], fresh = fresh[0], fresh[1:]
+			}
+		}
+	}
 	return rulings
 }
 
-func (h Hooks) rule(ctx context.Context, client *Client, q Question) Ruling {
+func (h Hooks) rule(ctx context.Context, client *Client, questions []Question) []Ruling {
 	if !h.view.Loaded {
-		return Ruling{Why: "the extensions have not started"}
+		return slices.Repeat([]Ruling{{Why: "the extensions have not started"}}, len(questions))
 	}
-	all := Ruling{Outcome: Allowed, Reuse: Indefinitely}
+	rulings := slices.Repeat([]Ruling{{Outcome: Allowed, Reuse: Indefinitely}}, len(questions))
 	for _, authorizer := range h.view.Authorizers {
-		switch one := consult(ctx, authorizer, client, q); {
-		// Past a failure, another's denial can still end a subscription.
-		case one.Outcome == Denied, one.Outcome == Undecided && !q.Subscribe:
-			return one
-		case one.Outcome == Undecided:
-			all = one
-		case all.Outcome == Allowed:
-			all.Reuse, all.Narrow = min(all.Reuse, one.Reuse), append(all.Narrow, one.Narrow...)
+		described := client.ForExtension()
+		open, requests := make([]int, 0, len(questions)), make([]*sdk.AuthorizeRequest, 0, len(questions))
+		for i, q := range questions {
+			// Past a failure, another's denial can still end a subscription.
+			if outcome := rulings[i].Outcome; outcome == Allowed || outcome == Undecided && q.Subscribe {
+				open, requests = append(open, i), append(requests, q.forExtension(described))
+			}
 		}
+		authorizer.AuthorizeEach(ctx, requests, func(i int, response *sdk.AuthorizeResponse, err error) {
+			switch all, one := &rulings[open[i]], interpret(authorizer, questions[open[i]], response, err); {
+			case one.Outcome != Allowed:
+				*all = one
+			case all.Outcome == Allowed:
+				all.Reuse, all.Narrow = min(all.Reuse, one.Reuse), append(all.Narrow, one.Narrow...)
+			}
+		})
 	}
-	return all
+	return rulings
 }
 
-func consult(ctx context.Context, authorizer *extension.Extension, client *Client, q Question) Ruling {
-	request := &sdk.AuthorizeRequest{
-		Client: client.ForExtension(), Action: sdk.Action_PUBLISH, Topic: q.Topic, Qos: uint32(q.QoS), Retain: q.Retain,
+func (q Question) forExtension(client *sdk.Client) *sdk.AuthorizeRequest {
+	request := &sdk.AuthorizeRequest{Client: client, Action: sdk.Action_PUBLISH, Topic: q.Topic, Qos: uint32(q.QoS), Retain: q.Retain}
+	if q.Subscribe {
+		request.Action = sdk.Action_SUBSCRIBE
+		request.ShareGroup, request.Topic = codec.SplitShared(q.Topic)
 	}
+	return request
+}
+
+// interpret turns one authorizer's answer into a Ruling.
+func interpret(authorizer *extension.Extension, q Question, response *sdk.AuthorizeResponse, err error) Ruling {
 	group, filter := "", ""
 	if q.Subscribe {
 		group, filter = codec.SplitShared(q.Topic)
-		request.Action, request.ShareGroup, request.Topic = sdk.Action_SUBSCRIBE, group, filter
 	}
-	response, err := authorizer.Authorize(ctx, request)
 	if err != nil {
 		return Ruling{Why: blame(authorizer, "failed", err.Error())}
 	}

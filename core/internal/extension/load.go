@@ -40,6 +40,8 @@ type Extension struct {
 
 	// turns has an element for each call that has not returned, timed out or not.
 	turns chan struct{}
+	// batches has an element for each of those that is a batch of questions.
+	batches chan struct{}
 	// life ends when it takes no more calls.
 	life   context.Context
 	retire context.CancelFunc
@@ -54,6 +56,7 @@ func (s *Set) load(ctx context.Context, c Config, broker Broker, shared *record)
 		return nil, err
 	}
 	e := &Extension{Name: shared.name, Paused: c.Paused, set: s, config: c, record: shared, turns: make(chan struct{}, mostCalls)}
+	e.batches = make(chan struct{}, mostBatches)
 	request := &sdk.InitRequest{
 		Name: e.Name, Config: cmp.Or(string(c.Config), "{}"), Node: s.node,
 		DeliverFilters: slices.Clone(c.Topics), DeliverEvents: slices.Clone(c.Events), PublishFilters: slices.Clone(c.Publish),

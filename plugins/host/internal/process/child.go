@@ -96,6 +96,11 @@ func serveHost(host sdk.Host) native.Handler {
 
 func (c *child) call(ctx context.Context, call sdk.Call, request []byte, response remote.Message) error {
 	body, err := c.peer.Call(ctx, call, request)
+	return c.read(ctx, call, body, err, response)
+}
+
+// read fills in the response from what a call has returned.
+func (c *child) read(ctx context.Context, call sdk.Call, body []byte, err error, response remote.Message) error {
 	if errors.Is(err, native.ErrEnded) {
 		select {
 		case <-c.gone:

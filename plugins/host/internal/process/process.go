@@ -100,6 +100,23 @@ func (s *supervisor) Call(ctx context.Context, call sdk.Call, request, response 
 	return now.child.call(ctx, call, body, response)
 }
 
+// AuthorizeEach implements remote.Batcher.
+func (s *supervisor) AuthorizeEach(ctx context.Context, requests []*sdk.AuthorizeRequest) ([]sdk.AuthorizeResponse, []error) {
+	now := s.now.Load()
+	responses, err := make([]sdk.AuthorizeResponse, len(requests)), now.down
+	bodies := make([][]byte, len(requests))
+	for i := 0; i < len(requests) && err == nil; i++ {
+		bodies[i], err = requests[i].MarshalVT()
+	}
+	errs := slices.Repeat([]error{err}, len(requests))
+	if err == nil {
+		now.child.peer.CallEach(ctx, sdk.Call_CALL_AUTHORIZE, bodies, func(i int, body []byte, err error) {
+			errs[i] = now.child.read(ctx, sdk.Call_CALL_AUTHORIZE, body, err, &responses[i])
+		})
+	}
+	return responses, errs
+}
+
 func (s *supervisor) Close(ctx context.Context) error {
 	if s.dismiss == nil {
 		return nil

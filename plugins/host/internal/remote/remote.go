@@ -28,9 +28,24 @@ type Runtime interface {
 	Close(ctx context.Context) error
 }
 
+// Batcher is a Runtime that asks many questions at once for less than a goroutine
+// each. It neither keeps nor changes the requests, and has a response or an error
+// for each.
+type Batcher interface {
+	AuthorizeEach(ctx context.Context, requests []*sdk.AuthorizeRequest) ([]sdk.AuthorizeResponse, []error)
+}
+
 // Extension gives a Runtime every hook of the sdk. The broker calls only those
 // that Init declares.
-func Extension(runtime Runtime) sdk.Extension { return extension{runtime} }
+func Extension(runtime Runtime) sdk.Extension {
+	if batcher, ok := runtime.(Batcher); ok {
+		return struct {
+			extension
+			Batcher
+		}{extension{runtime}, batcher}
+	}
+	return extension{runtime}
+}
 
 type extension struct{ runtime Runtime }
 
