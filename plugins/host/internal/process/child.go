@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"runtime"
 	"time"
 
@@ -29,8 +27,6 @@ const (
 	overdueBeats = 30
 	// exitTime is how long a plugin has to exit by itself.
 	exitTime = 2 * time.Second
-	// longestTempDir leaves room in a socket's path, which has about 100 bytes.
-	longestTempDir = 60
 )
 
 // child is one run of the program.
@@ -54,7 +50,7 @@ func startChild(ctx context.Context, program Program, host sdk.Host, beat time.D
 	config.SkipHostEnv = true
 	config.Logger = hclog.NewNullLogger()
 	config.SyncStdout, config.SyncStderr = newOutput(c.log, slog.LevelInfo, "stdout"), newOutput(c.log, slog.LevelWarn, "stderr")
-	config.UnixSocketConfig = &plugin.UnixSocketConfig{TempDir: socketRoot()}
+	config.UnixSocketConfig = &plugin.UnixSocketConfig{TempDir: socketRoot(socketPlaces())}
 	// There the plugin listens on TCP, which any user of the machine can reach.
 	config.AutoMTLS = runtime.GOOS == "windows"
 	client := plugin.NewClient(config)
@@ -74,14 +70,6 @@ func startChild(ctx context.Context, program Program, host sdk.Host, beat time.D
 	c.ping()
 	go c.bury(client)
 	return c, nil
-}
-
-func socketRoot() string {
-	root, err := filepath.Abs(os.TempDir())
-	if runtime.GOOS != "windows" && (err != nil || len(root) > longestTempDir) {
-		return "/tmp"
-	}
-	return root
 }
 
 func serveHost(host sdk.Host) native.Handler {

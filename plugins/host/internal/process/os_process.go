@@ -150,7 +150,7 @@ func (p *osProcess) explain(err error) error {
 	path := p.command.Path
 	switch {
 	case p.socketDir == "":
-		return fmt.Errorf("a plugin needs a folder for its socket; set TMPDIR to one that Weir may write to: %w", err)
+		return fmt.Errorf("a plugin needs a folder for its socket; set TMPDIR to one that Weir may write to, in at most %d bytes: %w", longestRoot, err)
 	case errors.Is(err, syscall.ENOEXEC):
 		return fmt.Errorf("%s is not a program for %s/%s; build it for this system, or load a WASM module with wasm instead of command", path, runtime.GOOS, runtime.GOARCH)
 	case p.command.Process == nil && errors.Is(err, fs.ErrNotExist):

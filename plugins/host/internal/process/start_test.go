@@ -4,7 +4,9 @@ package process
 
 import (
 	"bytes"
+	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -35,8 +37,9 @@ func TestAPluginGetsLittleOfTheEnvironmentAndLeavesNoSocket(t *testing.T) {
 	}
 
 	t.Setenv("TMPDIR", filepath.Join(temporary, "absent"))
-	_, err = New(p).Start(t.Context(), &sdktest.Host{}, &sdk.InitRequest{})
-	contains(t, err, "set TMPDIR")
+	start(t, p, &sdk.InitRequest{})
+	contains(t, socketRoot([]string{os.TempDir(), "/dev/null", temporary, "/tmp"}), temporary)
+	contains(t, newOSProcess(&exec.Cmd{}, slog.Default()).explain(os.ErrPermission), "set TMPDIR")
 	t.Setenv("TMPDIR", filepath.Join(temporary, strings.Repeat("long", 30)))
 	start(t, p, &sdk.InitRequest{})
 }
