@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -34,6 +35,8 @@ func newServeBundledCommand(bundled config.Bundled) *cobra.Command {
 			if construct == nil {
 				return fmt.Errorf("this program has no %q among its %s", args[1], args[0])
 			}
+			// Linux would list it as "exe", after the path that it was started by.
+			_ = os.WriteFile("/proc/self/comm", []byte("weir-"+args[1]), 0)
 			serve.Register(construct())
 			serve.Main()
 			return nil

@@ -69,9 +69,19 @@ func (c *Config) code(d declared, command []string) (construct func() sdk.Extens
 	case bundled == nil || d.Runtime == builtin:
 		return bundled, ""
 	}
-	self, _ := os.Executable()
-	process.Command = []string{cmp.Or(self, os.Args[0]), "plugin", "serve-bundled", d.section, d.Use}
+	process.Command = []string{ownProgram(), "plugin", "serve-bundled", d.section, d.Use}
 	return process.New, ""
+}
+
+// ownProgram returns a path that starts this program. Linux has one that still
+// does after an upgrade has replaced or removed the file.
+func ownProgram() string {
+	const running = "/proc/self/exe"
+	if _, err := os.Stat(running); err == nil {
+		return running
+	}
+	self, _ := os.Executable()
+	return cmp.Or(self, os.Args[0])
 }
 
 // WasmCache is the folder for compiled WASM modules, or "" if the user has none.

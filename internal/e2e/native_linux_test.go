@@ -163,6 +163,24 @@ func TestNativePluginHangsAndEndsWithAKilledBroker(t *testing.T) {
 	}
 }
 
+func TestBundledPluginStartsAfterTheProgramIsRemoved(t *testing.T) {
+	t.Parallel()
+	b := weir.Prepare(t, weir.Options{Config: weir.Listeners + `
+auth: {anonymous: true}
+extensions: {tokens: {use: jwt, files: [watched], config: {secret: 0123456789abcdef0123456789abcdef}}}
+`})
+	watched, command := filepath.Join(b.Dir, "watched"), b.Command()
+	check(t, os.WriteFile(watched, nil, 0o600))
+	command.Path = filepath.Join(b.Dir, "weir")
+	check(t, exec.Command("cp", weir.Binary(t), command.Path).Run())
+	broker := weir.Spawn(t, command)
+	broker.Await(broker.Stderr, `msg="this authenticator is in no auth.chain, so it is never asked" extension=tokens`)
+
+	check(t, os.Remove(command.Path))
+	check(t, os.WriteFile(watched, []byte("changed"), 0o600))
+	broker.Await(broker.Stderr, "the extension is reloaded")
+}
+
 func TestNativePluginIsTestedAndInspected(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
