@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -158,6 +159,9 @@ func (c *Config) checkCode(d declared, fail failer) {
 
 // checkRuntimeKeys refuses a key that would have no effect, lest it seem in force.
 func (d declared) checkRuntimeKeys(fail failer) {
+	if d.Use != "" && d.section == integrationsKey && !reflect.ValueOf(d.HTTP).IsZero() {
+		fail(".http", "has no effect on a bundled integration, which makes its own connections; remove it, and put certificates under config.tls")
+	}
 	wasm, command := d.Wasm != "", len(d.Command) > 0
 	for _, rule := range []struct {
 		key, needs string

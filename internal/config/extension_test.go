@@ -60,6 +60,7 @@ func TestMistakesInExtensions(t *testing.T) {
 		"extensions: {a: {use: guard, wasm: a}}":                        `1: extensions.a: takes only one`,
 		"extensions: {a: {wasm: absent.wasm}}":                          `1: extensions.a.wasm: …absent.wasm`,
 		"extensions: {a: {use: guard, memory: 1MiB}}":                   `1: extensions.a.memory: goes only with wasm`,
+		"integrations: {a: {use: hook, http: {timeout: 1s}}}":           `1: integrations.a.http: has no effect…config.tls`,
 		"extensions: {a: {use: guard, runtime: wasm}}":                  `1: extensions.a.runtime: …process, builtin`,
 		"extensions: {a: {command: [weir-absent]}}":                     `1: extensions.a.command: …./weir-absent`,
 		"extensions: {a: {command: [./absent]}}":                        `1: extensions.a.command: cannot be run`,
