@@ -129,6 +129,12 @@ func (l *loader) set(source string, path keyPath, s shape, text string) {
 	if value == nil {
 		return
 	}
+	// The sections around it may become this source's, but what they hold already does not.
+	for _, levels := range l.merged.KeyMap() {
+		if key := keyPath(levels).String(); len(levels) > 1 && !strings.HasPrefix(key, path.String()+".") {
+			l.origins[key] = l.origins.of(key)
+		}
+	}
 	l.origins[path.String()] = r.at(node)
 	if path.String() == listenersKey {
 		l.merged.Delete(listenersKey)

@@ -136,6 +136,12 @@ func TestVariablesAdjustOrReplaceTheDefaultListeners(t *testing.T) {
 	equal(t, replaced.Listeners, map[string]Listener{"only": {Type: "tcp", Address: "127.0.0.1:1"}})
 }
 
+func TestAVariableIsNotBlamedForItsNeighbours(t *testing.T) {
+	c := must(t)(load(t, "{}", "WEIR_LISTENERS__MQTT__ADDRESS=127.0.0.1:1884"))
+	equal(t, c.origins.of("listeners.mqtt.address").source, "WEIR_LISTENERS__MQTT__ADDRESS")
+	equal(t, c.origins.of("listeners.websocket.address").source, c.File)
+}
+
 func TestRelativePaths(t *testing.T) {
 	folder := t.TempDir()
 	file := filepath.Join(folder, "weir.yaml")
