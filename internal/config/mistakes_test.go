@@ -55,7 +55,7 @@ func TestMistakesInAFile(t *testing.T) {
 		"log:\n\tlevel: info":                    `2: not valid YAML…tab`,
 		"log: {}\n---\nlog: {}":                  `2: a second document`,
 		"log: &a [*a]":                           ` …alias`,
-		"log: {}\n# caf\xe9":                     `2: …save the file as UTF-8`,
+		"log: {}\n# caf\xe9":                     ` line 2 …save the file as UTF-8`,
 		"clients: {applications: x}":             `1: clients.applications: must be a list`,
 		"auth: {anonymous: maybe}":               `1: auth.anonymous: …true or false`,
 		"auth: {anonymous: false}":               `1: auth.anonymous: …nobody could connect`,
