@@ -51,13 +51,6 @@ func TestBadGuestsAreDeniedWhileOthersAreServed(t *testing.T) {
 	misdeeds := append(guest.Misdeeds(guest.Save(t, nil), unlisted.URL),
 		guest.Misdeed{Name: "no-decision", Code: guest.Return(0), Cause: "decision"},
 		guest.Misdeed{Name: "spin-to-deadline", Code: guest.Forever(), Cause: "deadline exceeded"})
-	// A broker logs only ten refusals for one cause in a while.
-	for some := range slices.Chunk(misdeeds, 10) {
-		guestsProvoke(t, some)
-	}
-}
-
-func guestsProvoke(t *testing.T, misdeeds []guest.Misdeed) {
 	listeners, extensions := weir.Listeners, "extensions:\n"
 	for _, m := range misdeeds {
 		limits := "timeout: 30s, cpu_time: 30s"
@@ -85,8 +78,9 @@ func guestsProvoke(t *testing.T, misdeeds []guest.Misdeed) {
 			}
 			guestsExpectAdmitted(t, b.Addr(m.Name))
 
-			eventually(t, "the cause is logged", func() bool { return len(guestsLines(b, "for-"+m.Name+" ", m.Cause)) > 0 })
-			if lines := guestsLines(b, "for-"+m.Name+" "); len(lines) != 1 {
+			failure := `msg="a call to the extension failed" extension=` + m.Name + " "
+			eventually(t, "the cause is logged", func() bool { return len(guestsLines(b, failure, m.Cause)) > 0 })
+			if lines := guestsLines(b, failure); len(lines) != 1 {
 				t.Errorf("the log has %q", lines)
 			}
 			_, metrics := b.Get("/metrics")

@@ -62,16 +62,20 @@ func (g *Gate) Immediate(r Request) (Verdict, bool) {
 // Authenticate asks the listener's chain. It returns when ctx ends or an
 // extension's time is up, even if that extension hangs, and keeps no part of r.
 func (g *Gate) Authenticate(ctx context.Context, r Request) Verdict {
-	policy := g.rules.Load().Listeners[r.Peer.Listener]
+	rules := g.rules.Load()
+	policy := rules.Listeners[r.Peer.Listener]
 	if r.Pending != nil {
 		policy.Chain = []string{r.Pending.extension}
 	}
 	passes := ""
 	for _, name := range policy.Chain {
 		verdict, decided, err := g.ask(ctx, r, name)
-		if err != nil {
+		switch {
+		case err != nil && r.Pending == nil && g.outdated(ctx, rules, name):
+			return g.Authenticate(ctx, r)
+		case err != nil:
 			verdict = Verdict{Reason: codec.ServerUnavailable, Detail: "failed: " + r.quote(err.Error())}
-		} else if !decided {
+		case !decided:
 			if verdict.Detail != "" {
 				passes += fmt.Sprintf("; extension %q passed: %s", name, r.quote(verdict.Detail))
 			}
@@ -96,11 +100,17 @@ func (g *Gate) ask(ctx context.Context, r Request, name string) (verdict Verdict
 		return verdict, false, errors.New("it is not loaded")
 	}
 	response, err := authenticator.Authenticate(ctx, r.forExtension())
-	if err != nil || response.GetDecision() == sdk.Decision_NEXT && r.Pending == nil {
-		return Verdict{Detail: response.GetReason()}, false, err
+	if err == nil && response.GetDecision() == sdk.Decision_NEXT && r.Pending == nil {
+		return Verdict{Detail: response.GetReason()}, false, nil
 	}
-	if verdict, err = g.interpret(r, name, response); err != nil {
-		authenticator.Fault(sdk.Hook_AUTHENTICATE, err)
+	if err == nil {
+		if verdict, err = g.interpret(r, name, response); err != nil {
+			authenticator.Fault(sdk.Hook_AUTHENTICATE, err)
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		// The refusal's own line may be lost among those of other clients.
+		authenticator.Complain(sdk.Hook_AUTHENTICATE, r.hide(err.Error()))
 	}
 	return verdict, true, err
 }
@@ -183,14 +193,16 @@ func (r Request) explain(what, why string) string {
 	return what + ": " + r.quote(why)
 }
 
-// quote makes an extension's text fit for the log, without the client's secrets
-// in case it repeats them. Hiding a secret of a few bytes would garble the text
-// in a way that gives it away.
-func (r Request) quote(text string) string {
+// quote makes an extension's text fit for the log.
+func (r Request) quote(text string) string { return fmt.Sprintf("%.500q", r.hide(text)) }
+
+// hide takes the client's secrets out of a text that may repeat them. Hiding one of
+// a few bytes would garble the text in a way that gives it away.
+func (r Request) hide(text string) string {
 	for _, secret := range [][]byte{r.Connect.Password, r.Data} {
 		if len(secret) > 3 {
 			text = strings.ReplaceAll(text, string(secret), "[hidden]")
 		}
 	}
-	return fmt.Sprintf("%.500q", text)
+	return text
 }

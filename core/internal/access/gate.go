@@ -5,8 +5,10 @@
 package access
 
 import (
+	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/weirmq/weir/core/internal/extension"
 )
@@ -40,6 +42,8 @@ type Gate struct {
 type rules struct {
 	Config
 	applications []glob
+	// replaced is closed once the Gate has newer rules.
+	replaced chan struct{}
 }
 
 // NewGate returns a Gate that asks extensions, which may be nil if there are none.
@@ -54,11 +58,29 @@ func NewGate(c Config, extensions *extension.Set) *Gate {
 
 // Configure applies c to the clients that authenticate from now on.
 func (g *Gate) Configure(c Config) {
-	r := &rules{Config: c}
+	r := &rules{Config: c, replaced: make(chan struct{})}
 	for _, pattern := range c.Applications {
 		r.applications = append(r.applications, parseGlob(pattern))
 	}
-	g.rules.Store(r)
+	if old := g.rules.Swap(r); old != nil {
+		close(old.replaced)
+	}
+}
+
+// outdated reports whether a reload has removed an authenticator that r names. It
+// then waits for the new rules, which follow the new extensions at once.
+func (g *Gate) outdated(ctx context.Context, r *rules, authenticator string) bool {
+	if view := g.extensions.View(); !view.Loaded || view.Get(authenticator) != nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	select {
+	case <-r.replaced:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // Extensions returns all the broker's extensions.

@@ -52,13 +52,18 @@ func newRecord(name string, log *slog.Logger) *record {
 // Fault counts a call that failed or whose answer breaks the contract, and logs
 // one in each while.
 func (e *Extension) Fault(hook sdk.Hook, err error) {
-	r := e.record
-	count := r.failures[hook].Add(1)
-	if hook != sdk.Hook_AUTHENTICATE { // the refusal has its own line, without the client's secrets
-		r.complaints[hook].Do(func() {
-			r.log.Error("a call to the extension failed", "hook", hookName(hook), "error", shorten(err.Error(), longestField), "failures", count)
-		})
+	e.record.failures[hook].Add(1)
+	if hook != sdk.Hook_AUTHENTICATE { // its caller complains, without the client's secrets
+		e.Complain(hook, err.Error())
 	}
+}
+
+// Complain logs a failure that has been counted, unless one was a moment ago.
+func (e *Extension) Complain(hook sdk.Hook, problem string) {
+	r := e.record
+	r.complaints[hook].Do(func() {
+		r.log.Error("a call to the extension failed", "hook", hookName(hook), "error", shorten(problem, longestField), "failures", r.failures[hook].Load())
+	})
 }
 
 func hookName(hook sdk.Hook) string { return strings.ToLower(hook.String()) }
