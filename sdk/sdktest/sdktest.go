@@ -13,9 +13,11 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/weirmq/weir/sdk"
 )
@@ -112,15 +114,41 @@ func (h *Host) Recheck(_ context.Context, r *sdk.RecheckRequest) (*sdk.RecheckRe
 // Rechecks returns every recheck so far.
 func (h *Host) Rechecks() []*sdk.RecheckRequest { return recorded(h, &h.rechecks) }
 
-// Publish records the messages for Published, whatever their topics.
+// Publish records the messages for Published. One that no broker would take, for
+// its topic, QoS or payload format, fails the call or, with SkipInvalid, is skipped.
+// There are no publish filters and no limits.
 func (h *Host) Publish(ctx context.Context, r *sdk.PublishRequest) (*sdk.PublishResponse, error) {
+	response := &sdk.PublishResponse{}
+	var kept []*sdk.Message
+	for i, m := range r.GetMessages() {
+		switch reason := flaw(m); {
+		case reason == "":
+			kept = append(kept, m)
+		case r.SkipInvalid:
+			response.Skipped = append(response.Skipped, &sdk.Skipped{Index: uint32(i), Reason: reason})
+		default:
+			return nil, fmt.Errorf("message %d, to %q: %s", i, m.GetTopic(), reason)
+		}
+	}
 	if h.OnPublish != nil {
-		if err := h.OnPublish(ctx, r.GetMessages()); err != nil {
+		if err := h.OnPublish(ctx, kept); err != nil {
 			return nil, err
 		}
 	}
-	record(h, &h.published, r.GetMessages()...)
-	return &sdk.PublishResponse{}, nil
+	record(h, &h.published, kept...)
+	return response, nil
+}
+
+func flaw(m *sdk.Message) string {
+	switch topic := m.GetTopic(); {
+	case topic == "" || len(topic) > math.MaxUint16 || !utf8.ValidString(topic) || strings.ContainsAny(topic, "+#\x00"):
+		return "the topic must be UTF-8 of 1 to 65,535 bytes, without + and #"
+	case m.Qos > 2:
+		return fmt.Sprintf("QoS %d is not 0, 1 or 2", m.Qos)
+	case m.PayloadIsUtf8 && !utf8.Valid(m.Payload):
+		return "the payload is marked as UTF-8 and is not"
+	}
+	return ""
 }
 
 // Published returns every message so far, in order.

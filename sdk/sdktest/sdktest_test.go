@@ -96,3 +96,18 @@ func TestHandlerKeepsTheTimeOutAndRedirects(t *testing.T) {
 		}
 	})
 }
+
+func TestAnInvalidMessageFailsTheCallOrIsSkipped(t *testing.T) {
+	host := &sdktest.Host{}
+	request := &sdk.PublishRequest{Messages: []*sdk.Message{
+		{Topic: "a"}, {Topic: "a/#"}, {Topic: "a", Qos: 3}, {Topic: "a", PayloadIsUtf8: true, Payload: []byte{0xff}}, nil,
+	}}
+	if _, err := host.Publish(t.Context(), request); err == nil || len(host.Published()) > 0 {
+		t.Errorf("got %v, and %v published", err, host.Published())
+	}
+	request.SkipInvalid = true
+	response, err := host.Publish(t.Context(), request)
+	if err != nil || len(response.Skipped) != 4 || response.Skipped[0].Index != 1 || len(host.Published()) != 1 {
+		t.Errorf("got %v and %v, and %v published", response, err, host.Published())
+	}
+}
