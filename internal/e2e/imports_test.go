@@ -24,6 +24,10 @@ func forbidden(from, to string) string {
 	switch {
 	case within(from, "/sdk") && ours && !within(to, "/sdk"):
 		return "sdk imports nothing of ours"
+	case from == "/" && ours:
+		return "the root package only holds files"
+	case to == "/" && !within(from, "/cmd", "/internal"):
+		return "only the program carries the sources of new projects"
 	case from == "/sdk" && within(to, "google.golang.org/grpc"):
 		return "sdk is free of gRPC"
 	case within(from, "/internal/control") && ours:
@@ -51,7 +55,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	check(t, err)
 
 	sawCore := false
-	for line := range strings.Lines(strings.ReplaceAll(string(listing), module, "")) {
+	for line := range strings.Lines(strings.NewReplacer(module+"/", "/", module, "/").Replace(string(listing))) {
 		names := strings.Fields(line)
 		sawCore = sawCore || names[0] == "/core" && slices.Contains(names, "/sdk")
 		for _, to := range names[1:] {
