@@ -21,11 +21,15 @@ func (b *Broker) Publish(ctx context.Context, messages ...*sdk.Message) error {
 
 func (b *Broker) publish(ctx context.Context, origin string, messages []*sdk.Message) error {
 	converted := make([]message.Message, len(messages))
+	var invalid extension.InvalidMessages
 	for i, m := range messages {
 		var err error
 		if converted[i], err = message.FromSDK(m, b.limits.TopicLevels, b.limits.PacketSize); err != nil {
-			return &extension.InvalidMessage{Index: i, Topic: m.GetTopic(), Err: err}
+			invalid = append(invalid, extension.InvalidMessage{Index: i, Topic: m.GetTopic(), Err: err})
 		}
+	}
+	if invalid != nil {
+		return invalid
 	}
 	return b.node.Publish(ctx, origin, converted)
 }

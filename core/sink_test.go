@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -26,6 +27,51 @@ func (s topicSink) Deliver(_ context.Context, r *sdk.DeliverRequest) (*sdk.Deliv
 	return response, nil
 }
 
+// hostKeeper hands over its host.
+type hostKeeper chan sdk.Host
+
+func (k hostKeeper) Init(_ context.Context, host sdk.Host, _ *sdk.InitRequest) (*sdk.InitResponse, error) {
+	k <- host
+	return &sdk.InitResponse{Hooks: []sdk.Hook{sdk.Hook_COMMAND}, Commands: []*sdk.CommandInfo{{Name: "none"}}}, nil
+}
+
+func (hostKeeper) Command(context.Context, *sdk.CommandRequest) (*sdk.CommandResponse, error) {
+	return &sdk.CommandResponse{}, nil
+}
+
+func TestPublishSkipsOnlyTheInvalid(t *testing.T) {
+	sink, source, o := make(topicSink, 100), make(hostKeeper, 1), options(t.TempDir())
+	o.Extensions = map[string]core.Extension{
+		"out": {New: func() sdk.Extension { return sink }, Topics: []string{"#"}},
+		"in":  {New: func() sdk.Extension { return source }, Publish: []string{"in/#"}},
+	}
+	run(t, o)
+	response, err := (<-source).Publish(t.Context(), &sdk.PublishRequest{SkipInvalid: true, Messages: []*sdk.Message{
+		{Topic: "in/+"}, {Topic: "elsewhere"}, {Topic: "in/1"}, {Topic: "in/qos", Qos: 3}, {Topic: "in/#"}, {Topic: "in/2"},
+	}})
+	var skipped []uint32
+	for _, s := range response.GetSkipped() {
+		skipped = append(skipped, s.Index)
+	}
+	if err != nil || !slices.Equal(skipped, []uint32{0, 1, 3, 4}) {
+		t.Fatalf("it skipped %v, with the error %v", skipped, err)
+	}
+	sink.expect(t, "in/1")
+	sink.expect(t, "in/2")
+}
+
+func (s topicSink) expect(t *testing.T, topic string) {
+	t.Helper()
+	select {
+	case got := <-s:
+		if got != topic {
+			t.Fatalf("the sink got %q, want %q", got, topic)
+		}
+	case <-time.After(wire.Timeout):
+		t.Fatalf("the sink did not get %q", topic)
+	}
+}
+
 func TestSinkHasItsTopicsOnceNewOrReloadHasReturned(t *testing.T) {
 	sink := make(topicSink, 100)
 	taking := func(topic string) core.Options {
@@ -43,13 +89,6 @@ func TestSinkHasItsTopicsOnceNewOrReloadHasReturned(t *testing.T) {
 		if err := broker.Publish(t.Context(), &sdk.Message{Topic: "a"}, &sdk.Message{Topic: "b"}, &sdk.Message{Topic: "c"}); err != nil {
 			t.Fatal(err)
 		}
-		select {
-		case got := <-sink:
-			if got != topic {
-				t.Fatalf("a sink on %q got %q", topic, got)
-			}
-		case <-time.After(wire.Timeout):
-			t.Fatalf("a sink on %q got nothing", topic)
-		}
+		sink.expect(t, topic)
 	}
 }

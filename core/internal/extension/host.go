@@ -59,19 +59,22 @@ func (h *host) Recheck(ctx context.Context, r *sdk.RecheckRequest) (*sdk.Recheck
 	return &sdk.RecheckResponse{}, h.broker.Recheck(ctx, r.CloneVT())
 }
 
-// InvalidMessage is the error of a Broker that will never take one of the
-// messages, and has therefore published none.
+// InvalidMessages is the error of a Broker that will never take some of the
+// messages, and has therefore published none. It lists them all, in order.
+type InvalidMessages []InvalidMessage
+
+// InvalidMessage is one of them.
 type InvalidMessage struct {
 	Index int
 	Topic string
 	Err   error
 }
 
-func (e *InvalidMessage) Error() string {
-	return fmt.Sprintf("message %d, to %q: %v", e.Index, e.Topic, e.Err)
+func (e InvalidMessages) Error() string {
+	return fmt.Sprintf("message %d, to %q: %v", e[0].Index, e[0].Topic, e[0].Err)
 }
 
-func (e *InvalidMessage) Unwrap() error { return e.Err }
+func (e InvalidMessages) Unwrap() error { return e[0].Err }
 
 func (h *host) Publish(ctx context.Context, r *sdk.PublishRequest) (*sdk.PublishResponse, error) {
 	if h.closed.Load() {
@@ -91,17 +94,17 @@ func (h *host) Publish(ctx context.Context, r *sdk.PublishRequest) (*sdk.Publish
 		}
 		response.Skipped = append(response.Skipped, &sdk.Skipped{Index: uint32(i), Reason: err.Error()})
 	}
-	for {
-		err := h.broker.Publish(ctx, h.record.name, kept)
-		invalid, ok := errors.AsType[*InvalidMessage](err)
-		if !ok || !r.GetSkipInvalid() {
-			slices.SortFunc(response.Skipped, func(a, b *sdk.Skipped) int { return cmp.Compare(a.Index, b.Index) })
-			return response, err
-		}
-		i := invalid.Index
-		response.Skipped = append(response.Skipped, &sdk.Skipped{Index: places[i], Reason: invalid.Err.Error()})
-		kept, places = slices.Delete(kept, i, i+1), slices.Delete(places, i, i+1)
+	err := h.broker.Publish(ctx, h.record.name, kept)
+	invalid, ok := errors.AsType[InvalidMessages](err)
+	if !ok || !r.GetSkipInvalid() {
+		return response, err
 	}
+	for _, m := range invalid {
+		response.Skipped = append(response.Skipped, &sdk.Skipped{Index: places[m.Index], Reason: m.Err.Error()})
+		kept[m.Index] = nil
+	}
+	slices.SortFunc(response.Skipped, func(a, b *sdk.Skipped) int { return cmp.Compare(a.Index, b.Index) })
+	return response, h.broker.Publish(ctx, h.record.name, slices.DeleteFunc(kept, func(m *sdk.Message) bool { return m == nil }))
 }
 
 // noBroker serves extensions that are loaded only to be checked.
