@@ -36,7 +36,7 @@ type integration struct {
 func integrationOf(i control.Integration) integration {
 	return integration{
 		Name: i.Name, Sink: i.Sink, Source: i.Source, State: string(i.State), Topics: i.Topics, Events: i.Events,
-		Lag: i.Lag, LagSeconds: i.LagAge.Round(time.Millisecond).Seconds(), DeadLetters: i.DeadLetters,
+		Lag: i.Lag, LagSeconds: float64(i.LagAge.Milliseconds()) / 1000, DeadLetters: i.DeadLetters,
 		Delivered: i.Delivered, Retried: i.Retried, Rejected: i.Rejected, Dropped: i.Dropped, SourceRunning: i.Running, Restarts: i.Restarts,
 		LastError: i.LastError, LastErrorTime: i.LastErrorTime.UTC(), ReclaimTime: i.ReclaimTime.UTC(),
 	}
