@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -123,9 +124,8 @@ func TestRejectedMessagesBecomeDeadLetters(t *testing.T) {
 	}
 	config := integrations{"out": sink.on("data/#")}
 	b.integrate(config)
-	b.publisher().publishAll(slices.Concat(series("data/bad", 1, 0, 6), series("data/good", 1, 6, 8)))
+	b.publisher().publishAll(slices.Concat(series("data/bad", 1, 0, 4), series("data/good", 1, 6, 8)))
 	b.expectTaken(sink, "publisher", []int{6, 7})
-	b.expectDropped(control.DeadLettersFull, 2)
 
 	b.crash()
 	b.integrate(config)
@@ -170,6 +170,35 @@ func TestRejectedMessagesBecomeDeadLetters(t *testing.T) {
 		t.Fatalf("a retried letter has the ID %s, want %s", id, letters[0].ID)
 	}
 	b.awaitIntegration("out", "has no dead letters", func(i control.Integration) bool { return i.DeadLetters == 0 })
+}
+
+func TestFullDeadLettersDropOnlyWhileTheSinkTakesOthers(t *testing.T) {
+	b, sink := startLimited(t, limits.Limits{MailboxMessages: 2}), &target{}
+	rejecting := func(topic string) {
+		sink.change(func() {
+			sink.answer = func(d *sdk.Delivery) *sdk.Receipt {
+				if d.Message.Topic == topic {
+					return &sdk.Receipt{Outcome: sdk.Receipt_REJECT, Reason: "no such table"}
+				}
+				return nil
+			}
+		})
+	}
+	rejecting("data/good")
+	config := integrations{"out": sink.on("data/#")}
+	b.integrate(config)
+	b.publisher().publishAll(series("data/good", 1, 0, 10))
+	b.awaitIntegration("out", "holds the rest", func(i control.Integration) bool {
+		return i.State == control.Retrying && i.DeadLetters == 2 && i.Lag == 8 && strings.Contains(i.LastError, "dead letters are full")
+	})
+	b.restart()
+	rejecting("data/bad")
+	b.integrate(config)
+	b.expectTaken(sink, "publisher", counting(2, 10))
+
+	b.publisher().publishAll(slices.Concat(series("data/bad", 1, 10, 13), series("data/good", 1, 13, 14)))
+	b.expectTaken(sink, "publisher", append(counting(2, 10), 13))
+	b.expectDropped(control.DeadLettersFull, 3)
 }
 
 func TestPausedSinkKeepsItsBacklogWithinTheLimits(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/extension"
@@ -150,19 +151,26 @@ func (c *courier) attempt(ctx context.Context, e *extension.Extension, b batch) 
 		case sdk.Receipt_DONE:
 			done++
 		case sdk.Receipt_REJECT:
-			rejections = append(rejections, rejection{&w.items[b.picked[n]], cmp.Or(receipt.Reason, noReason)})
+			rejections = append(rejections, rejection{&w.items[b.picked[n]], n, cmp.Or(receipt.Reason, noReason)})
 		default:
 			if retried++; retried == 1 {
 				c.noteTrouble(c.sink, "delivery failed; trying again", cmp.Or(receipt.GetReason(), noReason))
 			}
 		}
 	}
+	c.tally.noteDelivered(done)
 	// Only once a rejected item is among the dead letters may the stream let it go.
-	if err := c.bury(ctx, c.sink, rejections); err != nil {
-		return err
+	held, unburied := c.bury(ctx, c.sink, rejections)
+	if unburied != nil {
+		return unburied
 	}
-	retried = len(b.picked) - done - len(rejections)
-	c.tally.delivered.Add(int64(done))
+	if len(held) > 0 {
+		receipts = slices.Clone(receipts) // a builtin sink may still own them
+		for _, r := range held {
+			receipts[r.place] = &sdk.Receipt{Outcome: sdk.Receipt_RETRY}
+		}
+	}
+	retried = len(b.picked) - done - len(rejections) + len(held)
 	c.tally.retried.Add(int64(retried))
 	w.settle(b, receipts, time.Now(), rand.Float64())
 	w.resize(b, retried == 0, err != nil, took, e.DeliverTimeout())

@@ -20,29 +20,38 @@ const (
 )
 
 type rejection struct {
-	item   *item
+	item *item
+	// place is the item's in its batch.
+	place  int
 	reason string
 }
 
-// bury makes dead letters of rejected items, and drops those that have no room. The
-// oldest stay, so that a sink which rejects everything soon costs no more writes.
-func (m *Manager) bury(ctx context.Context, sink string, rejections []rejection) error {
+// bury makes dead letters of rejected items. One that has no room is dropped if the
+// sink takes as much as it rejects, lest a few bad messages stop all the good ones.
+// A sink that rejects more is likelier wrong than its messages, so those are held:
+// they are to stay in the stream.
+func (m *Manager) bury(ctx context.Context, sink string, rejections []rejection) (held []rejection, err error) {
 	if len(rejections) == 0 {
-		return nil
+		return nil, nil
 	}
 	if err := m.dead.burying.Take(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	defer m.dead.burying.Give()
 	var changes []storage.Change
-	now, dropped := m.Now().UnixMilli(), 0
+	t, now, dropped := m.Ledger.of(sink), m.Now().UnixMilli(), 0
 	m.dead.with(sink, func(s *shelf) {
 		count, bytes := len(s.letters), s.bytes
 		for _, r := range rejections {
 			key := r.item.key()
 			_, known := s.letters[key.id]
+			balanced := t.spendCredit()
 			if !known && (count >= m.Limits.MailboxMessages || bytes >= m.Limits.MailboxBytes) {
-				dropped++
+				if balanced {
+					dropped++
+				} else {
+					held = append(held, r)
+				}
 				continue
 			}
 			value := letter{now, shorten(r.reason), r.item.Entry}.encode()
@@ -54,12 +63,16 @@ func (m *Manager) bury(ctx context.Context, sink string, rejections []rejection)
 		}
 	})
 	if err := m.write(ctx, changes); err != nil {
-		return err
+		return nil, err
 	}
-	m.noteTrouble(sink, "the sink rejected a message; see its dead letters", rejections[0].reason)
-	m.Ledger.of(sink).rejected.Add(int64(len(rejections)))
+	if len(held) > 0 {
+		m.noteTrouble(sink, "delivery failed; trying again", "the dead letters are full, so what is rejected waits; retry or delete them: "+held[0].reason)
+	} else {
+		m.noteTrouble(sink, "the sink rejected a message; see its dead letters", rejections[0].reason)
+	}
+	t.rejected.Add(int64(len(rejections) - len(held)))
 	m.Drop(sink, control.DeadLettersFull, dropped)
-	return nil
+	return held, nil
 }
 
 func (m *Manager) expireDeadLetters(ctx context.Context, sink string) error {

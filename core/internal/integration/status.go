@@ -33,6 +33,8 @@ type tally struct {
 	failing    atomic.Int64
 	lastError  atomic.Pointer[lastError]
 	complaints rate.Sometimes
+	// credit is by how much deliveries have lately outnumbered rejections.
+	credit atomic.Int64
 }
 
 type lastError struct {
@@ -46,6 +48,23 @@ func (l *Ledger) of(name string) *tally {
 		t, _ = l.tallies.LoadOrStore(name, &tally{complaints: rate.Sometimes{Interval: complainEvery}})
 	}
 	return t.(*tally)
+}
+
+// noteDelivered bounds the credit, so that a long good past excuses little.
+func (t *tally) noteDelivered(count int) {
+	if t.delivered.Add(int64(count)); t.credit.Add(int64(count)) > largestBatch {
+		t.credit.Store(largestBatch)
+	}
+}
+
+// spendCredit reports whether there was any.
+func (t *tally) spendCredit() bool {
+	for credit := t.credit.Load(); credit > 0; credit = t.credit.Load() {
+		if t.credit.CompareAndSwap(credit, credit-1) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *tally) noteFailing(failing bool) {

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -43,7 +44,8 @@ type item struct {
 // no I/O and reads no clock.
 //
 // A publisher whose item has failed waits for the next retry, and the others go on.
-// All wait if it looks as if the target is down.
+// All wait if it looks as if the target is down. An item that has failed a whole
+// call by itself is tried alone from then on, by turns with the rest.
 type window struct {
 	items []item
 	bytes int
@@ -54,14 +56,18 @@ type window struct {
 
 	// failing counts each publisher's failures in a row.
 	failing map[string]int
-	down    bool
+	// suspects are the publishers of such items, each with the time of that failure.
+	suspects map[string]time.Time
+	// passSuspects gives the next retry to the others.
+	passSuspects bool
+	down         bool
 	// rounds counts the retries since one got anywhere.
 	rounds  int
 	retryAt time.Time
 }
 
 func newWindow() window {
-	return window{size: firstBatch, deadline: math.MaxInt64, failing: map[string]int{}}
+	return window{size: firstBatch, deadline: math.MaxInt64, failing: map[string]int{}, suspects: map[string]time.Time{}}
 }
 
 func (w *window) add(it item) {
@@ -82,20 +88,43 @@ type batch struct {
 	full bool
 	// due says that the back-off was over.
 	due bool
+	// suspect says that it is a suspect's first item.
+	suspect bool
 }
 
 // pick returns what to try at now.
 func (w *window) pick(now time.Time) batch {
-	b := batch{due: !now.Before(w.retryAt)}
-	if w.down && !b.due {
-		return b
+	due := !now.Before(w.retryAt)
+	if w.down && !due {
+		return batch{}
 	}
+	b := w.pickOthers(due)
+	if due && len(w.suspects) > 0 && (!w.passSuspects || len(b.picked) == 0) {
+		return w.pickSuspect()
+	}
+	return b
+}
+
+// pickSuspect takes the one that has waited longest.
+func (w *window) pickSuspect() batch {
+	b, earliest := batch{due: true, suspect: true}, time.Time{}
+	for i := range w.items {
+		if failed, suspect := w.suspects[w.items[i].publisherName()]; suspect && (b.picked == nil || failed.Before(earliest)) {
+			b.picked, earliest = []int{i}, failed
+		}
+	}
+	return b
+}
+
+func (w *window) pickOthers(due bool) batch {
+	b := batch{due: due}
 	b.picked = make([]int, 0, min(w.size, len(w.items)))
 	probed, bytes := map[string]bool{}, 0
 	for i := range w.items {
 		it := &w.items[i]
 		if len(w.failing) > 0 {
-			if failures := w.failing[it.publisherName()]; failures > 0 && !b.due || probed[it.publisher] {
+			_, suspect := w.suspects[it.publisherName()]
+			if failures := w.failing[it.publisher]; failures > 0 && !due || suspect || probed[it.publisher] {
 				continue
 			} else if failures >= probeAfter {
 				probed[it.publisher] = true
@@ -146,7 +175,9 @@ func (w *window) settle(b batch, receipts []*sdk.Receipt, now time.Time, jitter 
 	if recovered {
 		w.rounds = 0
 	}
-	if w.down = receipts == nil || asked > 0 || failedAtFirst && !finished; len(failed) == 0 {
+	w.judgeSuspects(b, receipts == nil, now)
+	// That a suspect fails again says nothing new of the target.
+	if w.down = receipts == nil && (w.down || !b.suspect) || asked > 0 || failedAtFirst && !finished; len(failed) == 0 {
 		return
 	}
 	if b.due {
@@ -155,6 +186,18 @@ func (w *window) settle(b batch, receipts []*sdk.Receipt, now time.Time, jitter 
 	}
 	if least := now.Add(min(asked, longestRetryAfter)); least.After(w.retryAt) {
 		w.retryAt = least
+	}
+}
+
+func (w *window) judgeSuspects(b batch, callFailed bool, now time.Time) {
+	blamed := callFailed && len(b.picked) == 1
+	if blamed {
+		w.suspects[w.items[b.picked[0]].publisherName()] = now
+	} else if b.suspect {
+		delete(w.suspects, w.items[b.picked[0]].publisherName())
+	}
+	if b.due {
+		w.passSuspects = blamed
 	}
 }
 
@@ -168,6 +211,7 @@ func backOff(failures int, jitter float64) time.Duration {
 // time is repeated whole.
 func (w *window) resize(b batch, allDone, callFailed bool, took, timeout time.Duration) {
 	switch {
+	case callFailed && b.suspect: // it is not the size that is wrong
 	case callFailed || took > timeout/2:
 		w.size = max(1, len(b.picked)/2)
 	case b.full && allDone && took < timeout/8:
@@ -212,6 +256,7 @@ func (w *window) removeFinished() {
 		}
 		w.failing = left
 	}
+	maps.DeleteFunc(w.suspects, func(name string, _ time.Time) bool { return w.failing[name] == 0 })
 	if len(w.failing) == 0 {
 		w.down = false
 		w.hurry()

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -113,6 +114,47 @@ func TestTargetThatIsDownIsNotTriedWithEachNewMessage(t *testing.T) {
 	b.push("c1", 0)
 	b.expectPause(firstBackOff)
 	b.expect("a2 b2 c1", "", 0)
+}
+
+func TestItemThatFailsEveryCallHoldsUpOnlyItsPublisher(t *testing.T) {
+	b := newBench(t, "a1 b1 c1 a2 d1 b2 c2 d2")
+	var taken []string
+	// run lets a minute pass, in which a call fails if it has one of the poisoned.
+	run := func(poisoned, want string) (failures int) {
+		t.Helper()
+		for end := b.now.Add(time.Minute); b.now.Before(end); b.now = b.now.Add(10 * time.Millisecond) {
+			picked := b.pick(b.now)
+			if len(picked.picked) == 0 {
+				continue
+			}
+			var names []string
+			for _, d := range b.request(picked, 0).Deliveries {
+				names = append(names, d.Message.Topic)
+			}
+			var receipts []*sdk.Receipt
+			if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(poisoned, name) }) {
+				failures++
+			} else {
+				taken, receipts = append(taken, names...), slices.Repeat([]*sdk.Receipt{{Outcome: sdk.Receipt_DONE}}, len(names))
+			}
+			b.settle(picked, receipts, b.now, 0)
+			b.resize(picked, receipts != nil, receipts == nil, 0, time.Minute)
+			b.removeFinished()
+		}
+		slices.SortStableFunc(taken, func(x, y string) int { return int(x[0]) - int(y[0]) })
+		if got := strings.Join(taken, " "); got != want {
+			t.Fatalf("the sink took [%s], want [%s]", got, want)
+		}
+		taken = nil
+		return failures
+	}
+	run("a1 c2", "b1 b2 c1 d1 d2")
+	b.push("b3", 0)
+	b.expect("b3", "", 0) // at once, while the suspects back off
+	if failures := run("a1", "c2"); failures > 15 {
+		t.Errorf("%d calls failed in a minute", failures)
+	}
+	run("", "a1 a2")
 }
 
 func TestRetryAfterHoldsBackEveryPublisher(t *testing.T) {
