@@ -19,7 +19,9 @@ import (
 	"github.com/weirmq/weir/core/internal/integration"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/node"
+	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/trace"
 	"github.com/weirmq/weir/core/internal/transport"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -36,6 +38,8 @@ type Broker struct {
 	gate      *access.Gate
 	node      *node.Node
 	desk      cluster.Desk
+	traces    trace.Set
+	sys       session.Sys
 	ledger    integration.Ledger
 	ran       atomic.Bool
 
@@ -101,6 +105,7 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 // others have declared this node dead.
 func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() error, error) {
 	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Desk: &b.desk, Logger: o.Logger}
+	config.Traces, config.Sys = &b.traces, &b.sys
 	release, err := b.backend.provide(ctx, &config)
 	if err != nil {
 		return nil, nil, err
@@ -213,14 +218,20 @@ func (b *Broker) ReloadCertificates() error {
 // Control is how the weir program sees its broker. Its result is not part of the
 // stable API.
 func (b *Broker) Control() control.Broker {
-	return operated{b.node, b.gate.Extensions(), &b.desk, b.backend}
+	return operated{b.node, b.gate.Extensions(), &b.desk, watching{&b.traces, &b.sys}, b.backend}
 }
 
 type operated struct {
 	*node.Node
 	*extension.Set
 	*cluster.Desk
+	watching
 	backend backend
+}
+
+type watching struct {
+	*trace.Set
+	*session.Sys
 }
 
 func (o operated) Ready() error { return errors.Join(o.Node.Ready(), o.backend.Stalled()) }

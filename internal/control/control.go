@@ -2,12 +2,15 @@
 // events, its counts and its health. It imports nothing of the broker.
 package control
 
+import "time"
+
 // Broker is a running broker as operators see it.
 type Broker interface {
 	Engine
 	Extensions
 	Settings
 	Peers
+	Watching
 	Integrations
 }
 
@@ -32,10 +35,37 @@ type Stats struct {
 	BacklogBytes  int64
 	BacklogBudget int64
 
+	// DispatchLag is the age of the oldest message that this node is dispatching.
+	DispatchLag time.Duration
+
 	MessagesIn  int64
 	MessagesOut int64
+	Throughput
 	// Closed counts the connections that were refused or have ended.
 	Closed map[Cause]int64
 	// Dropped counts the messages that were refused or not delivered.
 	Dropped map[Cause]int64
+}
+
+// Throughput counts what connections have carried, and how quickly.
+type Throughput struct {
+	// Connects counts the connections that were accepted.
+	Connects int64
+	// These are of MQTT packets of every type, without TLS or WebSocket framing.
+	PacketsIn, PacketsOut int64
+	BytesIn, BytesOut     int64
+	// StoreLatency has each batch's wait for the log, and DeliveryLatency each
+	// message's time from its publisher to a subscriber that was connected.
+	StoreLatency, DeliveryLatency Latency
+}
+
+// Add counts all that other has.
+func (t *Throughput) Add(other *Throughput) {
+	t.Connects += other.Connects
+	t.PacketsIn += other.PacketsIn
+	t.PacketsOut += other.PacketsOut
+	t.BytesIn += other.BytesIn
+	t.BytesOut += other.BytesOut
+	t.StoreLatency.Add(&other.StoreLatency)
+	t.DeliveryLatency.Add(&other.DeliveryLatency)
 }

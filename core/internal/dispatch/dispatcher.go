@@ -7,6 +7,7 @@ import (
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/trace"
 )
 
 const (
@@ -19,6 +20,9 @@ const (
 // Dispatcher reads one log partition. Going through the same records again from
 // a Checkpoint is harmless, because mailboxes pass over what they have taken.
 type Dispatcher struct {
+	// Traces, if set, hear where each message goes.
+	Traces *trace.Set
+
 	partition int
 	matcher   *Matcher
 	planner   planner
@@ -95,7 +99,11 @@ func (d *Dispatcher) plan(record storage.Record, flush func() bool) bool {
 		}
 		position := message.Position(record.Offset, index)
 		if item.Kind != message.ClientEvent {
-			d.planner.add(position, msg.QoS, item.Body, d.matcher.Match(&msg, d.partition, record.Offset))
+			hits := d.matcher.Match(&msg, d.partition, record.Offset)
+			if d.Traces != nil && d.Traces.On() {
+				TraceHits(d.Traces, &msg, hits)
+			}
+			d.planner.add(position, msg.QoS, item.Body, hits)
 		}
 		if d.feeder.sinks != nil {
 			d.planner.plan.Weight += d.feeder.add(&items, index, position, item.Kind, &msg)

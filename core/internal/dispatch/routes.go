@@ -64,6 +64,8 @@ type Routes struct {
 	stored map[storage.MailboxID]*Destination
 	groups map[string]*groupRoute
 	sinks  atomic.Pointer[Sinks]
+	// underSys counts the routes in tree for the broker's own topics.
+	underSys atomic.Int64
 }
 
 type groupRoute struct {
@@ -104,6 +106,8 @@ func (r *Routes) replace(old, with *Route) {
 	if r.unmatched {
 		return
 	}
+	r.countSys(with, 1)
+	r.countSys(old, -1)
 	for _, m := range r.matchers {
 		m.mu.Lock()
 	}

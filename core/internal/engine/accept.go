@@ -82,7 +82,7 @@ func (e *Engine) turnAway(peer transport.Peer, cause control.Cause, detail strin
 // says which shard the connection belongs to.
 func (e *Engine) Handle(a transport.Accepted) {
 	unwatch := context.AfterFunc(e.admitting, func() { _ = a.Conn.Close() })
-	connect, rest, refusal, err := e.readConnect(a)
+	connect, size, rest, refusal, err := e.readConnect(a)
 	unwatch()
 	switch {
 	case refusal != nil:
@@ -94,7 +94,7 @@ func (e *Engine) Handle(a transport.Accepted) {
 		e.Abandon(a.Peer, err)
 		return
 	}
-	arrival := session.Arrival{Connect: connect, Assigned: connect.ClientID == "", Peer: a.Peer, Patience: time.Until(a.Deadline)}
+	arrival := session.Arrival{Connect: connect, Size: size, Assigned: connect.ClientID == "", Peer: a.Peer, Patience: time.Until(a.Deadline)}
 	if arrival.Assigned {
 		connect.ClientID = "weir-" + rand.Text()
 	}
@@ -107,21 +107,20 @@ func (e *Engine) Handle(a transport.Accepted) {
 }
 
 // readConnect returns nothing at all for a probe, which leaves without a byte.
-func (e *Engine) readConnect(a transport.Accepted) (connect *codec.Connect, rest []byte, refusal *session.Refusal, err error) {
+func (e *Engine) readConnect(a transport.Accepted) (connect *codec.Connect, size int, rest []byte, refusal *session.Refusal, err error) {
 	if err := a.Conn.SetReadDeadline(a.Deadline); err != nil {
-		return nil, nil, nil, err
+		return nil, 0, nil, nil, err
 	}
 	data := a.Buffered
 	for {
-		var size int
 		if connect, size, refusal = session.Greet(data, e.node.Limits.PacketSize); connect != nil || refusal != nil {
-			return connect, slices.Clone(data[size:]), refusal, a.Conn.SetReadDeadline(time.Time{})
+			return connect, size, slices.Clone(data[size:]), refusal, a.Conn.SetReadDeadline(time.Time{})
 		}
 		if err != nil {
 			if len(data) == 0 && errors.Is(err, io.EOF) {
 				err = nil
 			}
-			return nil, nil, nil, err
+			return nil, 0, nil, nil, err
 		}
 		if len(data) == cap(data) { // it grows with what arrives, not with what is declared
 			data = slices.Grow(data, max(256, len(data)))

@@ -49,7 +49,7 @@ func (p *partition) resume(ctx context.Context) error {
 		return err
 	}
 	defer p.stepping.Give()
-	p.dispatcher = dispatcher
+	p.dispatcher, dispatcher.Traces = dispatcher, e.node.Traces
 	p.savedOffset.Store(dispatcher.Next())
 	return nil
 }
@@ -106,6 +106,8 @@ func (p *partition) dispatchNext(reading, ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.lag.begin(records)
+	defer p.lag.end(e.config.Now)
 	weight, err := p.dispatch(ctx, records, next)
 	if err != nil {
 		return err

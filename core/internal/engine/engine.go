@@ -29,6 +29,7 @@ import (
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/trace"
 )
 
 // messageLog names the Log of accepted messages.
@@ -58,6 +59,10 @@ type Config struct {
 
 	// Desk, if set, answers operators' questions from any node.
 	Desk *cluster.Desk
+	// Traces, if set, may outlast the Engine. Sys, which needs a Desk, makes it publish
+	// under $SYS.
+	Traces *trace.Set
+	Sys    *session.Sys
 
 	// NodeName and Lease are for a node of a cluster, which is what an Engine is
 	// if it has Seams.Shared. Lease is how long a node may be silent before the
@@ -129,6 +134,7 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 	e.onReleased = func() { e.sockets.Add(-1) }
 	e.auditor.engine, e.auditor.wake = e, flow.NewSignal()
 	e.node.Gate = c.Gate
+	e.node.Traces, e.node.Sys = cmp.Or(c.Traces, new(trace.Set)), c.Sys
 	e.node.Limits = limits.WithDefaults(c.Limits)
 	if c.Budgets == nil {
 		e.config.Budgets = []Budget{{c.Seams.Store, c.Limits.BacklogBudget}}

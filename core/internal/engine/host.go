@@ -7,6 +7,7 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/trace"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -61,6 +62,7 @@ func (s *shard) Emit(event control.Event) {
 	s.report() // so that the counts are never older than an event
 	s.engine.emit(event)
 	s.logEvent(event)
+	s.announce(event)
 }
 
 // Term implements group.Host.
@@ -111,6 +113,9 @@ func (s *shard) Refuse(name string, cause control.Cause, topic []byte, why strin
 }
 
 func (s *shard) drop(key dropKey, topic []byte, count int) {
+	if traces := s.engine.node.Traces; traces.On() { // now, while each has its topic
+		traces.Note(key.name, topic, func() control.TraceEntry { return trace.Drop(key.cause, key.why, count) })
+	}
 	drop := dropCount{count: s.drops[key].count + count}
 	if drop.count == 1 {
 		drop.topic = string(topic)
@@ -131,7 +136,7 @@ func (s *shard) report() {
 		return
 	}
 	for key, drop := range s.drops {
-		s.engine.emit(control.Event{
+		s.engine.emitUntraced(control.Event{
 			Kind: control.Dropped, Time: s.engine.config.Now(),
 			ClientID: key.name, Topic: drop.topic, Cause: key.cause, Detail: key.why, Count: drop.count,
 		})

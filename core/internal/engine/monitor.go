@@ -51,6 +51,11 @@ func (m *monitor) currentObservers() []*func(control.Event) {
 }
 
 func (e *Engine) emit(event control.Event) {
+	e.node.Traces.Event(event)
+	e.emitUntraced(event)
+}
+
+func (e *Engine) emitUntraced(event control.Event) {
 	m := &e.monitor
 	switch event.Kind {
 	case control.Refused, control.Disconnected:
@@ -93,6 +98,11 @@ func (e *Engine) Stats() control.Stats {
 		stats.Subscriptions += counts.Subscriptions
 		stats.MessagesIn += counts.MessagesIn
 		stats.MessagesOut += counts.MessagesOut
+		stats.Add(&counts.Throughput)
+	}
+	now := e.config.Now()
+	for _, p := range e.partitions {
+		stats.DispatchLag = max(stats.DispatchLag, p.lag.at(now))
 	}
 	e.monitor.mu.Lock()
 	defer e.monitor.mu.Unlock()

@@ -41,6 +41,9 @@ func (s *shard) outbox(to int32) *parcel {
 // Broadcast implements session.Host.
 func (s *shard) Broadcast(msg *message.Message) (copies int) {
 	hits := s.matcher.Match(msg, dispatch.Unlogged, 0)
+	if traces := s.engine.node.Traces; traces.On() {
+		dispatch.TraceHits(traces, msg, hits)
+	}
 	for _, hit := range hits {
 		if hit.To.Shard == s.index {
 			s.offer(hit, msg)

@@ -40,6 +40,7 @@ type partition struct {
 	// handovers has a slot for each part of a Plan that the shards have yet to take.
 	handovers flow.Lock
 	matcher   *dispatch.Matcher
+	lag       lag
 
 	// stepping is held while the dispatcher is between two consistent states.
 	stepping flow.Lock

@@ -47,7 +47,7 @@ func (n *Node) Stats() control.Stats {
 	l := n.current.Load()
 	stats := addCounts(n.earlier, l.Stats())
 	if l.dead() {
-		stats.Connections, stats.Sessions, stats.Subscriptions = 0, 0, 0
+		stats.Connections, stats.Sessions, stats.Subscriptions, stats.DispatchLag = 0, 0, 0, 0
 	}
 	return stats
 }
@@ -56,6 +56,7 @@ func (n *Node) Stats() control.Stats {
 func addCounts(earlier, later control.Stats) control.Stats {
 	later.MessagesIn += earlier.MessagesIn
 	later.MessagesOut += earlier.MessagesOut
+	later.Add(&earlier.Throughput)
 	later.Closed, later.Dropped = sum(earlier.Closed, later.Closed), sum(earlier.Dropped, later.Dropped)
 	return later
 }

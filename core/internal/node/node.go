@@ -34,6 +34,7 @@ type Engine interface {
 	transport.Handler
 	control.Engine
 	control.Integrations
+	watched
 	SyncIntegrations(ctx context.Context) error
 	Publish(ctx context.Context, origin string, messages []message.Message) error
 	Recheck(ctx context.Context, who *sdk.RecheckRequest) error

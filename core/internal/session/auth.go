@@ -19,6 +19,9 @@ func (c *Conn) authenticate(data []byte) {
 }
 
 func (c *Conn) onVerdict(v access.Verdict) {
+	if c.traced() && v.Grant != nil {
+		c.traceGrant(v.Grant)
+	}
 	switch {
 	case c.phase == closed:
 	case v.Reason == codec.ContinueAuthentication:

@@ -109,6 +109,9 @@ type Conn struct {
 	partial         int32
 	unreadAnswers   int32
 
+	// since is when it was accepted, in Unix milliseconds.
+	since int64
+
 	in  inbound
 	out outbound
 }
@@ -140,7 +143,9 @@ func (c *Conn) Receive(data []byte) int {
 			break
 		}
 		used += size
+		c.hub.Counts.PacketsIn++
 	}
+	c.hub.Counts.BytesIn += int64(used)
 	if c.screening != nil && c.holds&heldForScreening == 0 {
 		c.startScreening()
 	}
@@ -168,10 +173,17 @@ func (c *Conn) handle(frame codec.Frame, size int) bool {
 	case codec.TypePuback, codec.TypePubrec, codec.TypePubrel, codec.TypePubcomp:
 		var a codec.Ack
 		if err = a.Decode(frame, c.version); err == nil {
-			if kind == codec.TypePubrel {
-				return c.onPubrel(a.PacketID)
+			if kind == codec.TypePubrel && c.session.persistent() && c.throttle() {
+				return false
 			}
-			c.onAck(&a)
+			if c.traced() {
+				c.traceAck(control.PacketIn, a)
+			}
+			if kind == codec.TypePubrel {
+				c.onPubrel(a.PacketID)
+			} else {
+				c.onAck(&a)
+			}
 		}
 	case codec.TypeSubscribe, codec.TypeUnsubscribe, codec.TypePingreq, codec.TypeDisconnect, codec.TypeAuth:
 		err = c.handleRare(frame)
@@ -194,6 +206,9 @@ func (c *Conn) handleRare(frame codec.Frame) error {
 	packet, err := codec.Decode(frame, c.version)
 	if err != nil {
 		return err
+	}
+	if c.traced() {
+		c.tracePacket(control.PacketIn, packet)
 	}
 	switch p := packet.(type) {
 	case *codec.Subscribe:
@@ -244,6 +259,9 @@ func (c *Conn) send(packet codec.Packet) bool {
 		c.socket.Queue(grown[:len(buffer)])
 		return false
 	}
+	if c.traced() {
+		c.tracePacket(control.PacketOut, packet)
+	}
 	c.socket.Queue(grown)
 	c.countAnswer(size)
 	return true
@@ -259,11 +277,18 @@ func (c *Conn) answer(packet codec.Packet) {
 // sendAck is send for the smallest and most frequent packets.
 func (c *Conn) sendAck(kind codec.Type, id uint16, reason codec.Reason) {
 	ack := codec.Ack{Kind: kind, PacketID: id, Reason: reason}
-	c.socket.Queue(ack.Append(c.socket.Buffer(), c.version))
-	c.countAnswer(4)
+	if c.traced() {
+		c.traceAck(control.PacketOut, ack)
+	}
+	buffer := c.socket.Buffer()
+	grown := ack.Append(buffer, c.version)
+	c.socket.Queue(grown)
+	c.countAnswer(len(grown) - len(buffer))
 }
 
 func (c *Conn) countAnswer(size int) {
+	c.hub.Counts.PacketsOut++
+	c.hub.Counts.BytesOut += int64(size)
 	if c.socket.Full() {
 		if c.unreadAnswers += int32(size); c.unreadAnswers > maxUnreadAnswers {
 			c.hold(heldForPeer)

@@ -24,6 +24,8 @@ const maxUnwritten = 200_000
 // Arrival is a connection that Greet has let through.
 type Arrival struct {
 	Connect *codec.Connect
+	// Size is that of the CONNECT.
+	Size int
 	// Assigned says that the broker chose Connect.ClientID.
 	Assigned bool
 	Peer     transport.Peer
@@ -63,6 +65,11 @@ func (h *Hub) Open(socket Socket, a Arrival) *Conn {
 		c.hello.method = append([]byte{}, method...)
 	}
 	h.conns = append(h.conns, c)
+	h.Counts.PacketsIn++
+	h.Counts.BytesIn += int64(a.Size)
+	if c.traced() {
+		c.tracePacket(control.PacketIn, p)
+	}
 	if h.draining {
 		c.fail(codec.ServerUnavailable, control.ShuttingDown, "")
 		return c
@@ -271,6 +278,8 @@ func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64
 	c.send(connack)
 	c.phase = connected
 	c.hub.Counts.Connections++
+	c.since = c.hub.clock.Millis()
+	c.hub.Counts.Connects++
 	c.setRates(c.grant.Rates())
 	c.doubtSince(c.hello.rechecks)
 	if c.hello.method == nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/stream"
+	"github.com/weirmq/weir/core/internal/trace"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -58,6 +59,8 @@ type Node struct {
 	Limits     limits.Limits
 	Queues     limits.Queues
 	Routes     *dispatch.Routes
+	Traces     *trace.Set
+	Sys        *Sys
 	Shards     int
 	Partitions int
 	// Self is this node in its cluster, and 0 for a lone node.
@@ -71,6 +74,7 @@ type Node struct {
 type Counts struct {
 	Connections, Sessions, Subscriptions int64
 	MessagesIn, MessagesOut              int64
+	control.Throughput
 }
 
 // Hub holds the sessions whose client IDs belong to one event loop.

@@ -3,6 +3,7 @@ package session
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -34,6 +35,7 @@ type Batch struct {
 	Retained, Receipts []storage.Change
 
 	serial uint64
+	began  time.Duration
 	// items counts those in the last record, and size the bytes in all.
 	items, size int
 	sizeHint    int
@@ -190,6 +192,7 @@ func (h *Hub) EndTurn() {
 		l := &h.intake.lanes[partition]
 		if b := l.open; b != nil {
 			l.open, l.lastSize = nil, b.size+b.size/8+message.ItemOverhead
+			b.began = h.clock.Elapsed()
 			h.host.Append(partition, b, func(end uint64) { h.confirm(l, b, end) })
 		}
 	}
@@ -208,6 +211,9 @@ func (h *Hub) Busy() bool {
 func (h *Hub) confirm(l *lane, b *Batch, end uint64) {
 	in := &h.intake
 	l.confirmed.Push(confirmedBatch{b.serial, end})
+	if b.size > 0 {
+		h.Counts.StoreLatency.Observe((h.clock.Elapsed() - b.began).Microseconds())
+	}
 	for _, r := range b.replies {
 		c := r.conn
 		c.in.unconfirmed -= int(r.cost)

@@ -36,6 +36,9 @@ func (c *Conn) onPublish(p *codec.Publish, size int) bool {
 	if len(p.Properties) > 0 && !c.readProperties(p.Properties, msg) {
 		return true
 	}
+	if c.traced() {
+		c.tracePublish(control.PacketIn, *p, msg.Topic)
+	}
 	head, refused := header{p.PacketID, p.QoS, p.Dup}, c.checkPublish(msg.Topic, msg.Payload, msg.Properties)
 	if hooks := h.node.Gate.Hooks(); hooks.Screens() || c.screening != nil {
 		c.screen(hooks, head, msg, refused)
@@ -219,11 +222,8 @@ func (c *Conn) guard(p header) (message.ItemKind, message.Guard) {
 	return message.Guarded, message.Guard{Owner: s.self.Mailbox.ID, PacketID: p.id}
 }
 
-func (c *Conn) onPubrel(id uint16) bool {
+func (c *Conn) onPubrel(id uint16) {
 	s := c.session
-	if s.persistent() && c.throttle() {
-		return false
-	}
 	epoch, known := s.unreleased[id]
 	delete(s.unreleased, id)
 	if epoch == s.epoch && c.version == codec.V5 {
@@ -235,7 +235,7 @@ func (c *Conn) onPubrel(id uint16) bool {
 	}
 	if !s.persistent() {
 		c.sendAck(codec.TypePubcomp, id, reason)
-		return true
+		return
 	}
 	// An unknown ID waits too: its release may be in a batch that is unconfirmed.
 	size := 0
@@ -243,7 +243,6 @@ func (c *Conn) onPubrel(id uint16) bool {
 		size = c.logRelease(id)
 	}
 	c.await(size, codec.TypePubcomp, id, reason)
-	return true
 }
 
 func (c *Conn) logRelease(id uint16) (size int) {

@@ -99,7 +99,9 @@ func (c *Conn) screen(hooks access.Hooks, p header, msg *message.Message, refuse
 	if refused == nil && !known && hooks.Authorizes() {
 		var ruled bool
 		refused, ruled = c.recall(hooks, msg)
-		unruled = !ruled
+		if unruled = !ruled; ruled && refused == nil && c.traced() {
+			c.traceDecision("authorized", msg, "by an earlier answer")
+		}
 	}
 	intercepted := c.screening != nil && c.screening.intercepted || refused == nil && !known && hooks.Intercepts(msg.Topic)
 	if c.screening == nil {
@@ -168,6 +170,9 @@ func (c *Conn) authorizeScreened(asked map[access.Question]int) {
 				continue
 			}
 			w.item.refused, w.item.unruled = unauthorized(ruling), false
+			if w.item.refused == nil && c.traced() {
+				c.traceDecision("authorized", &w.item.msg, "")
+			}
 			if !w.repeat && ruling.Reuse > 0 && rechecks == h.reviews.rechecks {
 				c.remember(hooks, &w.item.msg, w.item.refused, ruling.Reuse)
 			}
@@ -196,7 +201,14 @@ func (c *Conn) interceptScreened() {
 			items, messages = append(items, item), append(messages, &item.msg)
 		}
 	}
+	var note func(map[int]access.Ruling)
+	if c.traced() {
+		note = c.traceInterception(messages)
+	}
 	c.hub.host.Intercept(messages, func(refusals map[int]access.Ruling) {
+		if note != nil {
+			note(refusals)
+		}
 		for i, ruling := range refusals {
 			items[i].refused = rejected(ruling)
 		}

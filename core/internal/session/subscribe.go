@@ -26,6 +26,8 @@ type subscribeRequest struct {
 	rulings []access.Ruling
 	// rechecks is the Hub's count when it arrived.
 	rechecks uint64
+	// sys are the broker's figures, once a filter has asked for them.
+	sys []control.SysValue
 }
 
 func (p *subscribeRequest) ruling(i int) access.Ruling {
@@ -112,6 +114,7 @@ func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, gro
 			c.takeSeat(route.To, route.Tag, 0) // and no retained messages
 		} else if sub.RetainHandling == 0 || sub.RetainHandling == 1 && !existed { // MQTT-3.3.1-9, -10, -11
 			c.startReplay(route, trie.First(route.Filter))
+			c.replaySys(p, route)
 		}
 	}
 	if problem != "" && c.problemInfo {

@@ -4,6 +4,7 @@ import (
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/internal/control"
 )
 
 const (
@@ -54,13 +55,23 @@ func (c *Conn) write(msg *message.Message, tag dispatch.Tag, id uint16, dup bool
 	if c.out.maxAliases > 0 && c.surelyFits(msg, tag) {
 		c.useAlias(&p)
 	}
+	if c.traced() {
+		c.tracePublish(control.PacketOut, p, msg.Topic)
+	}
 	if large {
 		c.socket.Queue(p.AppendHeader(c.socket.Buffer(), c.version))
 		c.socket.Share(p.Payload)
 	} else {
 		c.socket.Queue(p.Append(c.socket.Buffer(), c.version))
 	}
-	c.hub.Counts.MessagesOut++
+	counts := &c.hub.Counts
+	counts.MessagesOut++
+	counts.PacketsOut++
+	counts.BytesOut += int64(p.Size(c.version))
+	// What waited for its subscriber to come says nothing about the broker.
+	if msg.Time >= c.since && !p.Retain {
+		counts.DeliveryLatency.Observe(1000 * (c.hub.clock.Millis() - msg.Time))
+	}
 }
 
 // useAlias gives aliases to the first topics that a connection is sent.
