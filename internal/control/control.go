@@ -12,6 +12,7 @@ type Broker interface {
 	Peers
 	Watching
 	Integrations
+	Sessions
 }
 
 // Engine is the part of a Broker that has the clients and the messages.

@@ -86,6 +86,10 @@ const (
 	PacketTooLarge  Cause = "packet_too_large"
 	TopicTooDeep    Cause = "topic_too_deep"
 	QueueFull       Cause = "queue_full"
+	// AdministrativeAction is an operator's disconnect or unsubscribe, and Deleted
+	// an operator's deletion of the session.
+	AdministrativeAction Cause = "administrative_action"
+	Deleted              Cause = "deleted"
 	// Rejected is an interceptor's decision, and InterceptFailed its failure.
 	Rejected        Cause = "rejected"
 	InterceptFailed Cause = "intercept_failed"

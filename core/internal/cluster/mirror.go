@@ -187,7 +187,7 @@ func (m *Mirror) join(id storage.MailboxID, record dispatch.RouteRecord, wasMemb
 	name := record.Route.Filter
 	founding := dispatch.Founding(name, record.Target, record.Route.Since, m.shards)
 	if !wasMember {
-		m.Routes.Join(founding, id)
+		m.Routes.Join(founding, id, record.ClientID)
 	}
 	switch {
 	case record.Tentative && wasConfirmed:

@@ -61,6 +61,7 @@ func (r RouteRecord) Change(session storage.MailboxID) storage.Change {
 	for _, rules := range r.Route.Narrow {
 		data = appendFilters(appendFilters(data, rules.Allow), rules.Deny)
 	}
+	data = pack.Flag(data, r.Route.OwesRetained)
 	return storage.Change{Space: storage.Routes, Key: RouteKey(session, r.Route.Filter), Value: data}
 }
 
@@ -77,6 +78,7 @@ func ParseRoute(filter string, data []byte) (RouteRecord, error) {
 			route.Narrow = append(route.Narrow, trie.Rules{Allow: readFilters(&r), Deny: readFilters(&r)})
 		}
 	}
+	route.OwesRetained = r.More() && r.Flag()
 	if route.Tag == "" {
 		r.Fail(fmt.Errorf("%w: a subscription has no options", storage.ErrCorrupt))
 	}

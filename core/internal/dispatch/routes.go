@@ -47,6 +47,9 @@ type Route struct {
 	// Narrow has what its authorizers confine it to. A topic must pass them all.
 	Narrow  []trie.Rules
 	NoLocal bool
+	// OwesRetained says that it was made for an offline session, which has yet to
+	// begin on its retained messages.
+	OwesRetained bool
 
 	handle trie.Handle
 }
@@ -70,8 +73,13 @@ type Routes struct {
 
 type groupRoute struct {
 	route *Route
-	// members counts each one's Joins less its Leaves.
-	members map[storage.MailboxID]int
+	members map[storage.MailboxID]membership
+}
+
+type membership struct {
+	clientID string
+	// joins counts its Joins less its Leaves.
+	joins int
 }
 
 // NewRoutes returns empty Routes.
@@ -145,17 +153,17 @@ func (r *Routes) Owner(id storage.MailboxID) *Destination {
 
 // Join makes a session a member of the group that founding leads to, adding
 // that route if the group is new. It returns the group's route.
-func (r *Routes) Join(founding *Route, member storage.MailboxID) *Route {
+func (r *Routes) Join(founding *Route, member storage.MailboxID, clientID string) *Route {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	g := r.groups[founding.To.Name]
 	if g == nil {
-		g = &groupRoute{route: founding, members: map[storage.MailboxID]int{}}
+		g = &groupRoute{route: founding, members: map[storage.MailboxID]membership{}}
 		r.groups[founding.To.Name] = g
 		r.stored[founding.To.Mailbox.ID] = founding.To
 		r.replace(nil, founding)
 	}
-	g.members[member]++
+	g.members[member] = membership{clientID, g.members[member].joins + 1}
 	return g.route
 }
 
@@ -185,7 +193,9 @@ func (r *Routes) Leave(group *Destination, member storage.MailboxID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	g := r.groups[group.Name]
-	if g.members[member]--; g.members[member] == 0 {
+	if m := g.members[member]; m.joins > 1 {
+		g.members[member] = membership{m.clientID, m.joins - 1}
+	} else {
 		delete(g.members, member)
 	}
 	if len(g.members) == 0 {

@@ -136,6 +136,7 @@ func (s *shard) report() {
 		return
 	}
 	for key, drop := range s.drops {
+		s.hub.CountDrops(key.name, drop.count)
 		s.engine.emitUntraced(control.Event{
 			Kind: control.Dropped, Time: s.engine.config.Now(),
 			ClientID: key.name, Topic: drop.topic, Cause: key.cause, Detail: key.why, Count: drop.count,

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -70,29 +69,13 @@ func (r *remote) Acquire(clientID string, polite bool, done func([]storage.Chang
 		}
 		r.loading.Add(1)
 		r.lookups.Push(func() func() {
-			stored, err := r.readStored(clientID)
+			stored, err := r.engine.readStored(r.engine.ctx, clientID)
 			return func() {
 				r.loading.Add(-1)
 				done(stored, true, err)
 			}
 		})
 	}})
-}
-
-func (r *remote) readStored(clientID string) (stored []storage.Change, err error) {
-	ctx := r.engine.ctx
-	get := func(space storage.Space, key string) ([]byte, error) { return r.env.Table.Get(ctx, space, key) }
-	list := func(space storage.Space, prefix string) (records []storage.Change, err error) {
-		err = r.env.Each(ctx, space, prefix, func(key, value []byte) {
-			records = append(records, storage.Change{Space: space, Key: string(key), Value: bytes.Clone(value)})
-		})
-		return records, err
-	}
-	err = r.engine.retryRead(ctx, theTable, func() (err error) {
-		stored, err = session.ReadStored(clientID, get, list)
-		return err
-	})
-	return stored, err
 }
 
 // ReadSession implements session.Cluster.

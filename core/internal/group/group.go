@@ -6,7 +6,6 @@ import (
 	"github.com/weirmq/weir/core/internal/fifo"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
-	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/stream"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -81,7 +80,7 @@ func (gs *Groups) of(d *dispatch.Destination) *group {
 		return nil
 	}
 	g := &group{Groups: gs, self: d}
-	g.sticky = gs.Strategy == ByPublisher || gs.Strategy == ByClientType && d.Mailbox.Kind == storage.Stream
+	g.sticky = gs.Strategy.For(d.Mailbox.Kind) == ByPublisher
 	g.stallAlarm.Ring = g.passOverStalled
 	g.cursor = gs.Desk.Open(d.Mailbox, term, g, true)
 	g.cursor.Load(g.resume)

@@ -64,3 +64,6 @@ func (all *Queues) heldElsewhere(body *byte, by int64) bool {
 	}
 	return min(before, before+by) > 0
 }
+
+// Bytes returns the memory that it takes.
+func (q *Queue) Bytes() int64 { return q.bytes }

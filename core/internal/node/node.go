@@ -35,6 +35,7 @@ type Engine interface {
 	control.Engine
 	control.Integrations
 	watched
+	control.Sessions
 	SyncIntegrations(ctx context.Context) error
 	Publish(ctx context.Context, origin string, messages []message.Message) error
 	Recheck(ctx context.Context, who *sdk.RecheckRequest) error

@@ -88,6 +88,7 @@ func (c *Conn) close(cause control.Cause, detail string) {
 		c.discardWill()
 	} else {
 		h.Counts.Connections--
+		h.connected.Delete(c)
 	}
 	if c.phase == claiming {
 		h.relent(c)
@@ -100,11 +101,12 @@ func (c *Conn) close(cause control.Cause, detail string) {
 	}
 	c.endScreening()
 	c.dropMemo()
+	c.endErrand(ErrBusy)
 	h.forget(c)
 	if s := c.session; s != nil {
 		h.node.connections.Add(-1)
 		c.closeOutbound()
-		s.detach(c)
+		s.detach(c, cause)
 		c.session = nil
 		if h.cluster != nil && cause != control.TakenOver {
 			h.release(c.clientID, nil)

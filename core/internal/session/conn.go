@@ -44,7 +44,7 @@ const (
 )
 
 // holds are the reasons why a connection's input waits.
-type holds byte
+type holds uint16
 
 const (
 	// heldForAnswer keeps packets in order behind one that waits for an
@@ -60,6 +60,8 @@ const (
 	heldForScreening
 	// heldForRate: it publishes faster than it may.
 	heldForRate
+	// heldForOperator: a subscription that it did not ask for is being made.
+	heldForOperator
 	heldForShutdown
 )
 
@@ -110,7 +112,8 @@ type Conn struct {
 	unreadAnswers   int32
 
 	// since is when it was accepted, in Unix milliseconds.
-	since int64
+	since   int64
+	traffic control.Traffic
 
 	in  inbound
 	out outbound

@@ -280,6 +280,7 @@ func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64
 	c.hub.Counts.Connections++
 	c.since = c.hub.clock.Millis()
 	c.hub.Counts.Connects++
+	c.hub.connected.Set(c)
 	c.setRates(c.grant.Rates())
 	c.doubtSince(c.hello.rechecks)
 	if c.hello.method == nil {
@@ -294,6 +295,7 @@ func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64
 		}
 	}
 	c.resendReleases()
+	c.replayOwed()
 	c.release(heldForAnswer)
 	c.watch()
 	c.Wake()

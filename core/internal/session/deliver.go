@@ -190,10 +190,16 @@ func (c *Conn) sendStored() bool {
 	if e == nil || !c.hasRoom(1) || !c.parse(&msg, e.Body) {
 		return false
 	}
+	repeat := c.out.cursor.Repeating()
 	c.out.cursor.Take()
-	if c.hub.since(msg.Time) >= limits.BacklogAge(c.hub.limits, c.session.self.Mailbox.Kind) {
+	switch tooOld := c.hub.since(msg.Time) >= limits.BacklogAge(c.hub.limits, c.session.self.Mailbox.Kind); {
+	case repeat:
+		if !tooOld {
+			c.repeat(&msg, dispatch.Tag(e.Tag))
+		}
+	case tooOld:
 		c.hub.host.Drop(c.clientID, control.BacklogAge, msg.Topic, 1)
-	} else {
+	default:
 		c.startStale(&msg, dispatch.Tag(e.Tag), e.Seq, lent{})
 	}
 	return true

@@ -9,6 +9,8 @@ package session
 import (
 	"sync/atomic"
 
+	"github.com/tidwall/btree"
+
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/alarm"
@@ -92,8 +94,12 @@ type Hub struct {
 
 	sessions map[string]*Session
 	// conns has every open connection; each knows its index.
-	conns  []*Conn
-	intake intake
+	conns []*Conn
+	// connected has those that are past CONNACK, in the order of their client IDs.
+	connected *btree.BTreeG[*Conn]
+	// errands has what to call if a connection closes while it is heldForOperator.
+	errands map[*Conn]func(error)
+	intake  intake
 	// unwritten counts the changes that the Table has yet to confirm.
 	unwritten int
 	// onceWritten are called when this turn's changes are durable.
@@ -118,6 +124,7 @@ func NewHub(node *Node, shard int, host Host, cluster Cluster, clock *alarm.Cloc
 	return &Hub{
 		node: node, limits: &node.Limits, shard: int32(shard), host: host, cluster: cluster, clock: clock, desk: desk,
 		sessions: map[string]*Session{}, moves: map[string]*move{}, seats: map[uint64]*seat{},
+		connected: newRoster(), errands: map[*Conn]func(error){},
 		intake: intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},
 	}
 }

@@ -45,7 +45,7 @@ func (c *Conn) holdToGrant() (changes []storage.Change) {
 
 // successor returns a route to change, and to put in the place of another.
 func successor(old *dispatch.Route) *dispatch.Route {
-	return &dispatch.Route{Filter: old.Filter, Tag: old.Tag, NoLocal: old.NoLocal, Withheld: old.Withheld, Narrow: old.Narrow}
+	return &dispatch.Route{Filter: old.Filter, Tag: old.Tag, NoLocal: old.NoLocal, Withheld: old.Withheld, Narrow: old.Narrow, OwesRetained: old.OwesRetained}
 }
 
 func maySubscribe(routes []*dispatch.Route) []access.Question {

@@ -49,12 +49,13 @@ func (c *Conn) Describe(progress *storage.Progress) {
 			state = pack.Number(append(state, s.group.Mailbox.ID[:]...), s.taken)
 		}
 	}
-	progress.State = state
+	progress.State = c.appendRewind(state)
 }
 
 // restore is the reverse of Describe. It returns the last loan of each group.
 func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]uint64, err error) {
 	if len(contents.State) == 0 {
+		c.resumeRewind(nil)
 		return nil, nil
 	}
 	o := &c.out
@@ -77,6 +78,7 @@ func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]u
 		id := r.ID()
 		taken[id] = r.Number()
 	}
+	c.resumeRewind(taken)
 	return taken, r.Err()
 }
 

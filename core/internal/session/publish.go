@@ -28,6 +28,8 @@ func (c *Conn) onPublish(p *codec.Publish, size int) bool {
 		return false
 	}
 	h := c.hub
+	c.traffic.MessagesIn++
+	c.traffic.BytesIn += int64(size)
 	msg := &h.inbound
 	*msg = message.Message{
 		QoS: p.QoS, Retain: p.Retain, Time: h.clock.Millis(),

@@ -46,10 +46,13 @@ func (r *Recovery) Take(space storage.Space, key, value []byte) error {
 }
 
 func (r *Recovery) takeSession(key, value []byte) error {
-	name, _, isReceipt := bytes.Cut(key, []byte{0})
+	name, _, isPart := bytes.Cut(key, []byte{0})
 	clientID := string(name)
 	h := r.hub(clientID)
-	if isReceipt {
+	if s := h.sessions[clientID]; isPart && s != nil && string(key) == rewindKey(clientID, s.self.Mailbox.ID) {
+		return s.recoverRewind(value)
+	}
+	if isPart {
 		h.recoverReceipt(clientID, key)
 		return nil
 	}

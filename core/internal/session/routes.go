@@ -40,7 +40,7 @@ func (s *Session) addRoute(route *dispatch.Route, groupMailbox storage.Mailbox) 
 	if name, _ := codec.SplitShared(route.Filter); name == "" {
 		h.node.Routes.Replace(old, route)
 	} else if !existed {
-		joined := h.node.Routes.Join(dispatch.Founding(route.Filter, groupMailbox, route.Since, h.node.Shards), s.self.Mailbox.ID)
+		joined := h.node.Routes.Join(dispatch.Founding(route.Filter, groupMailbox, route.Since, h.node.Shards), s.self.Mailbox.ID, s.self.Name)
 		route.To, route.Since = joined.To, joined.Since
 	}
 	return existed

@@ -52,6 +52,8 @@ type Session struct {
 	alarm alarm.Alarm
 	// will waits out its delay.
 	will *will
+	// rewind is the last that an operator has ordered.
+	rewind *rewind
 }
 
 func (h *Hub) newSession(clientID string, mailbox storage.Mailbox, persistent bool) *Session {
@@ -80,14 +82,17 @@ func (s *Session) attach(c *Conn, expiry uint32) {
 	c.session, c.phase = s, opening
 }
 
-func (s *Session) detach(c *Conn) {
+func (s *Session) detach(c *Conn, cause control.Cause) {
 	s.conn = nil
 	if c.will != nil {
 		s.leaveWill(c.will, 0)
 		c.will = nil
 	}
 	if s.expiry == 0 {
-		s.end(control.Expired)
+		if cause != control.Deleted {
+			cause = control.Expired
+		}
+		s.end(cause)
 		return
 	}
 	now := s.hub.clock.Millis()
@@ -138,6 +143,9 @@ func (s *Session) end(cause control.Cause) {
 	changes := s.withdrawProposals(nil)
 	if s.persistent() {
 		changes = append(changes, storage.Change{Space: storage.Sessions, Key: s.self.Name})
+	}
+	if s.self.Mailbox.Kind == storage.Stream { // one may be on its way to the Table
+		changes = append(changes, storage.Change{Space: storage.Sessions, Key: rewindKey(s.self.Name, s.self.Mailbox.ID)})
 	}
 	for id := range s.receipts {
 		changes = append(changes, storage.Change{Space: storage.Sessions, Key: s.receiptKey(id)})

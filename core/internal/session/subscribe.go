@@ -28,6 +28,8 @@ type subscribeRequest struct {
 	rechecks uint64
 	// sys are the broker's figures, once a filter has asked for them.
 	sys []control.SysValue
+	// answer takes the place of SUBACK, if it is an operator who asks.
+	answer func()
 }
 
 func (p *subscribeRequest) ruling(i int) access.Ruling {
@@ -127,7 +129,9 @@ func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, gro
 		// Only now does every dispatcher have the routes. What one has passed over
 		// until now was retained before this read.
 		c.readRetained()
-		c.out.subscribing.answer = func() { c.answerSubscribe(p.Subscribe, suback) }
+		if c.out.subscribing.answer = p.answer; p.answer == nil {
+			c.out.subscribing.answer = func() { c.answerSubscribe(p.Subscribe, suback) }
+		}
 		c.Wake()
 	})
 }

@@ -34,7 +34,9 @@ type move struct {
 	// errand, if set, is what a Visit is for, and visited waits for its end.
 	errand  func()
 	visited func(ok bool)
-	polite  bool
+	// lastly, if set, is done between a release's last write and its letting go.
+	lastly func(letGo func())
+	polite bool
 }
 
 // own calls admit once this node owns c's client ID.
@@ -181,7 +183,13 @@ func (h *Hub) release(clientID string, visited func(bool)) {
 			h.acquire(clientID, m, false)
 		}
 	}
-	written := letGo
+	written := func() {
+		if m.lastly != nil {
+			m.lastly(letGo)
+		} else {
+			letGo()
+		}
+	}
 	if s != nil && s.wasRead { // no other client need wait for the Store
 		written = func() { h.desk.After(letGo) }
 	}

@@ -64,10 +64,12 @@ func (c *Conn) write(msg *message.Message, tag dispatch.Tag, id uint16, dup bool
 	} else {
 		c.socket.Queue(p.Append(c.socket.Buffer(), c.version))
 	}
-	counts := &c.hub.Counts
+	counts, size := &c.hub.Counts, int64(p.Size(c.version))
+	c.traffic.MessagesOut++
+	c.traffic.BytesOut += size
 	counts.MessagesOut++
 	counts.PacketsOut++
-	counts.BytesOut += int64(p.Size(c.version))
+	counts.BytesOut += size
 	// What waited for its subscriber to come says nothing about the broker.
 	if msg.Time >= c.since && !p.Retain {
 		counts.DeliveryLatency.Observe(1000 * (c.hub.clock.Millis() - msg.Time))

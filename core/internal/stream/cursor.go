@@ -28,10 +28,14 @@ type Cursor struct {
 	ahead ahead
 	// end is where the mailbox is known to end.
 	end uint64
+	// reached is the furthest Place before a Rewind, or before this reader came.
+	reached uint64
 	// The entries and bytes taken since the last save.
 	takenEntries, takenBytes int
 	// wanted >= started >= secured count durable saves.
 	wanted, started, secured Ticket
+	// rewound is the save that reads wait for after a Rewind.
+	rewound Ticket
 
 	loaded, reading, unsaved, saving bool
 	// These say which of the Desk's lists it is on.
@@ -53,6 +57,7 @@ func (c *Cursor) Load(done func(storage.Contents)) {
 			c.reader.Fail(err)
 		default:
 			c.loaded, c.ahead.limit, c.end = true, max(1, contents.Next), max(c.end, contents.End)
+			c.reached = c.ahead.limit
 			done(contents)
 		}
 	})
@@ -95,7 +100,10 @@ func (c *Cursor) Rest(room int) {
 	if c.takenEntries > 0 && c.overdue() {
 		c.hurry()
 	}
-	if room > 0 && !c.reading && c.ahead.limit < c.end && c.ahead.count < room && c.ahead.low() {
+	if room > 0 && !c.reading && c.ahead.limit < c.end && c.ahead.count < room && c.ahead.low() && c.Secured(c.rewound) {
+		if c.Repeating() {
+			room = aheadEntries // the reader may pass over most
+		}
 		c.read(min(max(4*room, compactEntries), aheadEntries/2))
 	}
 	if c.ahead.count > 0 && c.ahead.fresh && !c.lingering {
@@ -195,7 +203,7 @@ func (c *Cursor) saveLazily() {
 
 func (c *Cursor) progress() storage.Progress {
 	c.unsaved, c.takenEntries, c.takenBytes = false, 0, 0
-	progress := storage.Progress{Mailbox: c.mailbox, Epoch: c.epoch, Next: c.Place()}
+	progress := storage.Progress{Mailbox: c.mailbox, Epoch: c.epoch, Next: max(c.reached, c.Place())}
 	c.reader.Describe(&progress)
 	return progress
 }

@@ -55,6 +55,8 @@ func build(c Config) *api {
 
 	a.addExtensions()
 	a.addIntegrations()
+	a.addSessions()
+	a.addSubscriptions()
 	a.addTokens()
 	a.addAudit()
 	return a

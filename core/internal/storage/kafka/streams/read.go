@@ -42,7 +42,11 @@ func (s *Store) Read(ctx context.Context, mailbox storage.Mailbox, from uint64, 
 		if err := s.aim(ctx, mailbox.ID, r, from); err != nil {
 			return err
 		}
-		return s.fill(ctx, mailbox.ID, r, &a)
+		err := s.fill(ctx, mailbox.ID, r, &a)
+		if r.rereading = 0; a.next < r.saved.next {
+			r.rereading = a.next
+		}
+		return err
 	})
 	if err != nil {
 		return nil, from, err

@@ -31,6 +31,9 @@ type reader struct {
 	floor  place
 	saved  bookmark
 	window window
+	// rereading is where the last Read ended, if that was among delivered entries.
+	// The window stays there, or each Read would have to start from the floor.
+	rereading uint64
 
 	// These belong to the lock of readers.
 	users, weight int

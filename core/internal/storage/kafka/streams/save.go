@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,7 +36,7 @@ func (s *Store) Save(ctx context.Context, progress []storage.Progress, durable b
 					r.forget()
 				} else {
 					r.saved = bookmarks[i]
-					r.window.dropBefore(r.saved.next, 0, 0)
+					r.window.dropBefore(cmp.Or(r.rereading, r.saved.next), 0, 0)
 				}
 				return nil
 			})
