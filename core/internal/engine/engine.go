@@ -108,6 +108,8 @@ type Engine struct {
 	ctx, admitting       context.Context
 	cancel, endAdmitting context.CancelFunc
 	running              sync.WaitGroup
+	// askers wait for extensions, so that no shard does.
+	askers *flow.Crew
 	// draining ends Publish, once the sources have had their time.
 	draining atomic.Bool
 	// visitors is held for reading by other goroutines while they use storage.
@@ -131,6 +133,7 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 	e := &Engine{config: c, log: cmp.Or(c.Logger, slog.Default()), dead: make(chan struct{})}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.admitting, e.endAdmitting = context.WithCancel(e.ctx)
+	e.askers = flow.NewCrew(e.ctx, &e.running)
 	e.onReleased = func() { e.sockets.Add(-1) }
 	e.auditor.engine, e.auditor.wake = e, flow.NewSignal()
 	e.node.Gate = c.Gate

@@ -18,7 +18,7 @@ func (s *shard) Authenticate(request access.Request, done func(access.Verdict)) 
 		s.deferred = append(s.deferred, func() { done(verdict) })
 		return
 	}
-	e.running.Go(func() {
+	e.askers.Go(func() {
 		verdict := e.config.Gate.Authenticate(e.ctx, request)
 		s.loop.Post(func() { done(verdict) })
 	})
@@ -27,7 +27,7 @@ func (s *shard) Authenticate(request access.Request, done func(access.Verdict)) 
 // Authorize implements session.Host.
 func (s *shard) Authorize(client *access.Client, questions []access.Question, done func([]access.Ruling)) {
 	e := s.engine
-	e.running.Go(func() {
+	e.askers.Go(func() {
 		rulings := e.config.Gate.Authorize(e.ctx, client, questions)
 		s.loop.Post(func() { done(rulings) })
 	})
@@ -36,7 +36,7 @@ func (s *shard) Authorize(client *access.Client, questions []access.Question, do
 // Intercept implements session.Host.
 func (s *shard) Intercept(messages []*message.Message, done func(map[int]access.Ruling)) {
 	e := s.engine
-	e.running.Go(func() {
+	e.askers.Go(func() {
 		refusals := e.config.Gate.Intercept(e.ctx, messages, &e.node.Limits)
 		s.loop.Post(func() { done(refusals) })
 	})
