@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"reflect"
 	"runtime"
 	"strings"
 	"sync"
@@ -192,10 +193,21 @@ func TestManyEmptyValuesAreRefusedBeforeTheyAreMade(t *testing.T) {
 			for range count {
 				m.UserProperties = append(m.UserProperties, &sdk.Pair{})
 			}
-			data, _ := e.marshal(&sdk.PublishRequest{Messages: []*sdk.Message{m}})
+			data, _ := e.marshal(&sdk.PublishRequest{Messages: []*sdk.Message{m}}, nil)
 			if err := e.unmarshal(data, &sdk.PublishRequest{}, values); !errors.Is(err, want) {
 				t.Errorf("%s, with %d: got %v", name, count, err)
 			}
+		}
+	}
+}
+
+func TestInterceptionsKeepTheirOrder(t *testing.T) {
+	keep, reject := &sdk.Interception{Outcome: sdk.Interception_KEEP}, &sdk.Interception{Outcome: sdk.Interception_REJECT}
+	for _, want := range [][]*sdk.Interception{{keep, keep}, {reject, keep}, {keep, {Outcome: keep.Outcome, Reason: "why"}, reject, keep}} {
+		data, _ := protobufEncoding{}.marshal(&sdk.InterceptResponse{Results: want}, []byte("used before"))
+		var got sdk.InterceptResponse
+		if err := (protobufEncoding{}).unmarshal(data, &got, baseValues); err != nil || !reflect.DeepEqual(got.Results, want) {
+			t.Errorf("got %v and %v, want %v", got.Results, err, want)
 		}
 	}
 }

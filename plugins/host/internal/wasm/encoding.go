@@ -1,8 +1,10 @@
 package wasm
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -11,11 +13,13 @@ import (
 
 	"github.com/weirmq/weir/internal/sdkjson"
 	"github.com/weirmq/weir/plugins/host/internal/remote"
+	"github.com/weirmq/weir/sdk"
 )
 
 // encoding is how messages look in a guest's memory.
 type encoding interface {
-	marshal(m remote.Message) ([]byte, error)
+	// marshal may overwrite buffer, which may be nil, to return it.
+	marshal(m remote.Message, buffer []byte) ([]byte, error)
 	// unmarshal keeps nothing of data. It refuses more than the given count of
 	// values, since an empty one takes two bytes there and hundreds here.
 	unmarshal(data []byte, m remote.Message, values int) error
@@ -25,13 +29,31 @@ var errTooManyValues = errors.New("it has too many values")
 
 type protobufEncoding struct{}
 
-func (protobufEncoding) marshal(m remote.Message) ([]byte, error) { return m.MarshalVT() }
+func (protobufEncoding) marshal(m remote.Message, buffer []byte) ([]byte, error) {
+	size := m.SizeVT()
+	buffer = slices.Grow(buffer[:0], size)[:size]
+	_, err := m.MarshalToSizedBufferVT(buffer)
+	return buffer, err
+}
 
 func (protobufEncoding) unmarshal(data []byte, m remote.Message, values int) error {
 	if len(data) > values && countFields(data, reflect.TypeOf(m).Elem()) > values {
 		return errTooManyValues
 	}
+	if response, ok := m.(*sdk.InterceptResponse); ok {
+		response.Results, data = cutKept(data)
+	}
 	return m.UnmarshalVT(data)
+}
+
+// cutKept takes the results that only say KEEP from the start of an answer to
+// Intercept. Most answers have no others, and they share one value.
+func cutKept(data []byte) (results []*sdk.Interception, rest []byte) {
+	kept := []byte("\x0a\x02\x08\x01") // results: {outcome: KEEP}
+	for rest = data; bytes.HasPrefix(rest, kept); {
+		rest = rest[len(kept):]
+	}
+	return slices.Repeat([]*sdk.Interception{{Outcome: sdk.Interception_KEEP}}, (len(data)-len(rest))/len(kept)), rest
 }
 
 // countFields counts those of nested messages too. What is malformed counts as a
@@ -76,7 +98,7 @@ func nestedMessages(message reflect.Type) map[protowire.Number]reflect.Type {
 
 type jsonEncoding struct{}
 
-func (jsonEncoding) marshal(m remote.Message) ([]byte, error) { return sdkjson.Marshal(m) }
+func (jsonEncoding) marshal(m remote.Message, _ []byte) ([]byte, error) { return sdkjson.Marshal(m) }
 
 func (jsonEncoding) unmarshal(data []byte, m remote.Message, values int) error {
 	if len(data) == 0 {

@@ -117,7 +117,7 @@ func (i *instance) serve(memory api.Memory, stack []uint64) {
 	})
 	i.clock.resume()
 	if err == nil {
-		i.input, err = i.module.encoding.marshal(response)
+		i.input, err = i.module.encoding.marshal(response, nil)
 	}
 	if err == nil && len(i.input) > math.MaxInt32 {
 		err = fmt.Errorf("the response has %s, too much for a module", size(int64(len(i.input))))

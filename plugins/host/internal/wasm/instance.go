@@ -26,8 +26,8 @@ const (
 	baseValues = 1 << 16
 )
 
-// keptOutput is the largest output buffer that an instance keeps between calls.
-const keptOutput = 64 << 10
+// keptBuffer is the largest buffer that an instance keeps between calls.
+const keptBuffer = 64 << 10
 
 // instance is one copy of a guest, which handles one call at a time.
 type instance struct {
@@ -43,7 +43,9 @@ type instance struct {
 	clock          clock
 	stdout, stderr console
 	input, output  []byte
-	requestSize    int
+	// request is a buffer for the next one.
+	request     []byte
+	requestSize int
 	// broken says that a call did not return, so the guest's state is unknown.
 	broken bool
 
@@ -110,7 +112,7 @@ func (i *instance) call(ctx context.Context, call sdk.Call, request []byte, resp
 	i.room.Set(meter.Stack)
 	err := i.run(ctx, limit, func() error { return i.handle.CallWithStack(i.self, i.stack[:]) })
 	output := i.output
-	if i.input, i.output = nil, output[:0]; cap(output) > keptOutput {
+	if i.input, i.output = nil, output[:0]; cap(output) > keptBuffer {
 		i.output = nil
 	}
 	switch status := api.DecodeI32(i.stack[0]); {
@@ -186,13 +188,16 @@ func (i *instance) close(ctx context.Context) error {
 	if i.broken {
 		return nil
 	}
-	return i.notify(ctx, sdk.Call_CALL_CLOSE, &sdk.CloseRequest{}, &sdk.CloseResponse{})
+	return i.ask(ctx, sdk.Call_CALL_CLOSE, &sdk.CloseRequest{}, &sdk.CloseResponse{})
 }
 
-func (i *instance) notify(ctx context.Context, call sdk.Call, request, response remote.Message) error {
-	input, err := i.module.encoding.marshal(request)
+func (i *instance) ask(ctx context.Context, call sdk.Call, request, response remote.Message) error {
+	input, err := i.module.encoding.marshal(request, i.request)
 	if err != nil {
 		return err
+	}
+	if cap(input) <= keptBuffer {
+		i.request = input
 	}
 	return i.call(ctx, call, input, response)
 }

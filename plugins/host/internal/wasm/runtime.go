@@ -72,7 +72,7 @@ func (e *extension) Start(ctx context.Context, host sdk.Host, request *sdk.InitR
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.config.File, err)
 	}
-	if m.initRequest, err = m.encoding.marshal(request); err != nil {
+	if m.initRequest, err = m.encoding.marshal(request, nil); err != nil {
 		m.close()
 		return nil, err
 	}
@@ -93,10 +93,6 @@ func (e *extension) Call(ctx context.Context, call sdk.Call, request, response r
 	if e.pool == nil {
 		return errClosed
 	}
-	input, err := e.pool.module.encoding.marshal(request)
-	if err != nil {
-		return err
-	}
 	i, err := e.pool.take(ctx)
 	if err != nil {
 		return err
@@ -107,7 +103,7 @@ func (e *extension) Call(ctx context.Context, call sdk.Call, request, response r
 	} else {
 		defer func() { i.lastUsed = i.clock.since }()
 	}
-	return i.call(ctx, call, input, response)
+	return i.ask(ctx, call, request, response)
 }
 
 func (e *extension) Close(ctx context.Context) error {

@@ -163,7 +163,7 @@ func (p *pool) tick(i *instance) {
 func (p *pool) sendTick(i *instance) {
 	ctx, cancel := context.WithTimeout(p.life, upkeepTime)
 	defer cancel()
-	if err := i.notify(ctx, sdk.Call_CALL_TICK, &sdk.TickRequest{}, &sdk.TickResponse{}); err != nil && p.life.Err() == nil {
+	if err := i.ask(ctx, sdk.Call_CALL_TICK, &sdk.TickRequest{}, &sdk.TickResponse{}); err != nil && p.life.Err() == nil {
 		p.module.host.Logger().Warn("an instance of the module failed in Tick", "error", err)
 	}
 }
