@@ -180,3 +180,20 @@ func TestStormOfLoginsKeepsToItsWorkers(t *testing.T) {
 		equal(t, "refused at once", refusedAtOnce.Load(), 1000-62)
 	})
 }
+
+func TestStormOfQuickHashesLeavesCallsForCachedLogins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		workers, stuck := password.NewWorkers(1), make(chan struct{})
+		defer close(stuck)
+		var refused atomic.Int32
+		for range 1024 {
+			go func() {
+				if workers.Do(context.Background(), func() { <-stuck }) != nil {
+					refused.Add(1)
+				}
+			}()
+		}
+		synctest.Wait()
+		equal(t, "calls that are free again", refused.Load(), 256)
+	})
+}

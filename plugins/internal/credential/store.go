@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 
 	"github.com/weirmq/weir/plugins/internal/grant"
 	"github.com/weirmq/weir/plugins/internal/password"
@@ -94,20 +95,23 @@ func (s *Store) warnOfUnusable(host sdk.Host, all []*Credential) {
 
 // Find returns the first of the names' credentials that exists, or nil. It looks
 // them all up, so that its time does not tell which do.
-func (s *Store) Find(ctx context.Context, names ...Name) (first *Credential, err error) {
-	for _, name := range names {
-		if name.Check() != nil {
-			continue
-		}
-		c, err := s.source.get(ctx, name)
-		if err != nil {
-			return nil, fmt.Errorf("reading the credentials: %w", err)
-		}
-		if first == nil {
-			first = c
+func (s *Store) Find(ctx context.Context, names ...Name) (*Credential, error) {
+	found, errs := make([]*Credential, len(names)), make([]error, len(names))
+	var reads sync.WaitGroup
+	for i, name := range names {
+		switch read := func() { found[i], errs[i] = s.source.get(ctx, name) }; {
+		case name.Check() != nil:
+		case s.config.File != nil:
+			read()
+		default: // in a cluster, each waits for a round trip to Kafka
+			reads.Go(read)
 		}
 	}
-	return first, nil
+	reads.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return nil, fmt.Errorf("reading the credentials: %w", err)
+	}
+	return cmp.Or(found...), nil
 }
 
 // GrantFor works out the grant of a client that has proved to know c's password.

@@ -8,8 +8,12 @@ import (
 	"time"
 )
 
-// defaultPatience is how long a caller without a deadline is taken to wait.
-const defaultPatience = 5 * time.Second
+const (
+	// defaultPatience is how long a caller without a deadline is taken to wait.
+	defaultPatience = 5 * time.Second
+	// mostWaiting leaves a quarter of the 1,024 calls that the broker makes at once.
+	mostWaiting = 768
+)
 
 // ErrBusy means that too many passwords wait to be hashed.
 var ErrBusy = errors.New("too many passwords wait to be hashed")
@@ -27,8 +31,8 @@ type Workers struct {
 func NewWorkers(count int) *Workers { return &Workers{turns: make(chan struct{}, count)} }
 
 // Do runs work once a worker is free. A caller that would not have its turn in
-// time is refused at once: waiting, it would hold one of the broker's calls, which
-// a client whose login is cached could use.
+// time, or is one too many, is refused at once: waiting, it would hold one of the
+// broker's calls, which a client whose login is cached could use.
 func (w *Workers) Do(ctx context.Context, work func()) error {
 	patience := defaultPatience
 	if deadline, ok := ctx.Deadline(); ok {
@@ -36,7 +40,7 @@ func (w *Workers) Do(ctx context.Context, work func()) error {
 	}
 	ahead := w.waiting.Add(1) - 1
 	defer w.waiting.Add(-1)
-	if rounds := ahead / int64(cap(w.turns)); rounds > 0 && time.Duration(rounds*w.typical.Load()) > patience*3/4 {
+	if rounds := ahead / int64(cap(w.turns)); ahead >= mostWaiting || rounds > 0 && time.Duration(rounds*w.typical.Load()) > patience*3/4 {
 		return ErrBusy
 	}
 	select {
