@@ -33,6 +33,7 @@ type aclSite struct {
 }
 
 func TestACL(t *testing.T) {
+	t.Parallel() // it mostly waits for reloads
 	weir.Binary(t)
 	recipes := prepareACLRecipes(t)
 	run := func(t *testing.T, options ...weir.Options) *aclSite {
