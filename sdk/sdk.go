@@ -96,7 +96,7 @@ type Host interface {
 
 	// HTTP asks a host that the extension's configuration allows.
 	HTTP(ctx context.Context, request *HttpRequest) (*HttpResponse, error)
-	// Recheck authorizes matching clients again, on every node.
+	// Recheck authorizes matching clients again, by default on every node.
 	Recheck(ctx context.Context, request *RecheckRequest) (*RecheckResponse, error)
 	// Publish returns once the messages are stored. Their topics must lie within
 	// the publish filters of the extension's configuration.

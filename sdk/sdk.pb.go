@@ -2414,6 +2414,9 @@ type RecheckRequest struct {
 	Identities []string `protobuf:"bytes,2,rep,name=identities,proto3" json:"identities,omitempty"`
 	// All of these attributes.
 	Attributes map[string]string `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key,proto3" protobuf_val:"bytes,2,opt,name=value,proto3"`
+	// Only this node's connections and its share of the offline sessions. Set it in
+	// what every node does by itself, such as Tick.
+	ThisNodeOnly bool `protobuf:"varint,4,opt,name=this_node_only,json=thisNodeOnly,proto3" json:"thisNodeOnly,omitempty"`
 }
 
 func (x *RecheckRequest) Reset() {
@@ -2441,6 +2444,13 @@ func (x *RecheckRequest) GetAttributes() map[string]string {
 		return x.Attributes
 	}
 	return nil
+}
+
+func (x *RecheckRequest) GetThisNodeOnly() bool {
+	if x != nil {
+		return x.ThisNodeOnly
+	}
+	return false
 }
 
 // RecheckResponse says that the recheck has begun.
@@ -3462,6 +3472,7 @@ func (m *RecheckRequest) CloneVT() *RecheckRequest {
 		return (*RecheckRequest)(nil)
 	}
 	r := new(RecheckRequest)
+	r.ThisNodeOnly = m.ThisNodeOnly
 	r.ClientIds = protobuf_go_lite.CloneSlice(m.ClientIds)
 	r.Identities = protobuf_go_lite.CloneSlice(m.Identities)
 	r.Attributes = protobuf_go_lite.CloneMap(m.Attributes)
@@ -5927,6 +5938,11 @@ func (m *RecheckRequest) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
 	}
+	if m.ThisNodeOnly {
+		i = protobuf_go_lite.EncodeBool(dAtA, i, m.ThisNodeOnly)
+		i--
+		dAtA[i] = 0x20
+	}
 	if len(m.Attributes) > 0 {
 		for k := range m.Attributes {
 			v := m.Attributes[k]
@@ -6829,6 +6845,7 @@ func (m *RecheckRequest) SizeVT() (n int) {
 		mapEntrySize := protobuf_go_lite.SizeStringValue(1, k) + protobuf_go_lite.SizeStringValue(1, v)
 		n += protobuf_go_lite.SizeMessage(1, mapEntrySize)
 	}
+	n += protobuf_go_lite.SizeBoolNonZero(1, m.ThisNodeOnly)
 	n += len(m.unknownFields)
 	return n
 }
@@ -10541,6 +10558,16 @@ func (m *RecheckRequest) UnmarshalVT(dAtA []byte) error {
 			}
 			m.Attributes[mapkey] = mapvalue
 			iNdEx = postIndex
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ThisNodeOnly", wireType)
+			}
+			var v bool
+			v, iNdEx, err = protobuf_go_lite.DecodeVarintBool(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.ThisNodeOnly = bool(v)
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

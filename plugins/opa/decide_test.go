@@ -141,7 +141,7 @@ func TestHowLongAnAnswerLasts(t *testing.T) {
 			_, err := r.Tick(t.Context(), &sdk.TickRequest{})
 			check(t, err)
 		}
-		if got := len(r.host.Rechecks()) == 1; got != c.rechecks {
+		if got := len(r.host.Rechecks()) == 1 && r.host.Rechecks()[0].ThisNodeOnly; got != c.rechecks {
 			t.Errorf("%s: rechecks: %v", c.rules, got)
 		}
 	}

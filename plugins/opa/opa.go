@@ -76,6 +76,6 @@ func (e *extension) Authorize(ctx context.Context, request *sdk.AuthorizeRequest
 
 // Tick lets the passing of time end subscriptions, which no packet would.
 func (e *extension) Tick(ctx context.Context, _ *sdk.TickRequest) (*sdk.TickResponse, error) {
-	_, err := e.host.Recheck(ctx, &sdk.RecheckRequest{})
+	_, err := e.host.Recheck(ctx, &sdk.RecheckRequest{ThisNodeOnly: true})
 	return &sdk.TickResponse{}, err
 }

@@ -1514,6 +1514,11 @@ export class RecheckRequest {
   identities: string[] = [];
   /** All of these attributes. */
   attributes: Map<string, string> = new Map<string, string>();
+  /**
+   * Only this node's connections and its share of the offline sessions. Set it in
+   * what every node does by itself, such as Tick.
+   */
+  thisNodeOnly: bool = false;
 
   decode(r: Reader): this {
     while (r.next()) {
@@ -1521,6 +1526,7 @@ export class RecheckRequest {
         case 1: this.clientIds.push(r.string()); break;
         case 2: this.identities.push(r.string()); break;
         case 3: r.entry(this.attributes); break;
+        case 4: this.thisNodeOnly = r.bool(); break;
         default: r.skip();
       }
     }
@@ -1531,6 +1537,7 @@ export class RecheckRequest {
     w.strings(1, this.clientIds);
     w.strings(2, this.identities);
     w.map(3, this.attributes);
+    w.bool(4, this.thisNodeOnly);
   }
 }
 

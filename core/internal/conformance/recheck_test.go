@@ -47,6 +47,12 @@ func TestRecheckOfALiveClient(t *testing.T) {
 			b.hooks["hook"].decideBy(p)
 			b.recheck(&sdk.RecheckRequest{})
 		},
+		"each node for itself": func(b *broker, p policy) {
+			b.hooks["hook"].decideBy(p)
+			for _, node := range b.engine {
+				b.must("recheck", node.Recheck(context.Background(), &sdk.RecheckRequest{ThisNodeOnly: true}))
+			}
+		},
 		"reload": func(b *broker, p policy) {
 			b.hooks["hook"].decideBy(p)
 			b.reload("hook")

@@ -22,7 +22,7 @@ const (
 // Recheck implements extension.Broker. It returns once this node has dropped the
 // cached answers, and the others are sure to hear of it.
 func (e *Engine) Recheck(ctx context.Context, request *sdk.RecheckRequest) error {
-	if e.cluster == nil {
+	if e.cluster == nil || request.GetThisNodeOnly() {
 		e.recheck(access.Select(request))
 	} else if err := e.announceRecheck(ctx, request); err != nil {
 		return err

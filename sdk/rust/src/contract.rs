@@ -800,6 +800,9 @@ message! {
         identities: Vec<String> = 2,
         /// All of these attributes.
         attributes: BTreeMap<String, String> = 3,
+        /// Only this node's connections and its share of the offline sessions. Set it in
+        /// what every node does by itself, such as Tick.
+        this_node_only: bool = 4,
     }
 }
 
