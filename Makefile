@@ -26,7 +26,7 @@ build:
 PLUGINS ?= bin/plugins
 plugins-wasm:
 	for name in jwt x509 http; do \
-		GOOS=wasip1 GOARCH=wasm $(GO) build -buildmode=c-shared -trimpath -ldflags=-s -o $(PLUGINS)/$$name.wasm ./plugins/$$name/wasm || exit; \
+		GOOS=wasip1 GOARCH=wasm $(GO) build -buildmode=c-shared -ldflags=-s -o $(PLUGINS)/$$name.wasm ./plugins/$$name/wasm || exit; \
 	done
 
 run: build
