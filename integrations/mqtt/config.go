@@ -49,6 +49,8 @@ type config struct {
 	MaxPacketSize size   `json:"max_packet_size"`
 	Retain        bool   `json:"retain"`
 	InFlight      int    `json:"in_flight"`
+	// RetryForbidden takes a lack of permission for a mistake that will be mended.
+	RetryForbidden bool `json:"retry_forbidden"`
 
 	eventTopic *template.Item
 	// marksEchoes says that in a cluster, messages may come back through another node.

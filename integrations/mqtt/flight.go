@@ -47,6 +47,8 @@ type exchange struct {
 	ping           uint64
 	final          bool
 	code           byte
+	// echo is the message, if the broker is expected to send it back.
+	echo *packets.Publish
 }
 
 // admits reports whether a message can follow those that are open.

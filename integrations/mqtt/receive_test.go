@@ -3,6 +3,7 @@ package mqtt
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -68,6 +69,19 @@ func TestNoEcho(t *testing.T) {
 			b.Expect("t=same", "t=end")
 		})
 	}
+}
+
+func TestMessageThatNeverArrivedHasNoEcho(t *testing.T) {
+	t.Parallel()
+	m := mosquitto.Start(t, "max_packet_size 200")
+	b := standin.Start(t, New(), twoWay(`{'url': 'mqtt://%s', 'in': '#', 'version': '3.1.1'}`, m.Addr))
+	runSubscribed(b)
+	// The broker hangs up on the second, and so never reads the third.
+	b.Deliver("DRR", at(1, "t", "first"), at(1, "t", strings.Repeat("x", 200)), at(1, "lamp", "on"))
+	remote(t, m.Addr).Publish(publish("lamp", "on", 1))
+	b.Await("another client's message is published", func() bool {
+		return slices.ContainsFunc(b.Published(), func(m *sdk.Message) bool { return m.Topic == "lamp" })
+	})
 }
 
 func TestLoopMarkerEndsARing(t *testing.T) {

@@ -21,6 +21,9 @@ const (
 	// mostStrikes is how often a broker may hang up on one message.
 	mostStrikes  = 5
 	mostSuspects = 1000
+	// waryTime is how long messages fly alone after one was refused for now. Those
+	// behind a refused message can overtake it, and a quota seldom strikes once.
+	waryTime = time.Minute
 )
 
 // sender keeps a window of messages in flight. After a failure it starts again
@@ -29,6 +32,8 @@ type sender struct {
 	*bridge
 	turn   lock
 	window int
+	// waryUntil is when the window may widen again.
+	waryUntil time.Time
 	// suspects are the items, by ID, that were the oldest in flight when the broker
 	// hung up. Each then flies alone, and the count is of the hang-ups since.
 	suspects map[string]int
@@ -64,6 +69,9 @@ func (s *sender) deliver(ctx context.Context, b *relay.Batch) {
 	if err != nil {
 		s.window = 1
 		b.Fail(err, 0)
+		for _, e := range f.open {
+			s.expectNoEcho(e)
+		}
 	}
 }
 
@@ -98,9 +106,18 @@ func (s *sender) fill(ctx context.Context, b *relay.Batch, f *flight, next int) 
 			b.Reject(next, err)
 		} else if comesBack && c.version == v311 && !s.config.BridgeProtocol {
 			s.echoes.expect(p)
+			f.open[len(f.open)-1].echo = p
 		}
 	}
 	return next, nil
+}
+
+// expectNoEcho is for a message that may never have arrived. Another client's that
+// is just like it would be dropped in its place.
+func (s *sender) expectNoEcho(e exchange) {
+	if e.echo != nil {
+		s.echoes.take(e.echo)
+	}
 }
 
 // settle waits for the next answers, and returns an error if the rest must be retried.
@@ -114,16 +131,17 @@ func (s *sender) settle(b *relay.Batch, f *flight) error {
 		switch {
 		case e.code < failure:
 			b.Done(e.item)
-		case e.code == notAuthorized || e.code == topicInvalid || e.code == payloadInvalid:
+		case e.code == notAuthorized && !s.config.RetryForbidden || e.code == topicInvalid || e.code == payloadInvalid:
 			b.Reject(e.item, &refusal{"refused the message", e.code})
 		default:
 			// Those behind it are sent again too, so that the last word is theirs.
 			_ = f.drain()
+			s.waryUntil = time.Now().Add(waryTime)
 			return &refusal{"refused a message", e.code}
 		}
 		if time.Since(e.sent) > slowAnswer {
 			s.window = max(1, min(s.window, len(f.open)))
-		} else {
+		} else if time.Now().After(s.waryUntil) {
 			s.window = min(s.window+1, f.conn.inFlight)
 		}
 	}
@@ -135,6 +153,9 @@ func (s *sender) settle(b *relay.Batch, f *flight) error {
 func (s *sender) strike(b *relay.Batch, f *flight, lost error) {
 	refused, explained := errors.AsType[*refusal](lost)
 	if errors.Is(lost, errSilent) || errors.Is(lost, errLeft) || explained && !slices.Contains(objections, refused.code) {
+		return
+	}
+	if s.config.RetryForbidden && (!explained || refused.code == notAuthorized) {
 		return
 	}
 	if len(s.suspects) >= mostSuspects {

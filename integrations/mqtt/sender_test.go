@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -89,8 +90,17 @@ func TestForbiddenTopicIsRejectedAndWrongLoginRetried(t *testing.T) {
 	if err := os.WriteFile(acl, []byte("topic readwrite open/#\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	b := standin.Start(t, New(), standin.Sink(`{'url': 'mqtt://%s'}`, mosquitto.Start(t, "acl_file "+acl).Addr))
+	strict := mosquitto.Start(t, "acl_file "+acl, "max_packet_size 200")
+	b := standin.Start(t, New(), standin.Sink(`{'url': 'mqtt://%s'}`, strict.Addr))
 	standin.Contains(t, b.Deliver("DXDXD", at(1, "open", ""), at(1, "shut", ""), at(1, "open", ""), at(2, "shut", ""), at(2, "open", ""))[1].Reason, "0x87 not authorized")
+
+	// In 3.1.1, being hung up on stands for a lack of permission too.
+	for version, refused := range map[string]*sdk.Delivery{"5": at(1, "shut", ""), "3.1.1": at(1, "open", strings.Repeat("x", 200))} {
+		b = standin.Start(t, New(), standin.Sink(`{'url': 'mqtt://%s', 'version': %q, 'retry_forbidden': true}`, strict.Addr, version))
+		for range mostStrikes + 1 {
+			b.Deliver("R", refused, at(1, "open", ""))
+		}
+	}
 
 	b = standin.Start(t, New(), standin.Sink(`{'url': 'mqtt://%s', 'username': 'u', 'password': 'p'}`, mosquitto.Start(t, "allow_anonymous false").Addr))
 	for range mostStrikes + 1 {
@@ -170,10 +180,14 @@ func TestFallsBackOnlyWhenTold(t *testing.T) {
 }
 
 func TestQuotaAndSilenceAreRetried(t *testing.T) {
+	var overtook atomic.Bool
 	address := scripted(t, func(frame []byte) []byte {
 		switch {
 		case frame[0] == 0x10:
 			return []byte{0x20, 3, 0, 0, 0}
+		case frame[0] == 0x32 && frame[4] == 'o':
+			overtook.Store(true)
+			return []byte{0x40, 2, frame[5], frame[6]}
 		case frame[0] == 0x32 && frame[4] == 'q':
 			return []byte{0x40, 3, frame[5], frame[6], 0x97}
 		case frame[0] == 0x32 && frame[4] == 't':
@@ -183,6 +197,8 @@ func TestQuotaAndSilenceAreRetried(t *testing.T) {
 	})
 	b := standin.Start(t, New(), standin.Sink(`{'url': 'mqtt://%s'}`, address))
 	standin.Contains(t, b.Deliver("DRRR", at(1, "t", ""), at(1, "q", ""), at(1, "t", ""), at(1, "t", ""))[1].Reason, "quota exceeded")
+	b.Deliver("DDDRR", at(1, "t", ""), at(1, "t", ""), at(1, "t", ""), at(1, "q", ""), at(1, "o", ""))
+	equal(t, overtook.Load(), false)
 	for range mostStrikes + 1 {
 		got, _ := b.Try(20*time.Millisecond, at(0, "s", ""))
 		equal(t, got, "R")
