@@ -13,8 +13,11 @@ type Event struct {
 	// sink's name. It is empty for a connection that sent no valid CONNECT.
 	ClientID string
 	Username string
-	Listener string
-	Remote   netip.AddrPort
+	// Identity and ProtocolVersion are empty until they are known.
+	Identity        string
+	ProtocolVersion byte
+	Listener        string
+	Remote          netip.AddrPort
 	// Topic is the filter that was subscribed or unsubscribed, or the topic of the
 	// dropped messages, if they are known to share one.
 	Topic string

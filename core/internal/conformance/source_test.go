@@ -165,7 +165,10 @@ func TestSinkGetsClientEventsInOrderWithMessages(t *testing.T) {
 	c.drop()
 	b.await("the sinks have the events", func() bool { return len(all.distinct()) == 5 && len(few.distinct()) == 1 })
 	event := func(kind sdk.EventKind, filter string, cause control.Cause) *sdk.Event {
-		client := &sdk.Client{Id: "meter", Username: "ann", Ip: "127.0.0.1", Port: uint32(c.address().Port()), Listener: overTCP}
+		client := &sdk.Client{
+			Id: "meter", Username: "ann", Ip: "127.0.0.1", Port: uint32(c.address().Port()), Listener: overTCP,
+			ProtocolVersion: 5, Grant: &sdk.Grant{Identity: "ann"},
+		}
 		return &sdk.Event{Kind: kind, Client: client, TimeUnixMs: b.now().UnixMilli(), Filter: filter, Cause: string(cause)}
 	}
 	lost := event(sdk.EventKind_DISCONNECTED, "", control.ConnectionLost)

@@ -29,6 +29,7 @@ func (e *Engine) forSinks(event *control.Event) *message.Event {
 	}
 	stored := &message.Event{
 		Kind: sinkEventKinds[event.Kind], Time: event.Time.UnixMilli(), ClientID: event.ClientID, Username: event.Username,
+		Identity: event.Identity, ProtocolVersion: event.ProtocolVersion,
 		Listener: event.Listener, Remote: event.Remote, Filter: event.Topic, Cause: string(event.Cause),
 	}
 	if event.Kind != control.Refused {
@@ -38,7 +39,7 @@ func (e *Engine) forSinks(event *control.Event) *message.Event {
 		e.dropEvent(stored.Kind, control.TooManyRefusals)
 		return nil
 	}
-	stored.ClientID, stored.Username = clip(stored.ClientID), clip(stored.Username)
+	stored.ClientID, stored.Username, stored.Identity = clip(stored.ClientID), clip(stored.Username), clip(stored.Identity)
 	return stored
 }
 

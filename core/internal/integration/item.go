@@ -101,7 +101,10 @@ func (w *window) request(b batch, now int64) *sdk.DeliverRequest {
 }
 
 func eventForSink(e message.Event, id string) *sdk.Event {
-	client := &sdk.Client{Id: e.ClientID, Username: e.Username, Listener: e.Listener}
+	client := &sdk.Client{Id: e.ClientID, Username: e.Username, Listener: e.Listener, ProtocolVersion: uint32(e.ProtocolVersion)}
+	if e.Identity != "" {
+		client.Grant = &sdk.Grant{Identity: e.Identity}
+	}
 	if e.Remote.IsValid() {
 		client.Ip, client.Port = e.Remote.Addr().Unmap().String(), uint32(e.Remote.Port())
 	}

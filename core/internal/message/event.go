@@ -30,6 +30,8 @@ type Event struct {
 	Kind               EventKind
 	Time               int64
 	ClientID, Username string
+	Identity           string
+	ProtocolVersion    byte
 	Listener           string
 	Remote             netip.AddrPort
 	Filter, Cause      string
@@ -39,6 +41,7 @@ type Event struct {
 func (e *Event) Message() Message {
 	remote, _ := e.Remote.MarshalBinary() // it never fails
 	payload := pack.Bytes(pack.Bytes(pack.Bytes([]byte{byte(e.Kind)}, e.Listener), remote), e.Cause)
+	payload = pack.Number(pack.Bytes(payload, e.Identity), uint64(e.ProtocolVersion))
 	return Message{Time: e.Time, Sender: NewSender(e.ClientID, e.Username, "", 0), Topic: []byte(e.Filter), Payload: payload}
 }
 
@@ -58,6 +61,6 @@ func ParseEvent(m *Message) Event {
 		Kind: EventKind(r.Number()), Listener: r.Text(),
 	}
 	_ = e.Remote.UnmarshalBinary(r.Bytes())
-	e.Cause = r.Text()
+	e.Cause, e.Identity, e.ProtocolVersion = r.Text(), r.Text(), byte(r.Number())
 	return e
 }

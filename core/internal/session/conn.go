@@ -351,8 +351,12 @@ func (c *Conn) describe() *access.Client {
 func (c *Conn) event(kind control.EventKind) control.Event { return c.hub.event(kind, c.describe()) }
 
 func (h *Hub) event(kind control.EventKind, who *access.Client) control.Event {
-	return control.Event{
+	event := control.Event{
 		Kind: kind, Time: h.clock.Now(),
-		ClientID: who.ID, Username: who.Username, Listener: who.Listener, Remote: who.Remote,
+		ClientID: who.ID, Username: who.Username, ProtocolVersion: byte(who.Version), Listener: who.Listener, Remote: who.Remote,
 	}
+	if who.Grant != nil {
+		event.Identity = who.Grant.Identity
+	}
+	return event
 }
