@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -107,7 +108,11 @@ func problemIn(response *http.Response) error {
 	if json.Unmarshal(body, &problem) != nil || problem.Detail == "" {
 		problem.Detail = fmt.Sprintf("%.200s", bytes.TrimSpace(body))
 	}
-	lines := []string{escape(response.Status + ": " + problem.Detail)}
+	status := response.Status
+	if strings.HasSuffix(problem.Detail, strings.ToLower(http.StatusText(response.StatusCode))) {
+		status = strconv.Itoa(response.StatusCode)
+	}
+	lines := []string{escape(status + ": " + problem.Detail)}
 	for _, detail := range problem.Errors {
 		lines = append(lines, escape(detail.Location+": "+detail.Message))
 	}
