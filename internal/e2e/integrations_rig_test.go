@@ -166,10 +166,11 @@ func integrationPayloads(client *wire.Client) func() string {
 }
 
 type integrationState struct {
-	State       string
-	Lag         int
-	DeadLetters int    `json:"dead_letters"`
-	LastError   string `json:"last_error"`
+	State               string
+	Lag                 int
+	Delivered, Rejected int
+	DeadLetters         int    `json:"dead_letters"`
+	LastError           string `json:"last_error"`
 }
 
 func awaitIntegration(t *testing.T, b *weir.Broker, name, what string, holds func(integrationState) bool) {

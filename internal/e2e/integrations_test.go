@@ -145,32 +145,11 @@ integrations:
 		}
 	}
 
-	t.Run("a dead letter", func(t *testing.T) {
-		hook.answer(func(_ *http.Request, body string) int {
-			if strings.Contains(body, "unwanted") {
-				return http.StatusUnprocessableEntity
-			}
-			return http.StatusOK
-		})
-		client.Publish(message("hook/x", "unwanted", false))
+	t.Run("a binary payload, and an event", func(t *testing.T) {
 		client.Publish(message("hook/x", "\xff\x00", false))
 		expectBody(t, `"payload":"/wA="`)
-		awaitIntegration(t, b, "hook", "has a dead letter", func(s integrationState) bool { return s.DeadLetters == 1 })
-		if listed := ctl(t, b, "dead-letters", "list", "hook"); !strings.Contains(listed, "422") {
-			t.Errorf("the list lacks the reason:\n%s", listed)
-		}
-		hook.answer(func(*http.Request, string) int { return http.StatusOK })
-		b.Call("POST /integrations/hook/dead-letters/retry", `{"all": true}`, nil)
-		expectBody(t, "unwanted")
-		awaitIntegration(t, b, "hook", "has none", func(s integrationState) bool { return s.DeadLetters == 0 })
-	})
-
-	t.Run("a pause, and an event", func(t *testing.T) {
-		b.Call("POST /integrations/hook/pause", "", nil)
 		client.Subscribe("in/#", 1)
-		awaitIntegration(t, b, "hook", "holds it back", func(s integrationState) bool { return s.State == "paused" && s.Lag == 1 })
-		b.Call("POST /integrations/hook/resume", "", nil)
-		expectBody(t, `"filter":"in/#"`)
+		expectBody(t, `"protocol_version":5,"filter":"in/#"`)
 	})
 
 	t.Run("messages that the broker will never take", func(t *testing.T) {
@@ -225,12 +204,16 @@ integrations:
 
 func TestIntegrationsFailOverInACluster(t *testing.T) {
 	c, cloud := sharedCluster(t, shortLease, redis.Start(t)), mosquitto.Start(t, "max_queued_messages 0")
+	hook, topics := newIntegrationHook(t), newIntegrationTopics(t)
+	out, toKafka := topics.create("out"), proxy.StartKafka(t, topics.address)
 	var options []weir.Options
 	for _, id := range []string{"a", "b"} {
 		node := c.node(id)
 		node.Config += fmt.Sprintf(`integrations:
   cloud: {use: mqtt, topics: ["both/#"], publish: ["both/#"], config: {url: "mqtt://%s", client_id: site, in: ["both/#"]}}
-`, cloud.Addr)
+  hook: {use: http, runtime: builtin, topics: [both/up], config: {url: %q, format: raw}}
+  lake: {use: kafka, runtime: builtin, topics: [both/up], config: {brokers: [%q], topic: %s}}
+`, cloud.Addr, hook.URL, toKafka.Addr, out)
 		options = append(options, node)
 	}
 	nodes := weir.StartTogether(t, options...)
@@ -261,10 +244,18 @@ func TestIntegrationsFailOverInACluster(t *testing.T) {
 
 	var up, down integrationCount
 	down.publish(t, cloud.Addr, "both/down", 10)
-	up.publish(t, doomed.Addr("mqtt"), "both/up", 100)
+	up.publish(t, doomed.Addr("mqtt"), "both/up", 50)
+	// Two of the sinks have a backlog when the node dies.
+	toKafka.SetDown(true)
+	hook.answer(func(*http.Request, string) int { return http.StatusInternalServerError })
+	up.publish(t, doomed.Addr("mqtt"), "both/up", 50)
 	doomed.Kill()
+	toKafka.SetDown(false)
+	hook.answer(func(*http.Request, string) int { return http.StatusOK })
 	down.publish(t, cloud.Addr, "both/down", 10)
 	up.publish(t, survivor.Addr("mqtt"), "both/up", 10)
+	up.expect(t, "the web server", func() string { return next(t, hook.bodies) })
+	up.expect(t, "Kafka", topics.reader(out))
 	up.expect(t, "Mosquitto", integrationPayloads(resume(t, cloud.Addr, "dashboard", true)))
 	down.expect(t, "the bridge's subscriber", integrationPayloads(resume(t, survivor.Addr("mqtt"), "device", true)))
 }

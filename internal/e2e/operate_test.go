@@ -22,6 +22,7 @@ var operations = []struct {
 	run  func(*testing.T, operated)
 }{
 	{"tokens", operateTokens},
+	{"integrations", operateIntegrations},
 }
 
 // operatedSettings is added to the configuration of each node.
