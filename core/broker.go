@@ -41,6 +41,7 @@ type Broker struct {
 	traces    trace.Set
 	sys       session.Sys
 	ledger    integration.Ledger
+	drain     *engine.Drain
 	ran       atomic.Bool
 
 	reloading sync.Mutex
@@ -57,6 +58,7 @@ func New(ctx context.Context, o Options) (*Broker, error) {
 	}
 	o.DataDir, o.Logger = cmp.Or(o.DataDir, "weir-data"), o.logger()
 	b := &Broker{limits: limits.WithDefaults(o.Limits), log: o.Logger, listeners: map[string]*transport.Listener{}, bound: slices.Clone(o.Listeners)}
+	b.drain = engine.NewDrain()
 	if err := b.open(ctx, o); err != nil {
 		if ctx.Err() != nil { // whatever was cut short may not say why
 			err = fmt.Errorf("the start was given up: %w", ctx.Err())
@@ -71,8 +73,11 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 		return err
 	}
 
+	throttle := transport.NewThrottle(o.Rates.ListenerConnects, o.Rates.AddressConnects, o.Rates.Refuse)
 	for _, l := range o.Listeners {
-		listener, err := transport.Listen(l.transport(), b.limits.ConnectTimeout, o.Logger)
+		config := l.transport()
+		config.Throttle = throttle
+		listener, err := transport.Listen(config, b.limits.ConnectTimeout, o.Logger)
 		if err != nil {
 			return l.optionError(err)
 		}
@@ -106,6 +111,7 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() error, error) {
 	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Desk: &b.desk, Logger: o.Logger}
 	config.Traces, config.Sys = &b.traces, &b.sys
+	config.Rates, config.Drain = o.Rates, b.drain
 	release, err := b.backend.provide(ctx, &config)
 	if err != nil {
 		return nil, nil, err

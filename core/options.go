@@ -40,6 +40,7 @@ type Options struct {
 	// APPLICATION client founded.
 	SharedStrategy string
 	Limits         Limits
+	Rates          Rates
 	// Salvage starts the broker although stored data is damaged. What cannot be
 	// read is logged and passed over.
 	Salvage bool
@@ -49,6 +50,9 @@ type Options struct {
 
 // Limits are a broker's bounds. A zero field means its default.
 type Limits = limits.Limits
+
+// Rates bound how much may happen in a second. A zero field is no bound.
+type Rates = limits.Rates
 
 // DefaultLimits returns the values that zero Limits stand for. Those that have no
 // fixed default stay zero.
@@ -128,6 +132,7 @@ func (o Options) Check() error {
 	report := reporter(func(key string, err error) { errs = append(errs, &OptionError{key, err}) })
 
 	limits.Check(o.Limits, report.under("limits"))
+	limits.CheckRates(o.Rates, report.under("rates"))
 	if o.Cluster != nil {
 		o.Cluster.check(report.under("cluster"))
 		report.unless(o.Limits.PacketSize <= largestClusterPacket, "limits.packet_size",

@@ -1042,13 +1042,17 @@ func (x *TopicRules) GetDeny() []string {
 	return nil
 }
 
-// RateLimits bound what one client publishes. 0 means no limit.
+// RateLimits bound what one client publishes and is sent. 0 leaves the broker's own limit, if any.
 type RateLimits struct {
 	unknownFields []byte
-	// PUBLISH packets a second.
+	// PUBLISH packets from the client a second.
 	MessagesPerSecond uint32 `protobuf:"varint,1,opt,name=messages_per_second,json=messagesPerSecond,proto3" json:"messagesPerSecond,omitempty"`
-	// Bytes of PUBLISH packets a second.
+	// Bytes of those packets a second.
 	BytesPerSecond uint64 `protobuf:"varint,2,opt,name=bytes_per_second,json=bytesPerSecond,proto3" json:"bytesPerSecond,omitempty"`
+	// PUBLISH packets to the client a second.
+	MessagesOutPerSecond uint32 `protobuf:"varint,3,opt,name=messages_out_per_second,json=messagesOutPerSecond,proto3" json:"messagesOutPerSecond,omitempty"`
+	// Bytes of those packets a second.
+	BytesOutPerSecond uint64 `protobuf:"varint,4,opt,name=bytes_out_per_second,json=bytesOutPerSecond,proto3" json:"bytesOutPerSecond,omitempty"`
 }
 
 func (x *RateLimits) Reset() {
@@ -1067,6 +1071,20 @@ func (x *RateLimits) GetMessagesPerSecond() uint32 {
 func (x *RateLimits) GetBytesPerSecond() uint64 {
 	if x != nil {
 		return x.BytesPerSecond
+	}
+	return 0
+}
+
+func (x *RateLimits) GetMessagesOutPerSecond() uint32 {
+	if x != nil {
+		return x.MessagesOutPerSecond
+	}
+	return 0
+}
+
+func (x *RateLimits) GetBytesOutPerSecond() uint64 {
+	if x != nil {
+		return x.BytesOutPerSecond
 	}
 	return 0
 }
@@ -2787,6 +2805,8 @@ func (m *RateLimits) CloneVT() *RateLimits {
 	r := new(RateLimits)
 	r.MessagesPerSecond = m.MessagesPerSecond
 	r.BytesPerSecond = m.BytesPerSecond
+	r.MessagesOutPerSecond = m.MessagesOutPerSecond
+	r.BytesOutPerSecond = m.BytesOutPerSecond
 	if len(m.unknownFields) > 0 {
 		r.unknownFields = slices.Clone(m.unknownFields)
 	}
@@ -4031,6 +4051,16 @@ func (m *RateLimits) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	_ = l
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
+	}
+	if m.BytesOutPerSecond != 0 {
+		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.BytesOutPerSecond))
+		i--
+		dAtA[i] = 0x20
+	}
+	if m.MessagesOutPerSecond != 0 {
+		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.MessagesOutPerSecond))
+		i--
+		dAtA[i] = 0x18
 	}
 	if m.BytesPerSecond != 0 {
 		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.BytesPerSecond))
@@ -6277,6 +6307,8 @@ func (m *RateLimits) SizeVT() (n int) {
 	_ = l
 	n += protobuf_go_lite.SizeVarintNonZero(1, m.MessagesPerSecond)
 	n += protobuf_go_lite.SizeVarintNonZero(1, m.BytesPerSecond)
+	n += protobuf_go_lite.SizeVarintNonZero(1, m.MessagesOutPerSecond)
+	n += protobuf_go_lite.SizeVarintNonZero(1, m.BytesOutPerSecond)
 	n += len(m.unknownFields)
 	return n
 }
@@ -7651,6 +7683,24 @@ func (m *RateLimits) UnmarshalVT(dAtA []byte) error {
 			}
 			m.BytesPerSecond = 0
 			m.BytesPerSecond, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		case 3:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field MessagesOutPerSecond", wireType)
+			}
+			m.MessagesOutPerSecond = 0
+			m.MessagesOutPerSecond, iNdEx, err = protobuf_go_lite.DecodeVarintUint32(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field BytesOutPerSecond", wireType)
+			}
+			m.BytesOutPerSecond = 0
+			m.BytesOutPerSecond, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
 			if err != nil {
 				return err
 			}

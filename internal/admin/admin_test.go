@@ -21,6 +21,8 @@ type engine struct {
 
 func (e engine) Ready() error { return e.waiting }
 
+func (engine) Observe(func(control.Event)) func() { return nil }
+
 func (engine) Answer(string, func(context.Context, []byte) ([]byte, error)) {}
 
 func TestHealthAndReadinessThroughABrokersLife(t *testing.T) {

@@ -36,7 +36,7 @@ func follows(effect, cause error) bool {
 		return false
 	}
 	section := first.key[:strings.LastIndex(first.key, ".")+1]
-	if section == "limits." {
+	if section == "limits." || section == "rates." {
 		return later.key == first.key
 	}
 	if top, _, _ := strings.Cut(section, "."); (top == "auth" || top == "extensions") && isAboutAccess(later.key) {

@@ -17,6 +17,7 @@ type Config struct {
 	Clients      Clients              `yaml:"clients,omitempty"`
 	Shared       Shared               `yaml:"shared,omitempty"`
 	Limits       Limits               `yaml:"limits,omitempty"`
+	Rates        Rates                `yaml:"rates,omitempty"`
 	Cluster      *Cluster             `yaml:"cluster,omitempty"`
 	Log          Log                  `yaml:"log"`
 
@@ -92,6 +93,7 @@ type Limits struct {
 	TopicAliases    int      `yaml:"topic_aliases,omitempty"`
 	KeepAlive       Duration `yaml:"keep_alive,omitempty"`
 	SessionExpiry   Duration `yaml:"session_expiry,omitempty"`
+	Sessions        int      `yaml:"sessions,omitempty"`
 	Applications    int      `yaml:"applications,omitempty"`
 	QueueMessages   int      `yaml:"queue_messages,omitempty"`
 	QueueBytes      Size     `yaml:"queue_bytes,omitempty"`

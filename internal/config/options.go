@@ -22,6 +22,7 @@ func (c *Config) Options() core.Options {
 		AllowIdentityChange: c.Clients.AllowIdentityChange,
 		SharedStrategy:      c.Shared.Strategy,
 		Limits:              overlayLimits(core.Limits{}, c.Limits),
+		Rates:               c.Rates.options(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Listeners)) {
 		o.Listeners = append(o.Listeners, c.Listeners[name].options(name))

@@ -9,6 +9,7 @@ type Broker interface {
 	Engine
 	Extensions
 	Settings
+	Guard
 	Peers
 	Watching
 	Integrations

@@ -60,6 +60,9 @@ const (
 	CredentialsExpired  Cause = "credentials_expired"
 	TooManyConnections  Cause = "too_many_connections"
 	TooManyApplications Cause = "too_many_applications"
+	TooManySessions     Cause = "too_many_sessions"
+	Blocked             Cause = "blocked"
+	Draining            Cause = "draining"
 	StorageFailed       Cause = "storage_failed"
 	ShuttingDown        Cause = "shutting_down"
 )
@@ -88,6 +91,7 @@ const (
 	AuthUnavailable Cause = "auth_unavailable"
 	PacketTooLarge  Cause = "packet_too_large"
 	TopicTooDeep    Cause = "topic_too_deep"
+	RateLimited     Cause = "rate_limited"
 	QueueFull       Cause = "queue_full"
 	// AdministrativeAction is an operator's disconnect or unsubscribe, and Deleted
 	// an operator's deletion of the session.

@@ -23,6 +23,10 @@ var operations = []struct {
 }{
 	{"tokens", operateTokens},
 	{"integrations", operateIntegrations},
+	{"blocked", operateBlocked},
+	{"unauthorized", operateUnauthorized},
+	{"nodes", operateNodes},
+	{"origins", operateWebSocketOrigins},
 }
 
 // operatedSettings is added to the configuration of each node.

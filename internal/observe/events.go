@@ -164,7 +164,7 @@ func (c class) level() slog.Level {
 		return slog.LevelWarn
 	case control.Disconnected:
 		switch c.cause {
-		case control.ClientDisconnect, control.ConnectionLost, control.KeepAliveTimeout, control.TakenOver, control.ShuttingDown:
+		case control.ClientDisconnect, control.ConnectionLost, control.KeepAliveTimeout, control.TakenOver, control.ShuttingDown, control.Draining:
 			return slog.LevelInfo
 		}
 		return slog.LevelWarn

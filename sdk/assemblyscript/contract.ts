@@ -478,18 +478,24 @@ export class TopicRules {
   }
 }
 
-/** RateLimits bound what one client publishes. 0 means no limit. */
+/** RateLimits bound what one client publishes and is sent. 0 leaves the broker's own limit, if any. */
 export class RateLimits {
-  /** PUBLISH packets a second. */
+  /** PUBLISH packets from the client a second. */
   messagesPerSecond: u32 = 0;
-  /** Bytes of PUBLISH packets a second. */
+  /** Bytes of those packets a second. */
   bytesPerSecond: u64 = 0;
+  /** PUBLISH packets to the client a second. */
+  messagesOutPerSecond: u32 = 0;
+  /** Bytes of those packets a second. */
+  bytesOutPerSecond: u64 = 0;
 
   decode(r: Reader): this {
     while (r.next()) {
       switch (r.field) {
         case 1: this.messagesPerSecond = r.uint32(); break;
         case 2: this.bytesPerSecond = r.uint64(); break;
+        case 3: this.messagesOutPerSecond = r.uint32(); break;
+        case 4: this.bytesOutPerSecond = r.uint64(); break;
         default: r.skip();
       }
     }
@@ -499,6 +505,8 @@ export class RateLimits {
   encode(w: Writer): void {
     w.uint32(1, this.messagesPerSecond);
     w.uint64(2, this.bytesPerSecond);
+    w.uint32(3, this.messagesOutPerSecond);
+    w.uint64(4, this.bytesOutPerSecond);
   }
 }
 

@@ -41,7 +41,7 @@ type Gate struct {
 
 type rules struct {
 	Config
-	applications []glob
+	applications []Glob
 	// replaced is closed once the Gate has newer rules.
 	replaced chan struct{}
 }
@@ -60,7 +60,7 @@ func NewGate(c Config, extensions *extension.Set) *Gate {
 func (g *Gate) Configure(c Config) {
 	r := &rules{Config: c, replaced: make(chan struct{})}
 	for _, pattern := range c.Applications {
-		r.applications = append(r.applications, parseGlob(pattern))
+		r.applications = append(r.applications, ParseGlob(pattern))
 	}
 	if old := g.rules.Swap(r); old != nil {
 		close(old.replaced)
@@ -90,5 +90,5 @@ func (g *Gate) Extensions() *extension.Set { return g.extensions }
 func (g *Gate) BindsSessions() bool { return !g.rules.Load().AllowIdentityChange }
 
 func (g *Gate) isApplication(clientID string) bool {
-	return slices.ContainsFunc(g.rules.Load().applications, func(pattern glob) bool { return pattern.matches(clientID) })
+	return slices.ContainsFunc(g.rules.Load().applications, func(pattern Glob) bool { return pattern.Matches(clientID) })
 }

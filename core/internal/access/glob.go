@@ -2,13 +2,15 @@ package access
 
 import "strings"
 
-// glob is the literal parts of a pattern, between its stars. Unlike path.Match,
+// Glob is the literal parts of a pattern, between its stars. Unlike path.Match,
 // a star crosses slashes and no other character is special.
-type glob []string
+type Glob []string
 
-func parseGlob(pattern string) glob { return strings.Split(pattern, "*") }
+// ParseGlob reads a pattern.
+func ParseGlob(pattern string) Glob { return strings.Split(pattern, "*") }
 
-func (g glob) matches(text string) bool {
+// Matches reports whether the pattern covers the whole of text.
+func (g Glob) Matches(text string) bool {
 	if len(g) == 1 {
 		return text == g[0]
 	}

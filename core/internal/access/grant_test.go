@@ -66,7 +66,7 @@ func TestGlobs(t *testing.T) {
 		{"[ab]", "[ab]", true},
 		{"a/+", "a/b", false},
 	} {
-		if got := parseGlob(c.pattern).matches(c.text); got != c.want {
+		if got := ParseGlob(c.pattern).Matches(c.text); got != c.want {
 			t.Errorf("%q matches %q: %v", c.pattern, c.text, got)
 		}
 	}

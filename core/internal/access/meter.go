@@ -5,13 +5,14 @@ import "time"
 // burst is how much of its allowance a client can save up.
 const burst = time.Second
 
-// Rates bound what a client publishes in a second. Zero is no limit.
+// Rates bound the PUBLISH packets in a second, one way. Zero is no limit.
 type Rates struct{ Messages, Bytes uint64 }
 
 // Rates returns those that the authenticator set.
-func (g *Grant) Rates() Rates {
+func (g *Grant) Rates() (in, out Rates) {
 	limits := g.terms.GetLimits()
-	return Rates{uint64(limits.GetMessagesPerSecond()), limits.GetBytesPerSecond()}
+	return Rates{uint64(limits.GetMessagesPerSecond()), limits.GetBytesPerSecond()},
+		Rates{uint64(limits.GetMessagesOutPerSecond()), limits.GetBytesOutPerSecond()}
 }
 
 // Meter holds a client to Rates, which may be changed at any time. A packet may
@@ -24,8 +25,8 @@ type Meter struct {
 }
 
 // NewMeter returns a Meter that has a full allowance at now.
-func NewMeter(now time.Duration) *Meter {
-	return &Meter{messagesPaid: now - burst, bytesPaid: now - burst}
+func NewMeter(now time.Duration) Meter {
+	return Meter{messagesPaid: now - burst, bytesPaid: now - burst}
 }
 
 // Wait returns how long the next packet must wait. It is 0 or less if it need not.

@@ -189,6 +189,13 @@ func (m *Members) Alive(node uint64) bool {
 	return m.nodes[node] != nil
 }
 
+// Count returns how many members the local view has, or 1 while it has none.
+func (m *Members) Count() int {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return max(1, len(m.nodes))
+}
+
 // others returns the other members' names. One that is shared, as it is for a
 // while after a node has crashed and come back, has the member's number added.
 func (m *Members) others() map[uint64]string {

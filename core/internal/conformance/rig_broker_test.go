@@ -40,6 +40,7 @@ const (
 // setup is what a test may choose about its broker.
 type setup struct {
 	limits         limits.Limits
+	rates          limits.Rates
 	sharedStrategy string
 	salvage        bool
 	// authenticator is asked about every client. Those it passes on are anonymous.
@@ -157,7 +158,7 @@ func (b *broker) tryBoot() error {
 // startEngine completes c with what the test has chosen.
 func (b *broker) startEngine(c engine.Config) (*engine.Engine, error) {
 	c.Seams, c.Gate, c.Limits, c.SharedStrategy = b.wrap(c.Seams), b.gate, b.limits, b.sharedStrategy
-	c.Shards, c.Salvage, c.Now = layouts[b.layout%len(layouts)].shards, b.salvage, b.now
+	c.Shards, c.Salvage, c.Now, c.Rates = layouts[b.layout%len(layouts)].shards, b.salvage, b.now, b.rates
 	ctx, cancel := context.WithTimeout(context.Background(), wire.Timeout)
 	defer cancel()
 	e, err := engine.Start(ctx, c)
@@ -179,12 +180,13 @@ func (b *broker) listen(handler transport.Handler) {
 		cancel()
 		serving.Wait()
 	}
+	throttle := transport.NewThrottle(b.rates.ListenerConnects, b.rates.AddressConnects, b.rates.Refuse)
 	for _, c := range []transport.Config{
 		{Name: overTCP, Type: "tcp"},
 		{Name: overWebSocket, Type: "ws"},
 		{Name: overProxy, Type: "tcp", ProxyProtocol: true},
 	} {
-		c.Address = "127.0.0.1:0"
+		c.Address, c.Throttle = "127.0.0.1:0", throttle
 		listener, err := transport.Listen(c, timeout, b.logger)
 		b.must("listen", err)
 		b.addresses[c.Name] = listener.Addr().String()

@@ -62,6 +62,8 @@ func (e *Engine) Abandon(peer transport.Peer, err error) {
 		e.sockets.Add(-1)
 	case e.admitting.Err() != nil:
 		e.turnAway(peer, control.ShuttingDown, "")
+	case errors.Is(err, transport.ErrTooFast):
+		e.turnAway(peer, control.RateLimited, err.Error())
 	case errors.Is(err, os.ErrDeadlineExceeded) || errors.As(err, &timeout) && timeout.Timeout():
 		e.turnAway(peer, control.ConnectTimeout, "no CONNECT within "+e.node.Limits.ConnectTimeout.String())
 	default:
@@ -71,9 +73,12 @@ func (e *Engine) Abandon(peer transport.Peer, err error) {
 
 func (e *Engine) turnAway(peer transport.Peer, cause control.Cause, detail string) {
 	e.sockets.Add(-1)
-	event := control.Event{
-		Kind: control.Refused, Time: e.config.Now(), Listener: peer.Listener, Remote: peer.Remote, Cause: cause, Detail: detail,
-	}
+	e.reportRefusal(peer, control.Event{Cause: cause, Detail: detail})
+}
+
+// reportRefusal completes event.
+func (e *Engine) reportRefusal(peer transport.Peer, event control.Event) {
+	event.Kind, event.Time, event.Listener, event.Remote = control.Refused, e.config.Now(), peer.Listener, peer.Remote
 	e.emit(event)
 	e.logRefusal(event)
 }
@@ -92,6 +97,12 @@ func (e *Engine) Handle(a transport.Accepted) {
 	case connect == nil:
 		_ = a.Conn.Close()
 		e.Abandon(a.Peer, err)
+		return
+	}
+	if refusal = e.bar(connect, a); refusal != nil {
+		e.reportRefusal(a.Peer, control.Event{ClientID: connect.ClientID, Username: connect.Username, Cause: refusal.Cause, Detail: refusal.Detail})
+		refuse(a.Conn, refusal.Reply)
+		e.sockets.Add(-1)
 		return
 	}
 	arrival := session.Arrival{Connect: connect, Size: size, Assigned: connect.ClientID == "", Peer: a.Peer, Patience: time.Until(a.Deadline)}

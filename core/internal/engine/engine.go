@@ -44,6 +44,7 @@ type Config struct {
 	Gate  *access.Gate
 	// Zero Limits take their defaults. A zero BacklogBudget is no bound.
 	Limits         limits.Limits
+	Rates          limits.Rates
 	SharedStrategy string
 	// Partitions counts only for a new log, and is 1 by default. Shards is the
 	// number of processors by default.
@@ -57,6 +58,8 @@ type Config struct {
 	// Ledger, if set, lets the integrations' counts outlast the Engine.
 	Ledger *integration.Ledger
 
+	// Drain, if set, lets an operator's order to drain outlast the Engine.
+	Drain *Drain
 	// Desk, if set, answers operators' questions from any node.
 	Desk *cluster.Desk
 	// Traces, if set, may outlast the Engine. Sys, which needs a Desk, makes it publish
@@ -103,6 +106,7 @@ type Engine struct {
 	integrations *integration.Manager
 	monitor      monitor
 	auditor      auditor
+	bouncer      bouncer
 
 	// ctx ends all work; admitting ends only the taking of new connections.
 	ctx, admitting       context.Context
@@ -136,8 +140,9 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 	e.askers = flow.NewCrew(e.ctx, &e.running)
 	e.onReleased = func() { e.sockets.Add(-1) }
 	e.auditor.engine, e.auditor.wake = e, flow.NewSignal()
-	e.node.Gate = c.Gate
 	e.node.Traces, e.node.Sys = cmp.Or(c.Traces, new(trace.Set)), c.Sys
+	e.config.Drain = cmp.Or(c.Drain, NewDrain())
+	e.node.Gate, e.node.Rates = c.Gate, c.Rates
 	e.node.Limits = limits.WithDefaults(c.Limits)
 	if c.Budgets == nil {
 		e.config.Budgets = []Budget{{c.Seams.Store, c.Limits.BacklogBudget}}
@@ -183,6 +188,9 @@ func (e *Engine) start(ctx context.Context) error {
 	if err == nil {
 		err = e.startRechecks()
 	}
+	if err == nil {
+		err = cmp.Or(e.followBlocks(ctx), e.startQuota(desk))
+	}
 	if err != nil {
 		return err
 	}
@@ -190,6 +198,7 @@ func (e *Engine) start(ctx context.Context) error {
 		e.running.Go(func() { p.appends.Run(e.ctx, p.append) })
 	}
 	e.running.Go(e.keeper.sweepAlways)
+	e.running.Go(e.drainWhenTold)
 	return e.integrations.Start(ctx)
 }
 

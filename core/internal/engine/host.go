@@ -7,6 +7,7 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/trace"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -89,7 +90,7 @@ func (s *shard) Report(name string, err error) {
 }
 
 type dropKey struct {
-	name  string
+	session.Origin
 	cause control.Cause
 	why   string
 }
@@ -103,18 +104,18 @@ type dropCount struct {
 // for each client and cause.
 func (s *shard) Drop(name string, cause control.Cause, topic []byte, count int) {
 	if count > 0 {
-		s.drop(dropKey{name: name, cause: cause}, topic, count)
+		s.drop(dropKey{Origin: session.Origin{ClientID: name}, cause: cause}, topic, count)
 	}
 }
 
 // Refuse implements session.Host.
-func (s *shard) Refuse(name string, cause control.Cause, topic []byte, why string) {
-	s.drop(dropKey{name, cause, why}, topic, 1)
+func (s *shard) Refuse(from session.Origin, cause control.Cause, topic []byte, why string) {
+	s.drop(dropKey{from, cause, why}, topic, 1)
 }
 
 func (s *shard) drop(key dropKey, topic []byte, count int) {
 	if traces := s.engine.node.Traces; traces.On() { // now, while each has its topic
-		traces.Note(key.name, topic, func() control.TraceEntry { return trace.Drop(key.cause, key.why, count) })
+		traces.Note(key.ClientID, topic, func() control.TraceEntry { return trace.Drop(key.cause, key.why, count) })
 	}
 	drop := dropCount{count: s.drops[key].count + count}
 	if drop.count == 1 {
@@ -136,10 +137,11 @@ func (s *shard) report() {
 		return
 	}
 	for key, drop := range s.drops {
-		s.hub.CountDrops(key.name, drop.count)
+		s.hub.CountDrops(key.ClientID, drop.count)
 		s.engine.emitUntraced(control.Event{
 			Kind: control.Dropped, Time: s.engine.config.Now(),
-			ClientID: key.name, Topic: drop.topic, Cause: key.cause, Detail: key.why, Count: drop.count,
+			ClientID: key.ClientID, Username: key.Username, Listener: key.Listener, Remote: key.Remote,
+			Topic: drop.topic, Cause: key.cause, Detail: key.why, Count: drop.count,
 		})
 	}
 	s.drops = map[dropKey]dropCount{}

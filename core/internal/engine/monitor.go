@@ -119,6 +119,9 @@ func (e *Engine) Ready() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var errs []error
+	if e.config.Drain.active() {
+		errs = append(errs, errDraining)
+	}
 	for _, what := range slices.Sorted(maps.Keys(m.troubles)) {
 		errs = append(errs, fmt.Errorf("waiting for %s: %w", what, m.troubles[what].err))
 	}

@@ -59,6 +59,7 @@ func Check(l Limits, report func(key string, err error)) {
 	number("topic_aliases", int64(l.TopicAliases), 1, math.MaxUint16)
 	duration("keep_alive", l.KeepAlive, time.Second, math.MaxUint16*time.Second)
 	duration("session_expiry", l.SessionExpiry, time.Second, (math.MaxUint32-1)*time.Second)
+	number("sessions", int64(l.Sessions), 1, unbounded)
 	number("applications", int64(l.Applications), 1, unbounded)
 	number("queue_messages", int64(l.QueueMessages), 1, unbounded)
 	number("queue_bytes", l.QueueBytes, 1, unbounded)

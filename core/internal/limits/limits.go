@@ -30,6 +30,9 @@ type Limits struct {
 	// SessionExpiry caps how long a session outlives its connection, for 3.x
 	// clients too. By default there is no cap.
 	SessionExpiry time.Duration
+	// Sessions is the most that there are, connected or not, on all nodes together.
+	// By default there is no such cap.
+	Sessions int
 	// Applications is the most persistent APPLICATION sessions: 1,000.
 	Applications int
 

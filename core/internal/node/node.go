@@ -33,6 +33,7 @@ var (
 type Engine interface {
 	transport.Handler
 	control.Engine
+	control.Guard
 	control.Integrations
 	watched
 	control.Sessions

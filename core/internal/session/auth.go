@@ -70,7 +70,7 @@ func (c *Conn) reauthenticated(v access.Verdict) {
 	}
 	c.grant = v.Grant
 	c.dropMemo()
-	c.setRates(c.grant.Rates())
+	c.setRates()
 	c.watch()
 	if c.phase == closed {
 		return

@@ -96,9 +96,7 @@ func (c *Conn) close(cause control.Cause, detail string) {
 	c.phase = closed
 	c.socket.Close()
 	h.clock.Cancel(&c.alarm)
-	if c.pace != nil {
-		h.clock.Cancel(&c.pace.alarm)
-	}
+	c.endPace()
 	c.endScreening()
 	c.dropMemo()
 	c.endErrand(ErrBusy)

@@ -348,6 +348,8 @@ func (c *Conn) describe() *access.Client {
 	}
 }
 
+func (c *Conn) origin() Origin { return Origin{c.clientID, c.username, c.listener, c.remote} }
+
 func (c *Conn) event(kind control.EventKind) control.Event { return c.hub.event(kind, c.describe()) }
 
 func (h *Hub) event(kind control.EventKind, who *access.Client) control.Event {

@@ -100,6 +100,12 @@ func (c *Conn) admit(authData []byte) {
 	if old != nil && old.persistent() && !c.mayHave(old.identity) {
 		return
 	}
+	if old == nil && h.limits.Sessions > 0 {
+		defer h.node.Sessions.Add(-1) // until then, other loops see its place as taken
+		if !c.withinSessions(h.node.Sessions.Add(1)) {
+			return
+		}
+	}
 	resumes := old != nil && !p.CleanStart && old.expiry > 0
 	stores := expiry > 0 || p.Will != nil || old != nil && old.persistent()
 	mailbox := storage.Mailbox{ID: h.host.NewID()}
@@ -133,6 +139,9 @@ func (c *Conn) admit(authData []byte) {
 // welcome makes the checks that need no session, so that a client which fails
 // them does not take its client ID from another node.
 func (c *Conn) welcome() bool {
+	if c.blocked() {
+		return false
+	}
 	if w := c.hello.connect.Will; w != nil {
 		// Now, since by the time that it is due the credentials may have expired.
 		if refused := c.checkPublish([]byte(w.Topic), w.Payload, w.Properties); refused != nil {
@@ -281,7 +290,7 @@ func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64
 	c.since = c.hub.clock.Millis()
 	c.hub.Counts.Connects++
 	c.hub.connected.Set(c)
-	c.setRates(c.grant.Rates())
+	c.setRates()
 	c.doubtSince(c.hello.rechecks)
 	if c.hello.method == nil {
 		c.hello = nil

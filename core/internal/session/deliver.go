@@ -97,7 +97,8 @@ func (c *Conn) mayStartNow(qos byte) bool {
 
 func (c *Conn) hasRoom(qos byte) bool {
 	o := &c.out
-	return (qos == 0 || o.window.inFlight() < o.quota && o.window.bytes < maxFlightBytes) && o.stagedBytes < maxStagedBytes && !c.socket.Full()
+	return (qos == 0 || o.window.inFlight() < o.quota && o.window.bytes < maxFlightBytes) && o.stagedBytes < maxStagedBytes && !c.socket.Full() &&
+		(c.pace == nil || c.maySend())
 }
 
 // enqueue keeps a message in memory. Over the limit QoS 0 is dropped, and at a

@@ -18,6 +18,8 @@ type Dismissal struct {
 	Cause  control.Cause
 	// Detail is told to the client.
 	Detail string
+	// WithoutWill discards their wills.
+	WithoutWill bool
 }
 
 // Dismiss looks at some of the connections below a place, and returns the place to
@@ -31,6 +33,9 @@ func (h *Hub) Dismiss(d Dismissal, below int) (closed, next int) {
 		}
 		c := h.conns[below]
 		if who = *c.describe(); d.Picks(&who) {
+			if d.WithoutWill {
+				c.discardWill()
+			}
 			c.fail(d.Reason, d.Cause, d.Detail)
 			closed++
 		}

@@ -55,6 +55,9 @@ func (c *Conn) start(msg *message.Message, tag dispatch.Tag, seq uint64, loan le
 		c.skip(msg, control.PacketTooLarge, loan)
 		return
 	}
+	if c.pace != nil {
+		c.chargeSend(msg, tag)
+	}
 	out := outgoing{tag: tag}
 	if qos == 0 {
 		c.settle(loan)
@@ -213,6 +216,9 @@ func (c *Conn) resendFlights() bool {
 		default:
 			o.window.markSent(o.window.flights.At(i))
 			o.window.resize(o.window.flights.At(i), len(out.body))
+			if c.pace != nil {
+				c.chargeSend(&msg, out.tag)
+			}
 			c.write(&msg, out.tag, out.id, true)
 		}
 	}

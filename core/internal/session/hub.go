@@ -7,6 +7,7 @@
 package session
 
 import (
+	"net/netip"
 	"sync/atomic"
 
 	"github.com/tidwall/btree"
@@ -14,6 +15,7 @@ import (
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/alarm"
+	"github.com/weirmq/weir/core/internal/blocklist"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/limits"
@@ -51,8 +53,14 @@ type Host interface {
 	Emit(event control.Event)
 	// Drop counts messages that name sent or was due, and that go no further.
 	Drop(name string, cause control.Cause, topic []byte, count int)
-	// Refuse is Drop for one message that name sent, with a reason for the log.
-	Refuse(name string, cause control.Cause, topic []byte, why string)
+	// Refuse is Drop for one message that a client sent, with a reason for the log.
+	Refuse(from Origin, cause control.Cause, topic []byte, why string)
+}
+
+// Origin says who sent a message, and from where.
+type Origin struct {
+	ClientID, Username, Listener string
+	Remote                       netip.AddrPort
 }
 
 // Node is what the Hubs of one broker share.
@@ -67,6 +75,14 @@ type Node struct {
 	Partitions int
 	// Self is this node in its cluster, and 0 for a lone node.
 	Self uint64
+
+	Blocks blocklist.List
+	Rates  limits.Rates
+	// Allowance is nil unless Rates has a total.
+	Allowance *limits.Allowance
+	// Sessions counts those here, but in a cluster only the clean ones. OtherSessions
+	// is the rest of a cluster's, if there is a limit on them.
+	Sessions, OtherSessions atomic.Int64
 
 	connections  atomic.Int64
 	applications atomic.Int64
@@ -108,6 +124,8 @@ type Hub struct {
 	seats       map[uint64]*seat
 	lastSeat    uint64
 	draining    bool
+	// credit is the messages that it has taken from the Allowance, and not yet used.
+	credit int
 
 	reviews reviews
 	// screening counts the connections that have one, and memos is the size of theirs.

@@ -23,9 +23,15 @@ type header struct {
 func (c *Conn) onPublish(p *codec.Publish, size int) bool {
 	// A QoS 0 message that is logged all the same leaves c behind for the next.
 	if (p.QoS > 0 || p.Retain || c.behind() || c.hub.cluster != nil) && c.throttle() ||
-		p.Dup && p.QoS == 2 && c.screening != nil && c.screening.has(p.PacketID) ||
-		c.pace != nil && !c.withinRates(size) {
+		p.Dup && p.QoS == 2 && c.screening != nil && c.screening.has(p.PacketID) {
 		return false
+	}
+	var excess *refusal
+	if c.pace != nil {
+		var within bool
+		if within, excess = c.withinRates(size); !within {
+			return false
+		}
 	}
 	h := c.hub
 	c.traffic.MessagesIn++
@@ -42,6 +48,9 @@ func (c *Conn) onPublish(p *codec.Publish, size int) bool {
 		c.tracePublish(control.PacketIn, *p, msg.Topic)
 	}
 	head, refused := header{p.PacketID, p.QoS, p.Dup}, c.checkPublish(msg.Topic, msg.Payload, msg.Properties)
+	if refused == nil {
+		refused = excess
+	}
 	if hooks := h.node.Gate.Hooks(); hooks.Screens() || c.screening != nil {
 		c.screen(hooks, head, msg, refused)
 	} else {
@@ -177,7 +186,7 @@ func (c *Conn) checkPublish(topic, payload []byte, properties codec.Properties) 
 }
 
 func (c *Conn) refusePublish(p header, ack codec.Type, topic []byte, refused *refusal) {
-	c.hub.host.Refuse(c.clientID, refused.cause, topic, refused.why)
+	c.hub.host.Refuse(c.origin(), refused.cause, topic, refused.why)
 	switch {
 	case p.qos == 0:
 	case c.version == codec.V5:

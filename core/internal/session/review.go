@@ -151,7 +151,7 @@ func (c *Conn) review(w *will, done func(changes []storage.Change, unsettled str
 				}
 			case ruling.Outcome == access.Denied && c.will == w:
 				c.discardWill()
-				c.hub.host.Refuse(c.clientID, control.NotAuthorized, []byte(questions[i].Topic), "its will is withdrawn: "+ruling.Why)
+				c.hub.host.Refuse(c.origin(), control.NotAuthorized, []byte(questions[i].Topic), "its will is withdrawn: "+ruling.Why)
 			}
 		}
 		done(changes, unsettled)

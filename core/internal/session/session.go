@@ -64,6 +64,7 @@ func (h *Hub) newSession(clientID string, mailbox storage.Mailbox, persistent bo
 	}
 	h.sessions[clientID] = s
 	h.Counts.Sessions++
+	h.countSession(s, 1)
 	return s
 }
 
@@ -125,6 +126,7 @@ func (s *Session) forget() {
 	h := s.hub
 	delete(h.sessions, s.self.Name)
 	h.Counts.Sessions--
+	h.countSession(s, -1)
 	h.clock.Cancel(&s.alarm)
 	if s.self.Mailbox.Kind == storage.Stream {
 		h.node.applications.Add(-1)

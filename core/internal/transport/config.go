@@ -38,6 +38,8 @@ type Config struct {
 	ProxyProtocol bool
 	// TrustedProxies are the loopback and private ranges by default.
 	TrustedProxies []netip.Prefix
+
+	Throttle Throttle
 }
 
 // KeyPair names a PEM certificate chain, leaf first, and its PEM private key.

@@ -19,10 +19,10 @@ var errProbe = errors.New("not an MQTT client")
 
 // establish runs the handshake and hands the connection over. It calls done
 // once the socket is no longer the listener's to close.
-func (l *Listener) establish(ctx context.Context, accepted Accepted, h Handler, done func()) {
+func (l *Listener) establish(ctx context.Context, accepted Accepted, t turn, h Handler, done func()) {
 	socket := accepted.Conn
 	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	err := l.handshake(&accepted)
+	err := l.handshake(ctx, &accepted, t)
 	if !keep() {
 		err = fmt.Errorf("the listener stopped during the handshake: %w", net.ErrClosed)
 	}
@@ -40,13 +40,20 @@ func (l *Listener) establish(ctx context.Context, accepted Accepted, h Handler, 
 }
 
 // handshake replaces a.Conn by the layers above it, and completes a.Peer.
-func (l *Listener) handshake(a *Accepted) error {
+func (l *Listener) handshake(ctx context.Context, a *Accepted, t turn) error {
 	socket := a.Conn
 	if err := socket.SetDeadline(a.Deadline); err != nil {
 		return err
 	}
+	proxied := l.config.expectsProxyHeader(a.Peer.Remote.Addr())
 	opening, err := l.readOpening(socket, &a.Peer)
 	if err != nil {
+		return err
+	}
+	if proxied && t.excess == nil {
+		t = l.addressTurn(a.Peer.Remote.Addr())
+	}
+	if err := l.await(ctx, t, a); err != nil {
 		return err
 	}
 	if l.tls == nil && l.upgrader == nil {

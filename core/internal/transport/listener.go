@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -44,6 +46,8 @@ type Accepted struct {
 	Peer     Peer
 	// Deadline is the time of the accept plus the listener's time-out.
 	Deadline time.Time
+	// Excess, if set, is why the Throttle wants the client refused.
+	Excess error
 }
 
 // Handler takes a listener's connections. Each Admit that returns true is
@@ -65,8 +69,9 @@ type Listener struct {
 	timeout  time.Duration
 	log      *slog.Logger
 	socket   net.Listener
-	tls      *reloader // nil without TLS
-	upgrader *upgrader // nil without WebSocket
+	tls      *reloader     // nil without TLS
+	upgrader *upgrader     // nil without WebSocket
+	accepts  *rate.Limiter // nil without a rate
 }
 
 // Listen checks c and binds its address. timeout bounds the PROXY header, the
@@ -79,6 +84,9 @@ func Listen(c Config, timeout time.Duration, log *slog.Logger) (*Listener, error
 		log = slog.Default()
 	}
 	l := &Listener{config: c, timeout: timeout, log: log.With("listener", c.Name)}
+	if c.Throttle.perListener > 0 {
+		l.accepts = perSecond(c.Throttle.perListener)
+	}
 	var err error
 	if c.secure() {
 		if l.tls, err = newReloader(c, l.log); err != nil {
@@ -165,21 +173,23 @@ func (l *Listener) acceptAll(ctx context.Context, begin func(net.Conn)) {
 }
 
 func (l *Listener) begin(ctx context.Context, socket net.Conn, h Handler, handshakes *sync.WaitGroup) {
+	remote := addrPort(socket.RemoteAddr())
+	t := l.acceptTurn(ctx, remote.Addr())
 	if !h.Admit() {
 		_ = socket.Close()
 		return
 	}
 	accepted := Accepted{
 		Conn:     socket,
-		Peer:     Peer{Listener: l.config.Name, Remote: addrPort(socket.RemoteAddr())},
+		Peer:     Peer{Listener: l.config.Name, Remote: remote},
 		Deadline: time.Now().Add(l.timeout),
 	}
-	if l.tls == nil && l.upgrader == nil && !l.config.expectsProxyHeader(accepted.Peer.Remote.Addr()) {
+	if l.tls == nil && l.upgrader == nil && !l.config.expectsProxyHeader(remote.Addr()) && t == (turn{}) {
 		go h.Handle(accepted)
 		return
 	}
 	handshakes.Add(1)
-	go l.establish(ctx, accepted, h, handshakes.Done)
+	go l.establish(ctx, accepted, t, h, handshakes.Done)
 }
 
 func addrPort(addr net.Addr) netip.AddrPort {

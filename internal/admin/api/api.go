@@ -57,6 +57,9 @@ func build(c Config) *api {
 	a.addIntegrations()
 	a.addSessions()
 	a.addSubscriptions()
+	a.addBlocked()
+	a.addUnauthorized()
+	a.addNodes()
 	a.addTokens()
 	a.addAudit()
 	return a

@@ -37,6 +37,8 @@ func (s settingsOnly) WriteSetting(_ context.Context, key string, value []byte) 
 	return nil
 }
 
+func (settingsOnly) Observe(func(control.Event)) func() { return nil }
+
 func (settingsOnly) Answer(string, func(context.Context, []byte) ([]byte, error)) {}
 
 func newGuarded() (*api, map[string][]byte) {

@@ -32,10 +32,12 @@ type Rules struct {
 	Deny  []string `json:"deny,omitempty"`
 }
 
-// Limits bound what a client publishes. 0 means no limit.
+// Limits bound what a client publishes and is sent. 0 leaves the broker's own limit.
 type Limits struct {
-	MessagesPerSecond uint32 `json:"messages_per_second,omitempty"`
-	BytesPerSecond    uint64 `json:"bytes_per_second,omitempty"`
+	MessagesPerSecond    uint32 `json:"messages_per_second,omitempty"`
+	BytesPerSecond       uint64 `json:"bytes_per_second,omitempty"`
+	MessagesOutPerSecond uint32 `json:"messages_out_per_second,omitempty"`
+	BytesOutPerSecond    uint64 `json:"bytes_out_per_second,omitempty"`
 }
 
 // Decode is sdk.DecodeConfig for JSON that is not a whole configuration.
@@ -79,6 +81,8 @@ func (t Terms) Over(base Terms) Terms {
 	t.Publish, t.Subscribe = t.Publish.over(base.Publish), t.Subscribe.over(base.Subscribe)
 	t.Limits.MessagesPerSecond = cmp.Or(t.Limits.MessagesPerSecond, base.Limits.MessagesPerSecond)
 	t.Limits.BytesPerSecond = cmp.Or(t.Limits.BytesPerSecond, base.Limits.BytesPerSecond)
+	t.Limits.MessagesOutPerSecond = cmp.Or(t.Limits.MessagesOutPerSecond, base.Limits.MessagesOutPerSecond)
+	t.Limits.BytesOutPerSecond = cmp.Or(t.Limits.BytesOutPerSecond, base.Limits.BytesOutPerSecond)
 	if own := t.Attributes; len(base.Attributes) > 0 {
 		t.Attributes = maps.Clone(base.Attributes)
 		maps.Copy(t.Attributes, own)
@@ -163,7 +167,10 @@ func (t Terms) fill(facts Facts, identity string) (*sdk.Grant, error) {
 		return nil, fmt.Errorf("subscribe: %w", err)
 	}
 	if t.Limits != (Limits{}) {
-		grant.Limits = &sdk.RateLimits{MessagesPerSecond: t.Limits.MessagesPerSecond, BytesPerSecond: t.Limits.BytesPerSecond}
+		grant.Limits = &sdk.RateLimits{
+			MessagesPerSecond: t.Limits.MessagesPerSecond, BytesPerSecond: t.Limits.BytesPerSecond,
+			MessagesOutPerSecond: t.Limits.MessagesOutPerSecond, BytesOutPerSecond: t.Limits.BytesOutPerSecond,
+		}
 	}
 	return grant, nil
 }

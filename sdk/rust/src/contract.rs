@@ -337,12 +337,16 @@ message! {
 }
 
 message! {
-    /// RateLimits bound what one client publishes. 0 means no limit.
+    /// RateLimits bound what one client publishes and is sent. 0 leaves the broker's own limit, if any.
     RateLimits {
-        /// PUBLISH packets a second.
+        /// PUBLISH packets from the client a second.
         messages_per_second: u32 = 1,
-        /// Bytes of PUBLISH packets a second.
+        /// Bytes of those packets a second.
         bytes_per_second: u64 = 2,
+        /// PUBLISH packets to the client a second.
+        messages_out_per_second: u32 = 3,
+        /// Bytes of those packets a second.
+        bytes_out_per_second: u64 = 4,
     }
 }
 

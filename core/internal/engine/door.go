@@ -1,0 +1,23 @@
+package engine
+
+import (
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/session"
+	"github.com/weirmq/weir/core/internal/transport"
+	"github.com/weirmq/weir/internal/control"
+)
+
+// bar makes the checks that come before any authenticator, and take no shard's time.
+func (e *Engine) bar(connect *codec.Connect, a transport.Accepted) *session.Refusal {
+	who := access.Client{ID: connect.ClientID, Username: connect.Username, Remote: a.Peer.Remote}
+	switch block := e.node.Blocks.Match(&who, e.config.Now()); {
+	case block != nil:
+		return session.Refuse(connect.Version, codec.Banned, control.Blocked, block.Explain())
+	case e.config.Drain.active():
+		return session.Refuse(connect.Version, codec.UseAnotherServer, control.Draining, "")
+	case a.Excess != nil:
+		return session.Refuse(connect.Version, codec.QuotaExceeded, control.RateLimited, a.Excess.Error())
+	}
+	return nil
+}
