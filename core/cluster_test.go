@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"net"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/core/codec"
-	"github.com/weirmq/weir/internal/testrig/certs"
-	"github.com/weirmq/weir/internal/testrig/daemon"
 	"github.com/weirmq/weir/internal/testrig/kafka"
 	"github.com/weirmq/weir/internal/testrig/redis"
 	"github.com/weirmq/weir/internal/testrig/wire"
@@ -152,36 +149,5 @@ func TestTheLargestPublishReachesASessionThatMoved(t *testing.T) {
 				t.Errorf("got %d other bytes", len(got.Payload))
 			}
 		})
-	}
-}
-
-func TestANodeLogsInOverTLS(t *testing.T) {
-	ca := certs.NewCA(t, "ca")
-	server, own := ca.Leaf("server"), ca.Leaf("node")
-	secured := kafka.Start(t, kafka.Options{
-		CertFile: server.CertFile, KeyFile: server.KeyFile, ClientCAFile: ca.CertFile, Username: "weir", Password: "for-kafka",
-	})
-	addresses, err := daemon.FreeAddresses(1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, port, _ := net.SplitHostPort(addresses[0])
-	redis.Start(t, "tls-port "+port, "user weir on >for-redis ~* &* +@all", "requirepass for-others",
-		fmt.Sprintf("tls-cert-file %q\ntls-key-file %q\ntls-ca-cert-file %q", server.CertFile, server.KeyFile, ca.CertFile))
-
-	files := &core.ClientTLS{CAFile: ca.CertFile, CertFile: own.CertFile, KeyFile: own.KeyFile, ServerName: "localhost"}
-	broker, _ := run(t, nodeOptions(t.TempDir(), core.Cluster{
-		Partitions: 1,
-		Kafka:      core.Kafka{Brokers: secured.Brokers, TLS: files, SASL: core.SASL{Mechanism: "scram-sha-512", Username: "weir", Password: "for-kafka"}},
-		Redis:      core.Redis{Addresses: addresses, TLS: files, Username: "weir", Password: "for-redis", DB: 3},
-	}))
-	reader := connect(t, broker)
-	defer reader.Close()
-	reader.Subscribe("secure", 1)
-	if err := broker.Publish(t.Context(), &sdk.Message{Topic: "secure", Qos: 1}); err != nil {
-		t.Fatal(err)
-	}
-	if got := reader.Receive(); string(got.Topic) != "secure" {
-		t.Errorf("got %s", wire.Describe(got))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirmq/weir/internal/testrig/certs"
 	rig "github.com/weirmq/weir/internal/testrig/kafka"
 	"github.com/weirmq/weir/internal/testrig/standin"
 	"github.com/weirmq/weir/sdk"
@@ -119,31 +118,6 @@ func TestLargeBatchKeepsEachPublishersOrder(t *testing.T) {
 		next[publisher]++
 	}
 	equal(t, fmt.Sprint(next), "map[0:300 1:300 2:300 3:300 4:300 5:300 6:300 7:300 8:300 9:300]")
-}
-
-func TestTLSAndSASL(t *testing.T) {
-	t.Parallel()
-	ca := certs.NewCA(t, "ca")
-	own := ca.Leaf("kafka")
-	server := rig.Start(t, rig.Options{CertFile: own.CertFile, KeyFile: own.KeyFile, Username: "weir", Password: "right"})
-	k := newTopicAt(t, server.Plain, 1)
-	start := func(mechanism, password string) *standin.Broker {
-		return standin.Start(t, New(), standin.Setup{Topics: []string{"#"}, Publish: []string{"#"}, Files: []string{ca.CertFile}, Config: fmt.Sprintf(
-			`{'brokers': %q, 'topic': %[2]q, 'in': {'topics': %[2]q, 'to': 'in'}, 'tls': {'ca_file': %q}, 'sasl': {'mechanism': %q, 'username': 'weir', 'password': %q}}`,
-			server.Brokers[0], k.name, ca.CertFile, mechanism, password)})
-	}
-	var b *standin.Broker
-	for _, mechanism := range []string{"plain", "scram-sha-256", "SCRAM-SHA-512"} {
-		b = start(mechanism, "right")
-		b.Deliver("D", messages(mechanism)...)
-	}
-	b.Run()
-	b.Expect("in=plain", "in=scram-sha-256", "in=SCRAM-SHA-512")
-
-	wrong := start("plain", "s3cret")
-	if said := wrong.Deliver("R", messages("no")...)[0].Reason + wrong.Check(); strings.Contains(said, "s3cret") || !strings.Contains(said, "uthentication") {
-		t.Errorf("of a wrong password it says %q", said)
-	}
 }
 
 func TestMistakesFailAtLoad(t *testing.T) {

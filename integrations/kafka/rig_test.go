@@ -30,11 +30,7 @@ func must[T any](value T, err error) T {
 }
 
 func newTopic(t testing.TB, partitions int32, settings ...string) *topic {
-	return newTopicAt(t, rig.Shared(t), partitions, settings...)
-}
-
-func newTopicAt(t testing.TB, brokers []string, partitions int32, settings ...string) *topic {
-	config := sarama.NewConfig()
+	brokers, config := rig.Shared(t), sarama.NewConfig()
 	config.Producer.Return.Successes, config.Producer.Partitioner = true, sarama.NewManualPartitioner
 	config.Admin.Timeout, config.Metadata.Full, config.Metadata.Retry.Max = weir.Patience, false, 100
 	config.Consumer.MaxWaitTime = 100 * time.Millisecond
