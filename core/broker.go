@@ -224,7 +224,7 @@ func (b *Broker) ReloadCertificates() error {
 // Control is how the weir program sees its broker. Its result is not part of the
 // stable API.
 func (b *Broker) Control() control.Broker {
-	return operated{b.node, b.gate.Extensions(), &b.desk, watching{&b.traces, &b.sys}, b.backend}
+	return operated{b.node, b.gate.Extensions(), &b.desk, watching{&b.traces, &b.sys}, tools{b}, b.backend}
 }
 
 type operated struct {
@@ -232,6 +232,7 @@ type operated struct {
 	*extension.Set
 	*cluster.Desk
 	watching
+	tools
 	backend backend
 }
 

@@ -14,6 +14,8 @@ type Broker interface {
 	Watching
 	Integrations
 	Sessions
+	Messages
+	Storage
 }
 
 // Engine is the part of a Broker that has the clients and the messages.

@@ -8,17 +8,22 @@ import (
 
 // ReadSettings implements extension.Broker.
 func (e *Engine) ReadSettings(ctx context.Context, from string, visit func(key, value []byte) bool) error {
+	return e.readTable(ctx, storage.Settings, func(keys storage.Iterator) error {
+		for more := keys.Seek(from); more && visit(keys.Key(), keys.Value()); {
+			more = keys.Next()
+		}
+		return nil
+	})
+}
+
+// readTable is scan for a goroutine that is not the engine's own.
+func (e *Engine) readTable(ctx context.Context, space storage.Space, use func(storage.Iterator) error) error {
 	table := e.config.Seams.Table
 	return e.serve(ctx, func(ctx context.Context) error {
-		if err := e.retryRead(ctx, theTable, func() error { return table.CatchUp(ctx, storage.Settings) }); err != nil {
+		if err := e.retryRead(ctx, theTable, func() error { return table.CatchUp(ctx, space) }); err != nil {
 			return err
 		}
-		return table.Scan(ctx, storage.Settings, func(keys storage.Iterator) error {
-			for more := keys.Seek(from); more && visit(keys.Key(), keys.Value()); {
-				more = keys.Next()
-			}
-			return nil
-		})
+		return table.Scan(ctx, space, use)
 	})
 }
 

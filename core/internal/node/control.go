@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"maps"
 
@@ -47,7 +48,7 @@ func (n *Node) Stats() control.Stats {
 	l := n.current.Load()
 	stats := addCounts(n.earlier, l.Stats())
 	if l.dead() {
-		stats.Connections, stats.Sessions, stats.Subscriptions, stats.DispatchLag = 0, 0, 0, 0
+		stats.Connections, stats.Sessions, stats.Subscriptions, stats.Undispatched = 0, 0, 0, 0
 	}
 	return stats
 }
@@ -68,4 +69,9 @@ func sum(a, b map[control.Cause]int64) map[control.Cause]int64 {
 		total[cause] += count
 	}
 	return total
+}
+
+// Undispatched returns how many records of the log lie beyond the stored cursors.
+func (n *Node) Undispatched(ctx context.Context) (int64, error) {
+	return n.current.Load().Undispatched(ctx)
 }

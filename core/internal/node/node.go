@@ -37,6 +37,8 @@ type Engine interface {
 	control.Integrations
 	watched
 	control.Sessions
+	control.Retained
+	Undispatched(ctx context.Context) (records int64, err error)
 	SyncIntegrations(ctx context.Context) error
 	Publish(ctx context.Context, origin string, messages []message.Message) error
 	Recheck(ctx context.Context, who *sdk.RecheckRequest) error

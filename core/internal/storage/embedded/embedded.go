@@ -40,6 +40,9 @@ type Storage struct {
 	seams  storage.Seams
 	stalls *kv.Stalls
 
+	log             *seglog.Log
+	keys, mailboxes *kv.DB
+
 	// parts are closed last to first.
 	parts     []io.Closer
 	closeOnce sync.Once
@@ -98,6 +101,7 @@ func (s *Storage) open(o Options) (err error) {
 		return err
 	}
 
+	s.log, s.keys, s.mailboxes = log, keys, mailboxes
 	s.seams = storage.Seams{Log: log, Table: table.New(keys), Store: store}
 	return s.folder.complete(isNew)
 }

@@ -65,19 +65,31 @@ func (f folder) claim() (lock io.Closer, isNew bool, err error) {
 	if _, err := f.inspect(); err != nil {
 		return nil, false, err
 	}
-	if lock, err = f.fs.Lock(f.path(lockName)); err != nil {
-		if _, ofFile := errors.AsType[*fs.PathError](err); !ofFile {
-			err = fmt.Errorf("%w (%w)", ErrLocked, err)
-		}
+	if lock, err = f.lock(); err != nil {
 		return nil, false, err
 	}
 	if isNew, err = f.inspect(); err == nil && isNew {
-		err = disk.Stage(f.fs, f.path(formatName), fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion))
+		err = disk.Stage(f.fs, f.path(formatName), formatText())
 	}
 	if err != nil {
 		return nil, false, errors.Join(err, lock.Close())
 	}
 	return lock, isNew, nil
+}
+
+func (f folder) lock() (io.Closer, error) {
+	lock, err := f.fs.Lock(f.path(lockName))
+	if _, ofFile := errors.AsType[*fs.PathError](err); err != nil && !ofFile {
+		err = fmt.Errorf("%w (%w)", ErrLocked, err)
+	}
+	return lock, err
+}
+
+func formatText() []byte { return fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion) }
+
+// harmless reports whether an empty folder may have a file of this name.
+func harmless(name string) bool {
+	return name == lockName || name == "lost+found" || strings.HasPrefix(name, ".")
 }
 
 func (f folder) inspect() (isNew bool, err error) {
@@ -91,8 +103,8 @@ func (f folder) inspect() (isNew bool, err error) {
 	begun := slices.Contains(names, formatName+disk.Pending)
 	slices.Sort(names)
 	for _, name := range names {
-		ours := name == lockName || begun && (name == formatName+disk.Pending || slices.Contains(partNames, name))
-		if !ours && name != "lost+found" && !strings.HasPrefix(name, ".") {
+		ours := begun && (name == formatName+disk.Pending || slices.Contains(partNames, name))
+		if !ours && !harmless(name) {
 			return false, fmt.Errorf("%w (it has %q and no %s file)", ErrForeign, name, formatName)
 		}
 	}

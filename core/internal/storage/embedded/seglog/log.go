@@ -88,18 +88,28 @@ func (l *Log) Open(ctx context.Context, name string, partitions int) ([]storage.
 			return nil, fmt.Errorf("create the log %q: %w", name, err)
 		}
 	}
-	for index := len(l.open[name]); index < l.counts[name]; index++ {
-		p, err := openPartition(l.options, l.partitionDir(name, index))
-		if err != nil {
-			return nil, fmt.Errorf("open the log %q: %w", name, err)
-		}
-		l.open[name] = append(l.open[name], p)
+	if err := l.openAll(ctx, name); err != nil {
+		return nil, err
 	}
 	opened := make([]storage.Partition, l.counts[name])
 	for index, p := range l.open[name] {
 		opened[index] = p
 	}
 	return opened, nil
+}
+
+func (l *Log) openAll(ctx context.Context, name string) error {
+	if err := l.check(ctx, name); err != nil {
+		return err
+	}
+	for index := len(l.open[name]); index < l.counts[name]; index++ {
+		p, err := openPartition(l.options, l.partitionDir(name, index))
+		if err != nil {
+			return fmt.Errorf("open the log %q: %w", name, err)
+		}
+		l.open[name] = append(l.open[name], p)
+	}
+	return nil
 }
 
 func (l *Log) create(name string, partitions int) error {

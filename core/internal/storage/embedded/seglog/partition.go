@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -28,6 +29,8 @@ type partition struct {
 
 	// trimming is shared by those who read files, which Trim would take away.
 	trimming sync.RWMutex
+	// copies counts the open Copies, whose files must not be reused.
+	copies atomic.Int32
 
 	mu       sync.Mutex
 	segments []*segment // the last is the one being written
@@ -57,7 +60,7 @@ func (p *partition) Trim(ctx context.Context, before uint64) error {
 			p.mu.Unlock()
 			return err
 		}
-		oldest, wanted := p.segments[0], len(p.spares) < maxSpares
+		oldest, wanted := p.segments[0], len(p.spares) < maxSpares && p.copies.Load() == 0
 		p.mu.Unlock()
 
 		spare, err := p.retire(p.path(oldest.name()), wanted)
