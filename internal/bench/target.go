@@ -40,14 +40,21 @@ func (c *Config) targets() ([]netloop.Target, error) {
 }
 
 func (c *Config) target(flag, text string) (netloop.Target, error) {
+	target, err := c.TLS.Target(flag, text)
+	target.Portable = c.portable
+	return target, err
+}
+
+// Target returns the broker at the URL that a flag was given.
+func (o TLSOptions) Target(flag, text string) (netloop.Target, error) {
 	address, err := parseURL(text)
 	if err != nil {
 		return netloop.Target{}, fmt.Errorf("%s: %w", flag, err)
 	}
-	target := netloop.Target{URL: address, Portable: c.portable}
+	target := netloop.Target{URL: address}
 	if address.Scheme == "tls" || address.Scheme == "wss" {
-		target.TLS, err = c.TLS.load(address.Hostname())
-	} else if c.TLS != (TLSOptions{}) {
+		target.TLS, err = o.load(address.Hostname())
+	} else if o != (TLSOptions{}) {
 		err = errors.New("the --tls flags need a tls:// or wss:// URL")
 	}
 	return target, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -50,9 +51,12 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPla
 
 	text.WriteString("\nTry, each in a terminal of its own:\n")
 	if open != nil {
-		host, port := reachable(open)
-		fmt.Fprintf(&text, "  mosquitto_sub -h %s -p %s -q 1 -t \"hello/#\" -v\n", host, port)
-		fmt.Fprintf(&text, "  mosquitto_pub -h %s -p %s -q 1 -t hello/weir -m \"it works\"\n", host, port)
+		var where string
+		if address := net.JoinHostPort(reachable(open)); address != defaultBroker {
+			where = " --url " + shellWord(address)
+		}
+		fmt.Fprintf(&text, "  %s sub%s \"hello/#\"\n", shellWord(os.Args[0]), where)
+		fmt.Fprintf(&text, "  %s pub%s hello/weir \"it works\"\n", shellWord(os.Args[0]), where)
 	}
 	fmt.Fprintf(&text, "  curl %s/metrics\n", admin)
 	return text.String()
@@ -65,4 +69,12 @@ func reachable(bound net.Addr) (host, port string) {
 		host = "127.0.0.1"
 	}
 	return host, port
+}
+
+// shellWord quotes what a shell would split or expand.
+func shellWord(word string) string {
+	if strings.ContainsAny(word, " \t[]()*?$&;'\"") {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"net"
+	"os"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func TestBannerSuggestsOnlyAListenerThatAnyoneCanUse(t *testing.T) {
 		return &net.TCPAddr{IP: net.IPv6unspecified, Port: ports[name]}
 	}, "http://[::1]:6", "admin.token")
 
-	_, got, _ := strings.Cut(text, "/data\n")
+	_, got, _ := strings.Cut(strings.ReplaceAll(text, shellWord(os.Args[0]), "weir"), "/data\n")
 	want := `  devices  mqtt://[::]:1      checked by tokens, ldap
   fleet    mqtts://[::]:2     needs a client certificate
   proxied  mqtt://[::]:3      anyone may connect through a proxy
@@ -31,8 +32,8 @@ func TestBannerSuggestsOnlyAListenerThatAnyoneCanUse(t *testing.T) {
 The API's token is in admin.token
 
 Try, each in a terminal of its own:
-  mosquitto_sub -h 127.0.0.1 -p 5 -q 1 -t "hello/#" -v
-  mosquitto_pub -h 127.0.0.1 -p 5 -q 1 -t hello/weir -m "it works"
+  weir sub --url 127.0.0.1:5 "hello/#"
+  weir pub --url 127.0.0.1:5 hello/weir "it works"
   curl http://[::1]:6/metrics
 `
 	if got != want {

@@ -78,11 +78,7 @@ func (o *benchOptions) define(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Username, "username", "", "user name of every client")
 	flags.StringVar(&c.Password, "password", "", "password of every client")
 	flags.StringVar(&o.passwordFile, "password-file", "", "read the password from this `file`")
-	flags.StringVar(&c.TLS.CAFile, "tls-ca", "", "trust the certificates in this PEM `file` instead of the system's")
-	flags.StringVar(&c.TLS.CertFile, "tls-cert", "", "client certificate, a PEM `file`")
-	flags.StringVar(&c.TLS.KeyFile, "tls-key", "", "key of the client certificate, a PEM `file`")
-	flags.StringVar(&c.TLS.ServerName, "tls-server-name", "", "name to verify instead of the URL's host")
-	flags.BoolVar(&c.TLS.Insecure, "tls-insecure", false, "do not verify the broker's certificate")
+	addTLSFlags(flags, &c.TLS)
 	flags.DurationVar(&c.Timeout, "timeout", c.Timeout, "give up connecting after this long without an answer")
 	flags.DurationVar(&c.Drain, "drain", c.Drain, "count messages as missing after this long without any arriving")
 	flags.IntSliceVar(&c.BrokerPIDs, "pid", nil, "the broker's processes on this machine, to add up their CPU time and memory (Linux)")
@@ -153,4 +149,12 @@ func (o *benchOptions) run(command *cobra.Command, args []string) (err error) {
 		err = fmt.Errorf("the run is void: %s", strings.Join(result.Void, "; "))
 	}
 	return err
+}
+
+func addTLSFlags(flags *pflag.FlagSet, o *bench.TLSOptions) {
+	flags.StringVar(&o.CAFile, "tls-ca", "", "trust the certificates in this PEM `file` instead of the system's")
+	flags.StringVar(&o.CertFile, "tls-cert", "", "client certificate, a PEM `file`")
+	flags.StringVar(&o.KeyFile, "tls-key", "", "key of the client certificate, a PEM `file`")
+	flags.StringVar(&o.ServerName, "tls-server-name", "", "name to verify instead of the URL's host")
+	flags.BoolVar(&o.Insecure, "tls-insecure", false, "do not verify the broker's certificate")
 }

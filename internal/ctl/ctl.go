@@ -10,6 +10,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/spf13/cobra"
+
+	"github.com/weirmq/weir/internal/admin/api"
 )
 
 // Connect returns the client that the command line asks for.
@@ -21,7 +23,7 @@ func AddCommands(parent *cobra.Command, document *huma.OpenAPI, connect Connect)
 	for _, path := range slices.Sorted(maps.Keys(document.Paths)) {
 		item := document.Paths[path]
 		for _, op := range []*huma.Operation{item.Get, item.Post, item.Put, item.Patch, item.Delete} {
-			if op == nil {
+			if op == nil || op.Path == api.BackupPath {
 				continue
 			}
 			words := strings.Split(op.OperationID, ".")

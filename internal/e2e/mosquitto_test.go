@@ -69,16 +69,3 @@ func TestMosquittoSubResumesAfterARestart(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
-
-func TestCommandsInTheBannerWork(t *testing.T) {
-	b := weir.Start(t, weir.Options{Args: []string{"--log-level", "debug"}})
-	suggested := func(name string) *weir.Process {
-		_, rest, _ := strings.Cut(b.Process.Stdout.String(), name)
-		line, _, _ := strings.Cut(rest, "\n")
-		return weir.Spawn(t, exec.Command("sh", "-c", "exec "+name+line))
-	}
-	subscriber := suggested("mosquitto_sub")
-	b.AwaitLog("client subscribed")
-	finish(t, suggested("mosquitto_pub"))
-	subscriber.Await(subscriber.Stdout, "hello/weir it works\n")
-}

@@ -48,11 +48,18 @@ func build(c Config) *api {
 	settings := huma.DefaultConfig("Weir", c.Version)
 	settings.OpenAPIPath, settings.DocsPath, settings.SchemasPath, settings.CreateHooks = Prefix+"/openapi", "", "", nil
 	settings.RejectUnknownQueryParameters = true
+	settings.Transformers = append(settings.Transformers, withoutValues)
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	settings.Security = []map[string][]string{{"token": {}}}
 	a.routes = humago.New(a.mux, settings)
 	a.routes.UseMiddleware(a.guardChanges)
 
+	a.addRetained()
+	a.addPublish()
+	a.addCredentials()
+	a.addPolicies()
+	a.addKafka()
+	a.addBackup()
 	a.addExtensions()
 	a.addIntegrations()
 	a.addSessions()

@@ -85,6 +85,8 @@ func problemOf(err error) error {
 		return err
 	case errors.Is(err, control.ErrNotFound):
 		return huma.Error404NotFound(err.Error())
+	case errors.As(err, new(control.Conflict)):
+		return huma.Error409Conflict(err.Error())
 	case errors.As(err, new(control.Refusal)):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case errors.Is(err, context.DeadlineExceeded):
@@ -124,3 +126,13 @@ func pageOf[B, T any](items []B, next string, convert func(B) T) page[T] {
 }
 
 func same[T any](item T) T { return item }
+
+// withoutValues keeps a refusal from repeating the request, which may hold a password.
+func withoutValues(_ huma.Context, _ string, body any) (any, error) {
+	if problem, ok := body.(*huma.ErrorModel); ok {
+		for _, detail := range problem.Errors {
+			detail.Value = nil
+		}
+	}
+	return body, nil
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/coder/websocket"
 )
 
-// dial opens a connection that lasts until ctx ends.
-func dial(ctx context.Context, target Target) (io.ReadWriter, error) {
+// Dial opens a connection that lasts until ctx ends.
+func Dial(ctx context.Context, target Target) (io.ReadWriter, error) {
 	if target.URL.Scheme == "ws" || target.URL.Scheme == "wss" {
 		return dialWebSocket(ctx, target)
 	}

@@ -49,7 +49,7 @@ func (p *portable) open(c *Conn, target int) (socket, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &stream{driver: p, conn: c, cancel: cancel, output: make(chan []byte, 1)}
 	p.workers.Go(func() {
-		wire, err := dial(ctx, p.targets[target])
+		wire, err := Dial(ctx, p.targets[target])
 		if err != nil {
 			s.report(news{err: err})
 			return

@@ -1,0 +1,78 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/weirmq/weir/internal/testrig/weir"
+)
+
+// toolsCommand returns `weir` with args, in the broker's folder.
+func toolsCommand(b *weir.Broker, args ...string) *exec.Cmd {
+	command := b.Ctl()
+	command.Args = append(command.Args[:1], args...)
+	return command
+}
+
+func TestCommandsInTheBannerWork(t *testing.T) {
+	b := weir.Start(t, weir.Options{Args: []string{"--log-level", "debug"}})
+	suggested := func(name string) *weir.Process {
+		line := regexp.MustCompile(`(?m)^  .* ` + name + ` .*$`).FindString(b.Process.Stdout.String())
+		return weir.Spawn(t, exec.Command("sh", "-c", "exec"+line))
+	}
+	subscriber := suggested("sub")
+	b.AwaitLog("client subscribed")
+	finish(t, suggested("pub"))
+	subscriber.Await(subscriber.Stdout, "hello/weir it works\n")
+}
+
+func operatePubAndSub(t *testing.T, o operated) {
+	for version, way := range map[string][]string{
+		"3.1":   {"--qos", "0", "--url", o.far.Addr("mqtt")},
+		"3.1.1": {"--qos", "2", "--url", "ws://" + o.far.Addr("websocket")},
+		"5":     {"--url", "mqtt://" + o.near.Addr("mqtt")},
+	} {
+		run := func(args ...string) *weir.Process {
+			return weir.Spawn(t, toolsCommand(o.near, append(append(args, "--protocol", version), way...)...))
+		}
+		topic := "tried/" + version
+		o.near.Call("POST /publish", `{"topic": "`+topic+`", "payload": "ready", "retain": true}`, nil)
+		subscriber := run("sub", topic, "--count", "3")
+		subscriber.Await(subscriber.Stdout, "ready")
+		finish(t, run("pub", topic, "\x1b", "--count", "2", "--retain"))
+		if got, want := finish(t, subscriber), topic+" ready\n"+strings.Repeat(topic+" \x1b\n", 2); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		toolsExpect(t, o.near, "GET /retained/message?topic="+topic, "", 200, `"size":1,`)
+	}
+	file := filepath.Join(t.TempDir(), "password")
+	check(t, os.WriteFile(file, []byte("\ufeffright\r\n"), 0o600))
+	o.near.Call("PUT /credentials/entry", `{"username": "trier", "password": "right", "grant": {"publish": [], "subscribe": []}}`, nil)
+	defer o.near.Call("DELETE /credentials/entry?username=trier", "", nil)
+	as := func(args ...string) *exec.Cmd {
+		return toolsCommand(o.far, append(args, "--url", o.far.Addr("members"), "--username", "trier")...)
+	}
+	expectFailure(t, as("pub", "a", "b", "--password", "wrong"), "refused the connection")
+	expectFailure(t, as("pub", "a", "b", "--password-file", file), "refused the message")
+	expectFailure(t, as("sub", "a", "--password-file", file), `refused the filter "a"`)
+}
+
+func TestCompletionKnowsTheAPI(t *testing.T) {
+	b := weir.Prepare(t, weir.Options{})
+	for line, want := range map[string]string{
+		"completion bash":                        "__complete",
+		"__complete ctl ret":                     "retained\t",
+		"__complete ctl retained list --fi":      "--filter\t",
+		"__complete ctl tokens create a --role ": "read-only\n",
+	} {
+		if got := finish(t, weir.Spawn(t, toolsCommand(b, strings.Split(line, " ")...))); !strings.Contains(got, want) {
+			t.Errorf("%s: %q lacks %q", line, got, want)
+		}
+	}
+}
