@@ -5,7 +5,6 @@ import (
 	"net"
 	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/weirmq/weir/internal/testrig/weir"

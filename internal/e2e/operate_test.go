@@ -27,6 +27,11 @@ var operations = []struct {
 	{"unauthorized", operateUnauthorized},
 	{"nodes", operateNodes},
 	{"origins", operateWebSocketOrigins},
+	{"retained", operateRetained},
+	{"publish", operatePublish},
+	{"credentials", operateCredentials},
+	{"kafka", operateKafka},
+	{"pub and sub", operatePubAndSub},
 }
 
 // operatedSettings is added to the configuration of each node.
@@ -39,14 +44,14 @@ func operate(t *testing.T, o operated) {
 }
 
 func TestOperatingOneNode(t *testing.T) {
-	b := weir.Start(t, weir.Options{Config: weir.Listeners + operatedSettings})
+	b := weir.Start(t, weir.Options{Config: withMembers(weir.Listeners) + operatedSettings})
 	operate(t, operated{b, b})
 }
 
 func TestOperatingACluster(t *testing.T) {
 	c := sharedCluster(t, longLease, redis.Start(t))
 	near, far := c.node("near"), c.node("far")
-	near.Config, far.Config = near.Config+operatedSettings, far.Config+operatedSettings
+	near.Config, far.Config = withMembers(near.Config)+operatedSettings, withMembers(far.Config)+operatedSettings
 	nodes := weir.StartTogether(t, near, far)
 	awaitReady(t, nodes...)
 	for _, node := range nodes {

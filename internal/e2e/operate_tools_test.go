@@ -19,6 +19,14 @@ import (
 	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
+// withMembers adds the listener "members", which needs a credential.
+func withMembers(config string) string {
+	return strings.Replace(config, weir.Listeners, weir.Listeners+`  members: {type: tcp, address: "127.0.0.1:0", auth: {chain: [people]}}
+extensions:
+  people: {use: basic, runtime: builtin, config: {iterations: 4096}}
+`, 1)
+}
+
 func toolsExpect(t *testing.T, b *weir.Broker, route, body string, status int, part string) {
 	t.Helper()
 	expectAnswer(t, b, b.Token(), route, body, status, part)

@@ -71,8 +71,38 @@ func TestCompletionKnowsTheAPI(t *testing.T) {
 		"__complete ctl retained list --fi":      "--filter\t",
 		"__complete ctl tokens create a --role ": "read-only\n",
 	} {
-		if got := finish(t, weir.Spawn(t, toolsCommand(b, strings.Split(line, " ")...))); !strings.Contains(got, want) {
-			t.Errorf("%s: %q lacks %q", line, got, want)
+		if p := weir.Spawn(t, toolsCommand(b, strings.Split(line, " ")...)); p.Wait() != 0 || !strings.Contains(p.Stdout.String(), want) {
+			t.Errorf("%s does not offer %q", line, want)
 		}
 	}
+}
+
+func TestPoliciesExplainThemselvesAndAFileIsNotEdited(t *testing.T) {
+	b := weir.Prepare(t, weir.Options{Config: weir.Listeners + `acl: {policies: policies/, runtime: builtin}
+extensions:
+  filed: {use: basic, runtime: builtin, config: {file: passwords}}
+  stored: {use: scram, runtime: builtin}
+`})
+	check(t, os.Mkdir(filepath.Join(b.Dir, "policies"), 0o700))
+	for name, text := range map[string]string{
+		"policies/own.rego":   "package weir.authz\n\nallow if input.topic == input.client.id\n",
+		"policies/sites.json": "{}", "passwords": "# nobody\n",
+	} {
+		check(t, os.WriteFile(filepath.Join(b.Dir, name), []byte(text), 0o600))
+	}
+	b.Restart()
+	reader := newToken(b, "reader", "read-only")
+	if table := ctl(t, b, "policies", "list"); !regexp.MustCompile(`own.rego +policy\n.*sites.json +data\n`).MatchString(table) {
+		t.Error(table)
+	}
+	const explain = "POST /policies/explain"
+	expectAnswer(t, b, reader, explain, `{"action": "publish", "topic": "a/b", "client_id": "a/b"}`, 200, `"allowed":true`)
+	expectAnswer(t, b, reader, explain, `{"action": "subscribe", "topic": "a", "client_id": "b"}`, 200, `"held":false,"stopped":{"line":3`)
+	expectAnswer(t, b, reader, explain, `{"action": "publish", "topic": "#"}`, 422, "wildcard")
+	expectAnswer(t, b, reader, "GET /policies?extension=filed", "", 404, "no policies are loaded")
+
+	toolsExpect(t, b, "GET /credentials", "", 422, "name one of: filed, stored")
+	toolsExpect(t, b, "GET /credentials?extension=acl", "", 404, "basic or scram")
+	toolsExpect(t, b, "PUT /credentials/entry?extension=filed", `{"username": "a", "password": "b"}`, 409, "weir passwd")
+	toolsExpect(t, b, "PUT /credentials/entry?extension=stored", `{"username": "a", "password": "b"}`, 200, `"scheme":"scram"`)
 }

@@ -14,7 +14,7 @@ const packetID = 1
 func (c *Client) Publish(message codec.Publish) error {
 	if message.QoS == 0 {
 		_ = c.send(&message) // ask learns why it failed
-		_, err := ask[codec.Pingresp](c, codec.Pingreq{})
+		_, err := ask[*codec.Pingresp](c, codec.Pingreq{})
 		return err
 	}
 	message.PacketID = packetID

@@ -48,7 +48,7 @@ func (n *Node) Stats() control.Stats {
 	l := n.current.Load()
 	stats := addCounts(n.earlier, l.Stats())
 	if l.dead() {
-		stats.Connections, stats.Sessions, stats.Subscriptions, stats.Undispatched = 0, 0, 0, 0
+		stats.Connections, stats.Sessions, stats.Subscriptions, stats.DispatchLag = 0, 0, 0, 0
 	}
 	return stats
 }
