@@ -232,6 +232,10 @@ func (p *producer) settle(b *relay.Batch, l *lane) bool {
 		l.failures++
 		return false
 	}
+	if l.err != nil && l.failures > 0 {
+		// An earlier attempt may have landed, and Kafka would take the next batch for its repeat.
+		p.sequences = nil
+	}
 	l.batch, l.err, l.failures = nil, nil, 0
 	return true
 }

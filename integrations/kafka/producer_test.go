@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/IBM/sarama"
+
 	rig "github.com/weirmq/weir/internal/testrig/kafka"
 	"github.com/weirmq/weir/internal/testrig/standin"
 	"github.com/weirmq/weir/sdk"
@@ -118,6 +120,16 @@ func TestLargeBatchKeepsEachPublishersOrder(t *testing.T) {
 		next[publisher]++
 	}
 	equal(t, fmt.Sprint(next), "map[0:300 1:300 2:300 3:300 4:300 5:300 6:300 7:300 8:300 9:300]")
+}
+
+func TestSequenceOfABatchThatMayHaveLandedIsNotUsedAgain(t *testing.T) {
+	for failures, kept := range []bool{true, false} {
+		p := &producer{sequences: map[place]int32{}}
+		p.settle(nil, &lane{
+			batch: &sarama.RecordBatch{Records: make([]*sarama.Record, 2)}, sent: true, failures: failures, err: sarama.ErrMessageSizeTooLarge,
+		})
+		equal(t, p.sequences != nil, kept)
+	}
 }
 
 func TestMistakesFailAtLoad(t *testing.T) {
