@@ -63,7 +63,10 @@ func operateIntegrations(t *testing.T, o operated) {
 	token := o.near.Token()
 
 	ctl(t, o.near, "integrations", "pause", "steered")
-	awaitIntegration(t, o.far, "steered", "is paused", func(s integrationState) bool { return s.State == "paused" })
+	eventually(t, "the other node has heard", func() bool {
+		_, metrics := o.far.Get("/metrics")
+		return strings.Contains(metrics, `weir_integration_state{integration="steered",state="paused"} 1`)
+	})
 	var count integrationCount
 	count.publish(t, o.far.Addr("mqtt"), "steered/x", 5)
 	await("has a backlog", func(s integrationState) bool { return s.Lag == 10 && s.Delivered == 0 })

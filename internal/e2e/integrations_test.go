@@ -61,6 +61,11 @@ func TestIntegrationsLoseNothingToOutagesAndKills(t *testing.T) {
 		device.Subscribe(source+"/#", 1)
 		leave(device)
 	}
+	for _, source := range []string{"cloud", "lake"} {
+		awaitIntegration(t, b, source, "tells why nothing comes in", func(s integrationState) bool {
+			return s.State == "retrying" && strings.Contains(s.LastError, "not receiving")
+		})
+	}
 	var up, fromCloud, fromLake integrationCount
 	up.publish(t, b.Addr("mqtt"), "up/x", 50)
 	sinks := []string{"hook", "cloud", "lake"}

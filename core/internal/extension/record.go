@@ -36,7 +36,7 @@ type record struct {
 	droppedLines    atomic.Int64
 
 	mu                     sync.Mutex
-	loaded                 time.Time
+	loaded, ticked         time.Time
 	reloads, failedReloads int64
 	health, reloadProblem  string
 }
@@ -93,7 +93,7 @@ func (r *record) noteHealth(problem string) {
 	problem = shorten(problem, longestField)
 	r.mu.Lock()
 	was := r.health
-	r.health = problem
+	r.health, r.ticked = problem, time.Now()
 	r.mu.Unlock()
 	switch {
 	case problem != "" && was == "":
@@ -101,6 +101,13 @@ func (r *record) noteHealth(problem string) {
 	case problem == "" && was != "":
 		r.log.Info("the extension is healthy again")
 	}
+}
+
+// Health returns the problem that the last Tick reported, if any, and its time.
+func (e *Extension) Health() (problem string, at time.Time) {
+	e.record.mu.Lock()
+	defer e.record.mu.Unlock()
+	return e.record.health, e.record.ticked
 }
 
 // Extensions implements control.Extensions.

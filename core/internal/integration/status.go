@@ -137,6 +137,12 @@ func (m *Manager) status(s *state, name string) control.Integration {
 	if last := t.lastError.Load(); last != nil {
 		status.LastError, status.LastErrorTime = last.text, last.at
 	}
+	// A source that reconnects by itself never returns from Run, and tells only Tick.
+	if e := s.view.Get(name); e != nil && status.State == control.Running {
+		if problem, at := e.Health(); problem != "" {
+			status.State, status.LastError, status.LastErrorTime = control.Retrying, problem, at
+		}
+	}
 	m.dead.with(name, func(s *shelf) { status.DeadLetters = int64(len(s.letters)) })
 
 	m.mu.Lock()
