@@ -149,6 +149,9 @@ func (c *Config) files(d declared, fail failer) map[string]string {
 	}
 	if d.key == aclKey && c.ACL.Policies != "" {
 		files["policies"] = string(c.ACL.Policies)
+		if info, err := os.Stat(files["policies"]); err == nil && !info.IsDir() {
+			fail(".policies", "%s is a file; name the folder that it is in", c.ACL.Policies)
+		}
 	}
 	return files
 }

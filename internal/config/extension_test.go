@@ -53,6 +53,7 @@ func TestRevisionChangesWithTheEntryAlone(t *testing.T) {
 func TestMistakesInExtensions(t *testing.T) {
 	for text, want := range map[string]string{
 		"acl:":                                                          `1: acl.policies: is missing`,
+		"acl: {policies: weir.yaml}":                                    `1: acl.policies: …weir.yaml is a file; name the folder`,
 		"acl: {policies: absent}":                                       `1: acl.policies: …absent…correct the path`,
 		"extensions: {a: }":                                             `1: extensions.a.use: is missing…guard, opa…wasm or command`,
 		"extensions: {a: {use: jwt}}":                                   `1: extensions.a.use: "jwt"…choose from: guard`,
