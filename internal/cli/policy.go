@@ -104,7 +104,7 @@ whose name starts with test_.`,
 	run := command.Flags().String("run", "", "run only the tests whose names match this `regexp`")
 	verbose := command.Flags().BoolP("verbose", "v", false, "list the tests that pass, too")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		set, err := policy.Load(command.Context(), policyFolder(args))
+		set, err := policy.Load(command.Context(), policyFolder(args), command.ErrOrStderr())
 		if err != nil {
 			return err
 		}

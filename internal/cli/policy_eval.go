@@ -31,7 +31,7 @@ each rule that was tried, with the line at which it stopped.`,
 		if err != nil {
 			return err
 		}
-		set, err := policy.Load(command.Context(), policyFolder(args))
+		set, err := policy.Load(command.Context(), policyFolder(args), command.ErrOrStderr())
 		if err != nil {
 			return err
 		}

@@ -57,6 +57,9 @@ func TestPolicyInitAndTest(t *testing.T) {
 	expectPolicy(t, "init client-id --force", "wrote")
 	expectPolicy(t, "test --run client_id", "3 passed, 0 failed")
 
+	writePolicyFile(t, "policies/typo.rego", "package weir.authz\nallow if input.client.user == `eve`")
+	expectPolicy(t, "test --run client_id", "weir: warning: typo.rego:2: there is no input.client.user;…0 failed")
+
 	writePolicyFile(t, "policies/.hidden.rego", "not Rego")
 	writePolicyFile(t, "policies/broken_test.rego", "package p\ntest_x if y")
 	expectPolicy(t, "test", "Error: broken_test.rego:2: var y is unsafe")

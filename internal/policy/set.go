@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 
@@ -15,13 +16,25 @@ import (
 // Set is a compiled policy folder.
 type Set struct{ extension sdk.Commander }
 
-// quietHost offers nothing but a log, which is all that commands need.
-type quietHost struct{ sdk.Host }
+// warningHost offers nothing but a log, which is all that commands need. It prints
+// the messages of warnings.
+type warningHost struct {
+	sdk.Host
+	slog.Handler
+	out io.Writer
+}
 
-func (quietHost) Logger() *slog.Logger { return slog.New(slog.DiscardHandler) }
+func (h warningHost) Logger() *slog.Logger { return slog.New(h) }
 
-// Load compiles a folder as the broker would.
-func Load(ctx context.Context, folder string) (*Set, error) {
+func (warningHost) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+
+func (h warningHost) Handle(_ context.Context, record slog.Record) error {
+	_, err := fmt.Fprintln(h.out, "weir: warning:", record.Message)
+	return err
+}
+
+// Load compiles a folder as the broker would, and prints what that would warn of.
+func Load(ctx context.Context, folder string, warnings io.Writer) (*Set, error) {
 	if info, err := os.Stat(folder); errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("there is no folder %s; name the one with the policies, or make one with `weir policy init`", folder)
 	} else if err == nil && !info.IsDir() {
@@ -36,7 +49,7 @@ func Load(ctx context.Context, folder string) (*Set, error) {
 		request.Files["policies/"+name] = content
 	}
 	extension := opa.New()
-	if _, err := extension.Init(ctx, quietHost{}, request); err != nil {
+	if _, err := extension.Init(ctx, warningHost{Handler: slog.DiscardHandler, out: warnings}, request); err != nil {
 		return nil, err
 	}
 	return &Set{extension.(sdk.Commander)}, nil

@@ -172,6 +172,10 @@ func describe(err error) error {
 		message := strings.ReplaceAll(problem.Message, nativePrefix, "topics.")
 		if name := strings.TrimPrefix(message, "undefined function "); forbidden[name] != "" {
 			message = fmt.Sprintf("%s %s, which a policy may not; put what it needs in a data file, or have the authenticator set an attribute", name, forbidden[name])
+		} else if strings.HasPrefix(problem.Message, "undefined function topics.") {
+			message += "; the file needs `import data.weir.topics`"
+		} else if strings.HasPrefix(message, "conflicting rules data.weir.authz.deny ") {
+			message += "; `deny if` and `deny contains` do not mix, so write each as `deny contains \"why\" if ...`"
 		} else if _, quotesSource := problem.Details.(*ast.ParserErrorDetail); problem.Details != nil && !quotesSource {
 			message += ": " + strings.Join(strings.Fields(strings.Join(problem.Details.Lines(), "; ")), " ")
 		}

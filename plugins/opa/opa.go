@@ -57,6 +57,9 @@ func (e *extension) Init(ctx context.Context, host sdk.Host, request *sdk.InitRe
 	case e.program.allow == nil:
 		host.Logger().Warn("no policy has a rule `allow` in `package weir.authz`, so every publish and subscribe is denied")
 	}
+	for _, doubt := range e.program.doubts() {
+		host.Logger().Warn(doubt)
+	}
 	response := &sdk.InitResponse{Hooks: []sdk.Hook{sdk.Hook_AUTHORIZE, sdk.Hook_COMMAND}, Commands: commands}
 	if e.program.volatile && e.config.RecheckInterval > 0 {
 		response.Hooks = append(response.Hooks, sdk.Hook_TICK)
