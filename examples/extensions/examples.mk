@@ -8,11 +8,11 @@ WASM_CARGO := --locked --target wasm32-unknown-unknown
 
 # The first two folders exist where the usual compilers cannot build WASM. Cargo
 # would warn about make's flags, and with debug information build its macros twice.
-GUEST_ENV := MAKEFLAGS= CARGO_PROFILE_DEV_DEBUG=false PATH='$(RUST_HOME)/bin:/opt/homebrew/opt/llvm/bin:$(PATH)' CARGO_TARGET_DIR='$(CURDIR)/bin/cargo'
+GUEST_ENV := MAKEFLAGS= CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 PATH='$(RUST_HOME)/bin:/opt/homebrew/opt/llvm/bin:$(PATH)' CARGO_TARGET_DIR='$(CURDIR)/bin/cargo'
 
 GO_EXAMPLES := bin/examples/auth-go.wasm bin/examples/file-sink
 
-.PHONY: examples example-files guest-tools guest-env lint-guests lint-rust lint-assemblyscript lint-c rust-examples $(GO_EXAMPLES)
+.PHONY: examples example-files sdk-probes guest-tools guest-env lint-guests lint-rust lint-assemblyscript lint-c rust-examples $(GO_EXAMPLES)
 
 examples: guest-tools
 	@$(MAKE) -j2 --no-print-directory example-files
@@ -20,8 +20,13 @@ examples: guest-tools
 guest-tools:
 	@$(GUEST_ENV) sh .ci/guest-tools '$(RUST_HOME)' '$(NPM_TOOLS)'
 
-# The end-to-end tests use these two, which install nothing.
+# The end-to-end tests use these three, which install nothing.
 example-files: rust-examples $(GO_EXAMPLES) bin/examples/auth-assemblyscript.wasm bin/examples/auth-c.wasm
+
+# The Rust one has the examples' profile, to use the libraries that were built for them.
+sdk-probes: bin/sdk-test.wasm
+	@cd sdk/rust && env $(GUEST_ENV) CARGO_PROFILE_RELEASE_LTO=true CARGO_PROFILE_RELEASE_STRIP=debuginfo \
+		cargo build --quiet --release $(WASM_CARGO) --example probe
 
 guest-env:
 	@printf '%s\n' $(GUEST_ENV)
@@ -49,6 +54,9 @@ bin/examples/auth-assemblyscript.wasm: $(wildcard $(EXAMPLES)/auth-assemblyscrip
 bin/examples/auth-c.wasm: $(wildcard $(EXAMPLES)/auth-c/*.[ch]) | bin/examples
 	@env $(GUEST_ENV) $(MAKE) --no-print-directory -C $(EXAMPLES)/auth-c OUT=../../../$@
 
+bin/sdk-test.wasm: $(wildcard sdk/assemblyscript/*.ts sdk/assemblyscript/test/*.ts) | bin/examples
+	'$(NPM_BIN)/asc' sdk/assemblyscript/test/guest.ts --exportStart _initialize --outFile $@
+
 # The linters and unit tests of all that is not Go.
 lint-guests: guest-tools
 	@$(MAKE) -j2 --no-print-directory lint-rust lint-assemblyscript lint-c
@@ -62,10 +70,8 @@ lint-rust:
 		cargo test --quiet --locked; \
 	) done
 
-lint-assemblyscript: | bin/examples
+lint-assemblyscript: bin/sdk-test.wasm
 	cd sdk/assemblyscript && '$(NPM_BIN)/biome' ci --error-on-warnings . ../../$(EXAMPLES)/auth-assemblyscript
-	'$(NPM_BIN)/asc' $(EXAMPLES)/auth-assemblyscript/index.ts --noEmit
-	'$(NPM_BIN)/asc' sdk/assemblyscript/test/guest.ts --exportStart _initialize --outFile bin/sdk-test.wasm
 	GUEST_WASM=bin/sdk-test.wasm node --test --test-reporter=spec sdk/assemblyscript/test/sdk.test.js
 
 lint-c:

@@ -19,7 +19,7 @@ var examplesBuild = sync.OnceValues(func() ([]string, error) {
 	if err := filepath.WalkDir("../../examples/extensions", func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 		return nil, err
 	}
-	if output, err := exec.Command("make", "-C", "../..", "example-files").CombinedOutput(); err != nil {
+	if output, err := exec.Command("make", "-C", "../..", "example-files", "sdk-probes").CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the examples: %w\n%s\n`make examples` sets up their compilers", err, output)
 	}
 	variables, err := exec.Command("make", "--silent", "--no-print-directory", "-C", "../..", "guest-env").Output()

@@ -1,11 +1,15 @@
-// The module that sdk.test.js drives. Its commands try one part of the SDK each.
+// The module that sdk.test.js drives, whose commands try one part of the SDK each.
+// Its other hooks are for ../../testdata/guest.yaml.
 
 import {
   AuthenticateRequest,
+  AuthorizeRequest,
   AuthorizeResponse,
   CommandRequest,
   CommandResponse,
+  Decision,
   DeliverRequest,
+  DeliverResponse,
   Extension,
   fromUtf8,
   Hook,
@@ -19,9 +23,16 @@ import {
   LogRequest,
   Message,
   MetricRequest,
+  MetricRequestKind,
+  nowUnixMs,
+  Receipt,
+  ReceiptOutcome,
+  randomBytes,
   register,
   Space,
   sameSecret,
+  TickRequest,
+  TickResponse,
   toUtf8,
   validLevel,
 } from "../index";
@@ -71,9 +82,42 @@ function run(name: string, input: string): string {
   throw new Error(`no command ${name}`);
 }
 
+function forward(message: Message | null): Receipt {
+  if (!message) return { outcome: ReceiptOutcome.Reject, reason: "an event" };
+  const reply = Host.http({ method: "POST", url: `https://${message.topic}`, body: message.payload });
+  const error = reply.error;
+  if (error !== null) return { outcome: ReceiptOutcome.Retry, reason: error };
+  Host.publish({ messages: [{ topic: "replies", payload: reply.unwrap().body }] }).unwrap();
+  return { outcome: ReceiptOutcome.Done };
+}
+
 class Probe extends Extension {
   init(_request: InitRequest): InitResponse {
-    return { hooks: [Hook.Command, Hook.Intercept] };
+    return { hooks: [Hook.Command, Hook.Intercept, Hook.Authorize, Hook.Deliver, Hook.Tick] };
+  }
+
+  authorize(request: AuthorizeRequest): AuthorizeResponse {
+    return { decision: Decision.Allow, cacheMs: 0, narrow: { allow: [`${request.topic}/${request.client.id}`] } };
+  }
+
+  deliver(request: DeliverRequest): DeliverResponse {
+    const response = new DeliverResponse();
+    for (let i = 0; i < request.deliveries.length; i++) response.receipts.push(forward(request.deliveries[i].message));
+    return response;
+  }
+
+  tick(_request: TickRequest): TickResponse {
+    const old = Host.list({ prefix: "old/" }).unwrap().entries;
+    for (let i = 0; i < old.length; i++) {
+      Host.delete({ space: Space.Replicated, key: old[i].key }).unwrap();
+      Host.recheck({ identities: [old[i].key] }).unwrap();
+    }
+    const found = Host.get({ space: Space.Replicated, key: "kept" }).unwrap().entry;
+    if (found) Host.put({ space: Space.Replicated, entry: { key: "copy", value: found.value } }).unwrap();
+    Host.metric({ kind: MetricRequestKind.Counter, name: "ticks", value: 1 }).unwrap();
+    Log.warn("ticked");
+    const real = randomBytes(16).some((byte) => byte > 0) && nowUnixMs() > 1_700_000_000_000;
+    return { problem: `real: ${real}` };
   }
 
   command(request: CommandRequest): CommandResponse {

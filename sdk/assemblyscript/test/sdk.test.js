@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import test from "node:test";
 
 const compiled = new WebAssembly.Module(readFileSync(process.env.GUEST_WASM));
-const Call = { init: 1, intercept: 5, tick: 8, command: 9, get: 103 };
+const Call = { init: 1, intercept: 5, authenticate: 3, command: 9, get: 103 };
 
 /** Makes one call on a new instance. service answers its calls to the host. */
 function handle(op, request, service = null, logged = []) {
@@ -27,7 +27,8 @@ function handle(op, request, service = null, logged = []) {
   const abort = (message) => {
     throw new Error(at(message, at(message - 4, 4).readUInt32LE()).toString("utf16le"));
   };
-  const { exports } = new WebAssembly.Instance(compiled, { weir, env: { abort } });
+  const wasi_snapshot_preview1 = { clock_time_get: assert.fail, random_get: assert.fail };
+  const { exports } = new WebAssembly.Instance(compiled, { weir, wasi_snapshot_preview1, env: { abort } });
   exports._initialize();
   assert.equal(exports.handle(op, request.length), 0);
   return output;
@@ -56,10 +57,10 @@ test("the codec agrees with Google's library", () => {
 });
 
 test("calls reach their hooks", () => {
-  assert.deepEqual(handle(Call.init, Buffer.alloc(0)), field(1, [7, 3]));
+  assert.deepEqual(handle(Call.init, Buffer.alloc(0)), field(1, [7, 3, 2, 4, 6]));
   const batch = Buffer.concat([field(1, []), field(1, [0x20, 1])]);
   assert.deepEqual(handle(Call.intercept, batch), Buffer.concat([field(1, [8, 1]), field(1, [8, 3])]));
-  assert.throws(() => handle(Call.tick, Buffer.alloc(0)), /no method tick/);
+  assert.throws(() => handle(Call.authenticate, Buffer.alloc(0)), /no method authenticate/);
 });
 
 test("a host service answers or fails", () => {
