@@ -94,10 +94,12 @@ func (s server) run(ctx context.Context) error {
 		return explainBind(s.settings.Locate(err))
 	}
 	defer observe.LogEvents(broker.Control(), s.log)()
-	metrics.MustRegister(observe.Collector{Engine: broker.Control()})
+	monitor := observe.StartMonitor(broker.Control(), buildVersion(), s.log)
+	defer monitor.Stop()
+	metrics.MustRegister(observe.Collector{Node: monitor})
 	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
 	metrics.MustRegister(observe.IntegrationCollector{Integrations: broker.Control()})
-	tokenPlace := s.openAPI(web, broker.Control())
+	tokenPlace := s.openAPI(web, broker.Control(), monitor)
 	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace))
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -105,12 +107,19 @@ func (s server) run(ctx context.Context) error {
 	defer reloading.Wait()
 	defer cancel()
 	reloading.Go(func() { s.reloadAlways(ctx, broker) })
-	return broker.Run(ctx)
+	// The monitor's last save needs the broker.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	context.AfterFunc(ctx, func() {
+		monitor.Stop()
+		stop()
+	})
+	return broker.Run(serving)
 }
 
 // openAPI returns where its token is. A data folder that cannot hold one does not
 // stop the broker: the API then takes only named tokens.
-func (s server) openAPI(web *admin.Server, broker control.Broker) (tokenPlace string) {
+func (s server) openAPI(web *admin.Server, broker control.Broker, monitor *observe.Monitor) (tokenPlace string) {
 	folder := string(s.settings.DataDir)
 	token, tokenPlace, err := string(s.settings.Admin.Token), "admin.token", web.Announce(folder)
 	if token == "" {
@@ -122,6 +131,6 @@ func (s server) openAPI(web *admin.Server, broker control.Broker) (tokenPlace st
 	if err != nil {
 		s.log.Error("`weir ctl` will not find this broker or its token", "error", err)
 	}
-	web.Attach(api.Config{Broker: broker, Token: token, Version: buildVersion(), Log: s.log})
+	web.Attach(api.Config{Broker: broker, Monitor: monitor, Token: token, Version: buildVersion(), Log: s.log})
 	return tokenPlace
 }

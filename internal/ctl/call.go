@@ -152,6 +152,9 @@ func (c *call) run(command *cobra.Command, args []string, client *Client, out pr
 	if err != nil {
 		return err
 	}
+	if leading, streams := c.op.Extensions[api.LineField].([]string); streams {
+		return client.Do(command.Context(), request, out.lines(leading))
+	}
 	if c.columns == nil {
 		return client.Do(command.Context(), request, out.document)
 	}

@@ -32,6 +32,7 @@ var operations = []struct {
 	{"credentials", operateCredentials},
 	{"kafka", operateKafka},
 	{"pub and sub", operatePubAndSub},
+	{"watch", operateWatch},
 }
 
 // operatedSettings is added to the configuration of each node.

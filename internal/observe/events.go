@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -102,11 +101,8 @@ func (l *eventLog) run(quit <-chan struct{}) {
 func (l *eventLog) write(event control.Event) {
 	var attrs []slog.Attr
 	add := func(key, text string) {
-		if len(text) > textLimit {
-			text = strings.ToValidUTF8(text[:textLimit], "") + "..."
-		}
 		if text != "" {
-			attrs = append(attrs, slog.String(key, text))
+			attrs = append(attrs, slog.String(key, Clip(text)))
 		}
 	}
 	add("client", event.ClientID)

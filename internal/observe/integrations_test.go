@@ -28,10 +28,10 @@ func TestIntegrationMetricsAreDocumentedAndCarryTheCounts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manual, got := read(t, "../../docs/operations.md"), map[string]float64{}
+	manual, got := read(t, "../../docs/monitoring.md"), map[string]float64{}
 	for _, family := range families {
 		if !strings.Contains(manual, "`"+family.GetName()+"`") {
-			t.Errorf("docs/operations.md does not list %s", family.GetName())
+			t.Errorf("docs/monitoring.md does not list %s", family.GetName())
 		}
 		for _, metric := range family.Metric {
 			name := strings.TrimPrefix(family.GetName(), "weir_integration_")

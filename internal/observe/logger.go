@@ -1,4 +1,5 @@
-// Package observe turns what the engine reports into a log and metrics.
+// Package observe turns what the engine reports into a log, metrics, history,
+// lists of drops, traces and the figures under $SYS.
 package observe
 
 import (

@@ -21,6 +21,7 @@ type engine struct {
 }
 
 func (*engine) Ready() error           { return nil }
+func (e *engine) Share() Share         { return Share{Stats: e.stats} }
 func (e *engine) Stats() control.Stats { return e.stats }
 func (e *engine) Observe(observe func(control.Event)) func() {
 	e.emit = observe
@@ -140,7 +141,7 @@ func TestClientTextStaysOnOneShortLine(t *testing.T) {
 }
 
 func TestMetricsAreDocumentedAndCarryTheCounts(t *testing.T) {
-	manual := read(t, "../../docs/operations.md")
+	manual := read(t, "../../docs/monitoring.md")
 	registry := NewRegistry("test")
 	registry.MustRegister(Collector{&engine{stats: control.Stats{
 		Connections: 2, Sessions: 3, Subscriptions: 4, BacklogBytes: 5, BacklogBudget: 6, MessagesIn: 7, MessagesOut: 8,
@@ -153,14 +154,17 @@ func TestMetricsAreDocumentedAndCarryTheCounts(t *testing.T) {
 	}
 	got := map[string]float64{}
 	for _, family := range families {
-		name, metric := family.GetName(), family.Metric[0]
-		if !strings.HasPrefix(name, "weir_process_") && !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("docs/operations.md does not list %s", name)
+		name := family.GetName()
+		if !strings.HasPrefix(name, "weir_process_") && !strings.HasPrefix(name, "weir_go_") && !strings.Contains(manual, "`"+name+"`") {
+			t.Errorf("docs/monitoring.md does not list %s", name)
 		}
-		for _, label := range metric.Label {
-			name += " " + label.GetName() + "=" + label.GetValue()
+		for _, metric := range family.Metric {
+			series := name
+			for _, label := range metric.Label {
+				series += " " + label.GetName() + "=" + label.GetValue()
+			}
+			got[series] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
 		}
-		got[name] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
 	}
 	for i, name := range []string{
 		"ready", "connections", "sessions", "subscriptions", "backlog_bytes", "backlog_budget_bytes", "messages_received_total",

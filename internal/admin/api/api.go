@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/observe"
 )
 
 // Prefix starts the path of every route.
@@ -19,7 +20,8 @@ const Prefix = "/api/v1"
 
 // Config is what the API serves.
 type Config struct {
-	Broker control.Broker
+	Broker  control.Broker
+	Monitor *observe.Monitor
 	// Token has every right, and works while storage is down.
 	Token   string
 	Version string
@@ -67,6 +69,11 @@ func build(c Config) *api {
 	a.addBlocked()
 	a.addUnauthorized()
 	a.addNodes()
+	a.addStats()
+	a.addHistory()
+	a.addDrops()
+	a.addTrace()
+	a.addProfiles()
 	a.addTokens()
 	a.addAudit()
 	return a

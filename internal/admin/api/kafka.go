@@ -34,7 +34,9 @@ type kafkaGroup struct {
 }
 
 func kafkaGroupOf(kind string) func(control.KafkaGroup) kafkaGroup {
-	return func(g control.KafkaGroup) kafkaGroup { return kafkaGroup{g.Name, kind, g.State, g.Members, g.Topics, g.Lag} }
+	return func(g control.KafkaGroup) kafkaGroup {
+		return kafkaGroup{g.Name, kind, g.State, g.Members, g.Topics, g.Lag}
+	}
 }
 
 // inKafka answers with a Conflict on one node.

@@ -1,0 +1,10 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
+scrape_configs:
+  - job_name: weir # one job for each cluster, with a target for each node
+    static_configs:
+      - targets: ["127.0.0.1:8083"]
