@@ -159,7 +159,8 @@ func (c *call) run(command *cobra.Command, args []string, client *Client, out pr
 		return client.Do(command.Context(), request, out.document)
 	}
 	whole := list{Items: []json.RawMessage{}}
-	for more := true; more; more = c.all && whole.Next != "" {
+	// A search may answer with a cursor before it has found anything.
+	for more := true; more; more = whole.Next != "" && (c.all || len(whole.Items) == 0) {
 		err := client.Do(command.Context(), request, whole.add)
 		if err != nil {
 			return err

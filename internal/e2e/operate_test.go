@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/weirmq/weir/internal/testrig/fleet"
 	"github.com/weirmq/weir/internal/testrig/redis"
 	"github.com/weirmq/weir/internal/testrig/weir"
 )
@@ -22,6 +23,12 @@ var operations = []struct {
 	run  func(*testing.T, operated)
 }{
 	{"tokens", operateTokens},
+	{"session list", operateSessionList},
+	{"session details", operateSessionDetails},
+	{"odd client IDs", operateOddClientIDs},
+	{"rewind", operateRewind},
+	{"subscriptions", operateSubscriptions},
+	{"groups", operateGroups},
 	{"integrations", operateIntegrations},
 	{"blocked", operateBlocked},
 	{"unauthorized", operateUnauthorized},
@@ -45,7 +52,8 @@ func operate(t *testing.T, o operated) {
 }
 
 func TestOperatingOneNode(t *testing.T) {
-	b := weir.Start(t, weir.Options{Config: withMembers(weir.Listeners) + operatedSettings})
+	const likeACluster = "clients: {applications: ['" + fleet.Applications + "']}\n"
+	b := weir.Start(t, weir.Options{Config: withMembers(weir.Listeners) + likeACluster + operatedSettings})
 	operate(t, operated{b, b})
 }
 

@@ -7,6 +7,7 @@ import (
 	"unique"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/trie"
@@ -80,13 +81,17 @@ func (c *Conn) endErrand(err error) {
 	}
 }
 
-func (h *Hub) addOffline(a *Archive, change control.SessionChange, done func(error)) {
-	who, p := &a.record.client, h.requestOf(change)
-	// The checks are those of its last connection.
-	last := &Conn{
+// lastConnection stands in for an offline session's, so that the same checks apply.
+func lastConnection(h *Hub, who *access.Client) *Conn {
+	return &Conn{
 		hub: h, clientID: who.ID, username: who.Username, listener: who.Listener, serverName: unique.Make(who.ServerName),
 		remote: who.Remote, version: who.Version, grant: who.Grant,
 	}
+}
+
+func (h *Hub) addOffline(a *Archive, change control.SessionChange, done func(error)) {
+	who, p := &a.record.client, h.requestOf(change)
+	last := lastConnection(h, who)
 	written := func() {
 		h.emitChange(control.Subscribed, who, change.Filter)
 		done(nil)

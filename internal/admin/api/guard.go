@@ -33,14 +33,15 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, status, why)
 		return
 	}
-	if fallback, pattern := a.mux.Handler(r); pattern == "" {
+	handler, pattern := a.handlerOf(r)
+	if pattern == "" {
 		probe := &statusProbe{header: http.Header{}}
-		fallback.ServeHTTP(probe, r)
+		handler.ServeHTTP(probe, r)
 		w.Header()["Allow"] = probe.header["Allow"]
 		refuse(w, probe.status, "no route has this method and path; "+Prefix+"/openapi.json lists them")
 		return
 	}
-	a.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)))
+	handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)))
 }
 
 func (a *api) identify(w http.ResponseWriter, r *http.Request) (who *caller, status int, why string) {

@@ -156,7 +156,7 @@ func (a *api) addSessionDetails() {
 		}) (page[waitingMessage], error) {
 			found, lacks, err := peek(ctx, in.ClientID, control.Peek{ClientID: in.ClientID, Cursor: in.Cursor, Limit: in.Limit, PayloadBytes: in.PayloadBytes})
 			if err != nil {
-				return page[waitingMessage]{}, err
+				return page[waitingMessage]{}, blame("query.cursor", err)
 			}
 			return converted(page[control.Waiting]{found.Value.Messages, found.Value.Next, lacks}, func(w control.Waiting) waitingMessage {
 				return waitingMessage{Excerpt: excerptOf(w.Excerpt), Time: w.Time.UTC(), Expires: w.Expires.UTC(), Publisher: w.Publisher, InFlight: w.InFlight}

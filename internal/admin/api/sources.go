@@ -30,6 +30,14 @@ func spanOf(p Paging) (control.Span, error) {
 	return control.Span{After: string(after), Limit: p.Limit}, nil
 }
 
+// blame names the field for which the broker has refused a request, if it has.
+func blame(location string, err error) error {
+	if refusal := control.Refusal(""); errors.As(err, &refusal) {
+		return badField(location, string(refusal))
+	}
+	return err
+}
+
 func cursorOf(key string) string { return base64.RawURLEncoding.EncodeToString([]byte(key)) }
 
 // search says where a list looks, and for what.

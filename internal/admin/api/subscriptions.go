@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"strings"
 
@@ -98,10 +97,7 @@ func (a *api) addSubscriptionChanges(change func(context.Context, control.Sessio
 				ClientID: in.ClientID, Action: control.AddSubscription,
 				Filter: b.Filter, QoS: *b.QoS, NoLocal: b.NoLocal, RetainAsPublished: b.RetainAsPublished, SkipRetained: b.SkipRetained,
 			})
-			if refusal := control.Refusal(""); errors.As(err, &refusal) {
-				return badField("body.filter", string(refusal))
-			}
-			return err
+			return blame("body.filter", err)
 		})
 	act(a, route{At: "DELETE /sessions/{client_id}/subscriptions/{filter}", Command: "subscriptions remove", Summary: "Unsubscribe a connected or offline session"},
 		func(ctx context.Context, in *struct {

@@ -125,3 +125,20 @@ func TestAReaderStartsOverInATopicThatWasReplaced(t *testing.T) {
 	r.wantPositions(contents.Next, 4)
 	r.wantErrors(1)
 }
+
+// A rewound reader saves its furthest place while it reads far behind that.
+func TestRereadingFetchesEachRecordOnce(t *testing.T) {
+	r := newRig(t)
+	r.add(100, 1000, 100)
+	end := seqAt(100)
+	r.save(end)
+	once := r.topics.fetched
+	count := 0
+	for entries, next := r.read(1, 4096); len(entries) > 0; entries, next = r.read(next, 4096) {
+		count += len(entries)
+		r.save(end)
+	}
+	if count != 100_000 || r.topics.fetched > 2*once || r.readers.weight != 0 {
+		t.Fatalf("read %d entries, fetched %d bytes for %d, and still holds %d", count, r.topics.fetched-once, once, r.readers.weight)
+	}
+}
