@@ -113,15 +113,15 @@ func TestJWTIssuerAudienceAndRequiredClaims(t *testing.T) {
 
 func TestJWTClaimsBecomeTheGrant(t *testing.T) {
 	inBoth(t, "jwt", jwt.New, func(t *testing.T, construct constructor) {
-		s := startJWT(t, construct, `,"grant":{"attributes":{"sites":"{claims.sites}"},"limits":{"messages_per_second":5},
+		s := startJWT(t, construct, `,"grant":{"attributes":{"sites":"{claims.sites}"},"limits":{"messages_per_second":5,"messages_out_per_second":6},
 				"publish":{"deny":"admin/#"},"subscribe":["sites/{claims.sites}/{identity}/#"]},
 			"rules":[{"claims":{"realm.roles":"backend"},"grant":{"type":"application","subscribe":"#"}}],
 			"grant_claims":{"publish":"acl.pub","type":"kind","limits":"limits"}`)
-		limits, nothing := &sdk.RateLimits{MessagesPerSecond: 5}, &sdk.TopicRules{Deny: []string{"admin/#"}}
-		s.expectGrant(bearer(`{"sub":"a","sites":["n",7],"kind":"DEVICE","acl":{"pub":["out/{client_id}/#"]},"limits":{"bytes_per_second":9}}`), &sdk.Grant{
+		limits, nothing := &sdk.RateLimits{MessagesPerSecond: 5, MessagesOutPerSecond: 6}, &sdk.TopicRules{Deny: []string{"admin/#"}}
+		s.expectGrant(bearer(`{"sub":"a","sites":["n",7],"kind":"DEVICE","acl":{"pub":["out/{client_id}/#"]},"limits":{"bytes_per_second":9,"bytes_out_per_second":8}}`), &sdk.Grant{
 			Identity: "a", Type: sdk.ClientType_DEVICE, Attributes: map[string]string{"sites": "n,7"},
 			Publish:   &sdk.TopicRules{Allow: []string{"out/c1/#"}, Deny: nothing.Deny},
-			Subscribe: allowing("sites/n/a/#", "sites/7/a/#"), Limits: &sdk.RateLimits{MessagesPerSecond: 5, BytesPerSecond: 9},
+			Subscribe: allowing("sites/n/a/#", "sites/7/a/#"), Limits: &sdk.RateLimits{MessagesPerSecond: 5, BytesPerSecond: 9, MessagesOutPerSecond: 6, BytesOutPerSecond: 8},
 		})
 		s.expectGrant(bearer(`{"sub":"a"}`), &sdk.Grant{Identity: "a", Publish: nothing, Subscribe: allowing(), Limits: limits})
 		s.expectGrant(bearer(`{"sub":"a","realm":{"roles":["x","backend"]}}`),
