@@ -44,9 +44,9 @@ func (d *Drain) due(now time.Time) int {
 		return 0
 	}
 	each := max(1, time.Second/time.Duration(d.state.Rate))
-	count := max(0, now.Sub(d.paid)/each)
-	d.paid = d.paid.Add(count * each)
-	return min(int(count), d.state.Rate)
+	earned := max(0, now.Sub(d.paid)).Truncate(each)
+	d.paid = d.paid.Add(earned)
+	return min(int(earned/each), d.state.Rate)
 }
 
 func (d *Drain) count(sent int) {

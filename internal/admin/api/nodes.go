@@ -63,7 +63,7 @@ func (a *api) addNodes() {
 
 	answer(a, route{
 		At: "GET /nodes", Command: "nodes list", Summary: "List the nodes, with their health and load",
-		Columns: "name version started ready draining connections sessions partitions cpu memory_bytes",
+		Columns: "name version started ready draining connections sessions partitions cpu memory_bytes problem",
 	}, func(ctx context.Context, _ *none) (page[node], error) {
 		nodes, err := list(ctx, none{})
 		return lacking(pageOf(nodes.values(), "", same), nodes), err
