@@ -147,13 +147,16 @@ func (a *api) addSessionDetails() {
 		})
 
 	peek := fromHolder(a, "sessions.peek", control.Broker.PeekBacklog)
-	answer(a, route{At: "GET /sessions/{client_id}/backlog", Command: "sessions peek", Summary: "List the messages that wait for a client, without taking them",
-		Columns: "time topic qos in_flight publisher size payload"},
+	answer(a, route{
+		At: "GET /sessions/{client_id}/backlog", Command: "sessions peek", Summary: "List the messages that wait for a client, without taking them",
+		Columns: "time topic qos in_flight publisher size payload",
+	},
 		func(ctx context.Context, in *struct {
 			ByClient
 			PayloadBytes int `query:"payload_bytes" minimum:"1" maximum:"1048576" default:"4096" doc:"How much of each payload to show."`
 			Paging
-		}) (page[waitingMessage], error) {
+		},
+		) (page[waitingMessage], error) {
 			found, lacks, err := peek(ctx, in.ClientID, control.Peek{ClientID: in.ClientID, Cursor: in.Cursor, Limit: in.Limit, PayloadBytes: in.PayloadBytes})
 			if err != nil {
 				return page[waitingMessage]{}, blame("query.cursor", err)

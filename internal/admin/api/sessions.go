@@ -76,8 +76,10 @@ func (q *sessionQuery) search() (s search[control.SessionFilter], err error) {
 
 func (a *api) addSessions() {
 	list := fromSources(a, "sessions.list", control.Broker.ListSessions, func(s *control.Session, node string) { s.Node = node })
-	answer(a, route{At: "GET /sessions", Command: "sessions list", Summary: "List connected and offline sessions, by client ID",
-		Columns: "client_id connected type persistent username address node since"},
+	answer(a, route{
+		At: "GET /sessions", Command: "sessions list", Summary: "List connected and offline sessions, by client ID",
+		Columns: "client_id connected type persistent username address node since",
+	},
 		func(ctx context.Context, in *sessionQuery) (page[SessionSummary], error) {
 			s, err := in.search()
 			if err != nil {
@@ -101,7 +103,8 @@ func (a *api) addSessions() {
 		func(ctx context.Context, in *struct {
 			ByClient
 			Body sessionRewind
-		}) error {
+		},
+		) error {
 			to, err := pastTime(in.Body.To)
 			if err != nil {
 				return badField("body.to", err.Error())

@@ -60,15 +60,18 @@ func groupOf(g control.Group, seats control.Seats) sharedGroup {
 
 func (a *api) addSubscriptions() {
 	list := fromSources(a, "subscriptions.list", control.Broker.ListSubscriptions, func(s *control.Subscription, node string) { s.Node = node })
-	answer(a, route{At: "GET /subscriptions", Command: "subscriptions list", Summary: "List the subscriptions of connected and offline sessions, by client ID",
-		Columns: "client_id filter qos node"},
+	answer(a, route{
+		At: "GET /subscriptions", Command: "subscriptions list", Summary: "List the subscriptions of connected and offline sessions, by client ID",
+		Columns: "client_id filter qos node",
+	},
 		func(ctx context.Context, in *struct {
 			ClientID string `query:"client_id" maxLength:"65535" doc:"The whole client ID. The quickest filter."`
 			Filter   string `query:"filter" maxLength:"65535" doc:"The whole topic filter."`
 			Contains string `query:"contains" maxLength:"1000" doc:"A part of the topic filter."`
 			Topic    string `query:"topic" maxLength:"65535" doc:"A topic that the filter matches."`
 			Paging
-		}) (page[subscription], error) {
+		},
+		) (page[subscription], error) {
 			if strings.ContainsAny(in.Topic, "+#") {
 				return page[subscription]{}, badField("query.topic", "a topic has no wildcard; to find a filter, use filter or contains")
 			}
@@ -84,7 +87,8 @@ func (a *api) addSubscriptionChanges(change func(context.Context, control.Sessio
 		func(ctx context.Context, in *struct {
 			ByClient
 			Body newSubscription
-		}) error {
+		},
+		) error {
 			b := in.Body
 			if b.NoLocal && strings.HasPrefix(b.Filter, "$share/") { // MQTT-3.8.3-4
 				return badField("body.no_local", "a shared subscription cannot have it")
@@ -103,7 +107,8 @@ func (a *api) addSubscriptionChanges(change func(context.Context, control.Sessio
 		func(ctx context.Context, in *struct {
 			ByClient
 			Filter string `path:"filter" maxLength:"65535"`
-		}) error {
+		},
+		) error {
 			return change(ctx, control.SessionChange{ClientID: in.ClientID, Action: control.RemoveSubscription, Filter: in.Filter})
 		})
 }
@@ -112,12 +117,15 @@ func (a *api) addGroups() {
 	askSeats := everyNode(a, "groups.seats", func(ctx context.Context, names []string) (map[string]control.Seats, error) {
 		return a.Broker.GroupSeats(ctx, names)
 	})
-	answer(a, route{At: "GET /groups", Command: "groups list", Summary: "List the shared groups, with their members and backlogs",
-		Columns: "name strategy member_count connected in_flight waiting"},
+	answer(a, route{
+		At: "GET /groups", Command: "groups list", Summary: "List the shared groups, with their members and backlogs",
+		Columns: "name strategy member_count connected in_flight waiting",
+	},
 		func(ctx context.Context, in *struct {
 			Contains string `query:"contains" maxLength:"1000" doc:"A part of the group's whole filter."`
 			Paging
-		}) (page[sharedGroup], error) {
+		},
+		) (page[sharedGroup], error) {
 			span, err := spanOf(in.Paging)
 			if err != nil {
 				return page[sharedGroup]{}, err
