@@ -155,7 +155,7 @@ func operateRewind(t *testing.T, o operated) {
 	publisher.Publish(message("rewound", "history", false))
 	expectMessage(t, app, message("rewound", "history", false))
 	app.Ping()
-	ctl(t, o.near, "sessions", "rewind", "app-rewound", "1h")
+	ctl(t, o.near, "sessions", "rewind", "app-rewound", "2d")
 	expectMessage(t, app, message("rewound", "history", false))
 	leave(app)
 	o.near.Call("POST /sessions/app-rewound/rewind", `{"to": "2001-02-03T04:05:06+01:00"}`, nil)

@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 	"errors"
-	"net/netip"
+	"math"
 	"strings"
 	"time"
 
@@ -63,15 +63,10 @@ type sessionQuery struct {
 func (q *sessionQuery) search() (s search[control.SessionFilter], err error) {
 	s.Paging, s.node, s.live, s.stored = q.Paging, q.Node, q.State != "offline", q.State != "connected" && q.Node == ""
 	s.filter = control.SessionFilter{Prefix: q.Prefix, Contains: q.Contains, Username: q.Username, Type: q.Type, Listener: q.Listener, Offline: !s.live}
-	if q.Address == "" {
-		return s, nil
+	if q.Address != "" {
+		s.filter.Network, err = control.ParseNetwork(q.Address)
 	}
-	if address, notOne := netip.ParseAddr(q.Address); notOne == nil {
-		s.filter.Network = netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen())
-	} else if s.filter.Network, err = netip.ParsePrefix(q.Address); err != nil {
-		return s, badField("query.address", "write an IP address, or a network such as 10.0.0.0/8")
-	}
-	return s, nil
+	return s, blame("query.address", err)
 }
 
 func (a *api) addSessions() {
@@ -122,12 +117,12 @@ type sessionRewind struct {
 func pastTime(text string) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	moment, err := time.Parse(time.RFC3339, text)
-	if ago, notOne := time.ParseDuration(text); notOne == nil {
-		moment, err = time.Now().Add(-ago.Abs()), nil
+	if ago, notOne := parseSpan("", strings.TrimPrefix(text, "-"), 0, math.MaxInt64); notOne == nil {
+		moment, err = time.Now().Add(-ago), nil
 	}
 	switch {
 	case err != nil:
-		return moment, errors.New("write a time such as 2030-01-31T12:00:00Z, or how long ago, such as 10m or 48h")
+		return moment, errors.New("write a time such as 2030-01-31T12:00:00Z, or how long ago, such as 10m or 2d")
 	case time.Until(moment) > futureSlack:
 		return moment, errors.New("it is in the future")
 	}
