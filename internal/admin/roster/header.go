@@ -32,6 +32,8 @@ type header struct {
 	separator rune
 	// columns has no unnamed one at its end.
 	columns []string
+	// padded says that a space follows each separator, as in a file that was typed.
+	padded bool
 }
 
 // findHeader returns the first line that names columns, and the text after it. The
@@ -43,7 +45,8 @@ func findHeader(text string) (h header, body string, err error) {
 		line, body, _ = strings.Cut(body, "\n")
 		for _, separator := range separators {
 			cells, _ := newReader(line[:min(len(line), longestHeader)], separator).Read() // a title need not be CSV
-			if h = (header{len(above) + 1, separator, columnsOf(cells)}); h.isOne() {
+			if h = (header{line: len(above) + 1, separator: separator, columns: columnsOf(cells)}); h.isOne() {
+				h.padded = separator != '\t' && !slices.ContainsFunc(cells[1:len(h.columns)], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
 				return h, body, errors.Join(h.checkTitles(above), h.checkColumns(cells))
 			}
 		}
@@ -73,7 +76,9 @@ func (h header) has(columns ...string) bool {
 	return slices.ContainsFunc(h.columns, func(column string) bool { return slices.Contains(columns, column) })
 }
 
-func (h header) isOne() bool { return h.has(username, clientID) && h.has(password, passwordHash, grant) }
+func (h header) isOne() bool {
+	return h.has(username, clientID) && h.has(password, passwordHash, grant)
+}
 
 // checkTitles keeps a credential from passing for a title, as in a sheet that was sorted with its header.
 func (h header) checkTitles(lines []string) error {

@@ -49,7 +49,9 @@ func Read(data []byte) ([]Entry, error) {
 		entries  []Entry
 		mistakes []error
 	)
-	for rows := newReader(body, h.separator); len(mistakes) < mostMistakes; {
+	rows := newReader(body, h.separator)
+	rows.TrimLeadingSpace = h.padded
+	for len(mistakes) < mostMistakes {
 		cells, err := rows.Read()
 		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 			why := `a quotation mark is out of place; put the whole cell between two, and double those within it`

@@ -18,7 +18,7 @@ func TestSpreadsheetsReadLikeACleanFile(t *testing.T) {
 		wide += string([]byte{byte(unit), byte(unit >> 8)})
 	}
 	for name, text := range map[string]string{
-		"clean": clean, "semicolons": with(";"), "UTF-16 with tabs": wide, "a sep line": "sep=;\n" + with(";"),
+		"clean": clean, "semicolons": with(";"), "typed": with(", "), "UTF-16 with tabs": wide, "a sep line": "sep=;\n" + with(";"),
 		"BOM and CRLF":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"header":        strings.Replace(clean, "username,client_id,password", `"User Name", Client-ID ,PASSWORD`, 1),
 		"title":         "\"Devices, March\",,,\n,,,\n" + clean,
