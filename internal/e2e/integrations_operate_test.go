@@ -17,21 +17,7 @@ import (
 // operateIntegrations adds a sink by a reload, uses every route on it, and removes it.
 func operateIntegrations(t *testing.T, o operated) {
 	hook := newIntegrationHook(t)
-	nodes := []*weir.Broker{o.near, o.far}
-	if o.near.Dir == o.far.Dir {
-		nodes = nodes[:1]
-	}
 	sink := fmt.Sprintf("integrations: {steered: {use: http, runtime: builtin, topics: [steered/#], config: {url: %q, format: raw}}}\n", hook.URL)
-	reconfigure := func(edit func(string) string) {
-		for _, node := range nodes {
-			const reloaded = "the configuration is reloaded"
-			file, before := filepath.Join(node.Dir, "weir.yaml"), countLogged(reloaded, node)
-			text, err := os.ReadFile(file)
-			check(t, err)
-			check(t, os.WriteFile(file, []byte(edit(string(text))), 0o600))
-			awaitLogged(t, node, reloaded, before+1)
-		}
-	}
 	await := func(what string, holds func(integrationState) bool) {
 		t.Helper()
 		awaitIntegration(t, o.near, "steered", what, holds)
@@ -59,7 +45,7 @@ func operateIntegrations(t *testing.T, o operated) {
 		o.near.Call("GET /integrations/steered/dead-letters"+query, "", &page)
 		return page
 	}
-	reconfigure(func(text string) string { return text + sink })
+	o.reconfigure(t, func(text string) string { return text + sink })
 	token := o.near.Token()
 
 	ctl(t, o.near, "integrations", "pause", "steered")
@@ -72,6 +58,9 @@ func operateIntegrations(t *testing.T, o operated) {
 	await("has a backlog", func(s integrationState) bool { return s.Lag == 10 && s.Delivered == 0 })
 	if listed := ctl(t, o.near, "integrations", "list"); !strings.Contains(listed, "paused") {
 		t.Errorf("the list is:\n%s", listed)
+	}
+	if o.near.Dir != o.far.Dir {
+		expectAnswer(t, o.near, token, "GET /kafka/groups", "", http.StatusOK, `{"name":"steered","kind":"sink","state":"paused","lag":10}`)
 	}
 	o.near.Call("POST /integrations/steered/resume", "", nil)
 	count.expect(t, "the web server", func() string { return next(t, hook.bodies) })
@@ -106,7 +95,7 @@ func operateIntegrations(t *testing.T, o operated) {
 	await("has no dead letters", func(s integrationState) bool { return s.DeadLetters == 0 })
 
 	expectAnswer(t, o.near, token, "DELETE /integrations/steered", "", http.StatusUnprocessableEntity, "in use")
-	reconfigure(func(text string) string { return strings.Replace(text, sink, "", 1) })
+	o.reconfigure(t, func(text string) string { return strings.Replace(text, sink, "", 1) })
 	client.Publish(message("steered/x", "kept", false))
 	await("keeps its stream", func(s integrationState) bool { return s.State == "removed" && s.Lag == 1 })
 	ctl(t, o.near, "integrations", "discard", "steered")
@@ -115,4 +104,20 @@ func operateIntegrations(t *testing.T, o operated) {
 		return status == http.StatusNotFound
 	})
 	expectFailure(t, o.near.Ctl("integrations", "get", "steered"), `404: integration "steered": not found`)
+}
+
+// reconfigure edits each node's file, and waits until that is in force.
+func (o operated) reconfigure(t *testing.T, edit func(string) string) {
+	nodes := []*weir.Broker{o.near, o.far}
+	if o.near.Dir == o.far.Dir {
+		nodes = nodes[:1]
+	}
+	for _, node := range nodes {
+		const reloaded = "the configuration is reloaded"
+		file, before := filepath.Join(node.Dir, "weir.yaml"), countLogged(reloaded, node)
+		text, err := os.ReadFile(file)
+		check(t, err)
+		check(t, os.WriteFile(file, []byte(edit(string(text))), 0o600))
+		awaitLogged(t, node, reloaded, before+1)
+	}
 }

@@ -37,6 +37,7 @@ var operations = []struct {
 	{"retained", operateRetained},
 	{"publish", operatePublish},
 	{"credentials", operateCredentials},
+	{"policies", operatePolicies},
 	{"kafka", operateKafka},
 	{"pub and sub", operatePubAndSub},
 	{"watch", operateWatch},

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,32 +78,36 @@ func TestCompletionKnowsTheAPI(t *testing.T) {
 	}
 }
 
-func TestPoliciesExplainThemselvesAndAFileIsNotEdited(t *testing.T) {
-	b := weir.Prepare(t, weir.Options{Config: weir.Listeners + `acl: {policies: policies/, runtime: builtin}
-extensions:
-  filed: {use: basic, runtime: builtin, config: {file: passwords}}
-  stored: {use: scram, runtime: builtin}
-`})
-	check(t, os.Mkdir(filepath.Join(b.Dir, "policies"), 0o700))
-	for name, text := range map[string]string{
-		"policies/own.rego":   "package weir.authz\n\nallow if input.topic == input.client.id\n",
-		"policies/sites.json": "{}", "passwords": "# nobody\n",
-	} {
-		check(t, os.WriteFile(filepath.Join(b.Dir, name), []byte(text), 0o600))
+func operatePolicies(t *testing.T, o operated) {
+	folder := t.TempDir()
+	for name, text := range map[string]string{"own.rego": "package weir.authz\n\nallow if input.topic == input.client.id\n", "sites.json": "{}"} {
+		check(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
-	b.Restart()
-	reader := newToken(b, "reader", "read-only")
-	if table := ctl(t, b, "policies", "list"); !regexp.MustCompile(`own.rego +policy\n.*sites.json +data\n`).MatchString(table) {
+	toolsExpect(t, o.near, "GET /policies", "", 404, "no policies are loaded")
+	acl := fmt.Sprintf("acl: {policies: %q, runtime: builtin}\n", folder)
+	o.reconfigure(t, func(text string) string { return text + acl })
+	defer o.reconfigure(t, func(text string) string { return strings.Replace(text, acl, "", 1) })
+
+	if table := ctl(t, o.near, "policies", "list"); !regexp.MustCompile(`own.rego +policy\n.*sites.json +data\n`).MatchString(table) {
 		t.Error(table)
 	}
 	const explain = "POST /policies/explain"
-	expectAnswer(t, b, reader, explain, `{"action": "publish", "topic": "a/b", "client_id": "a/b"}`, 200, `"allowed":true`)
-	expectAnswer(t, b, reader, explain, `{"action": "subscribe", "topic": "a", "client_id": "b"}`, 200, `"held":false,"stopped":{"line":3`)
-	expectAnswer(t, b, reader, explain, `{"action": "publish", "topic": "#"}`, 422, "wildcard")
-	expectAnswer(t, b, reader, "GET /policies?extension=filed", "", 404, "no policies are loaded")
+	reader := newToken(o.near, "asker", "read-only")
+	expectAnswer(t, o.far, reader, explain, `{"action": "publish", "topic": "a/b", "client_id": "a/b"}`, 200, `"allowed":true`)
+	expectAnswer(t, o.far, reader, explain, `{"action": "subscribe", "topic": "a", "client_id": "b"}`, 200, `"held":false,"stopped":{"line":3`)
+	expectAnswer(t, o.far, reader, explain, `{"action": "publish", "topic": "#"}`, 422, "wildcard")
+}
 
+func TestCredentialsGoToTheNamedExtensionAndNeverToAFile(t *testing.T) {
+	b := weir.Prepare(t, weir.Options{Config: weir.Listeners + `extensions:
+  filed: {use: basic, runtime: builtin, config: {file: passwords}}
+  stored: {use: scram, runtime: builtin}
+  other: {use: x509, runtime: builtin}
+`})
+	check(t, os.WriteFile(filepath.Join(b.Dir, "passwords"), []byte("# nobody\n"), 0o600))
+	b.Restart()
 	toolsExpect(t, b, "GET /credentials", "", 422, "name one of: filed, stored")
-	toolsExpect(t, b, "GET /credentials?extension=acl", "", 404, "basic or scram")
+	toolsExpect(t, b, "GET /credentials?extension=other", "", 404, "basic or scram")
 	toolsExpect(t, b, "PUT /credentials/entry?extension=filed", `{"username": "a", "password": "b"}`, 409, "weir passwd")
 	toolsExpect(t, b, "PUT /credentials/entry?extension=stored", `{"username": "a", "password": "b"}`, 200, `"scheme":"scram"`)
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
@@ -114,12 +113,12 @@ func (a *api) addRetained() {
 
 // pageByKey pages a list whose cursor is any text.
 func pageByKey[B, T any](p Paging, convert func(B) T, list func(from string, limit int) ([]B, string, error)) (page[T], error) {
-	from, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	span, err := spanOf(p)
 	if err != nil {
-		return page[T]{}, badField("query.cursor", "it is not the next of an earlier page")
+		return page[T]{}, err
 	}
-	items, next, err := list(string(from), p.Limit)
-	return pageOf(items, base64.RawURLEncoding.EncodeToString([]byte(next)), convert), placed("query", err)
+	items, next, err := list(span.After, span.Limit)
+	return pageOf(items, cursorOf(next), convert), placed("query", err)
 }
 
 // placed says in which part of the request a field is that the broker has refused.
