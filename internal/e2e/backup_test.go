@@ -20,8 +20,8 @@ import (
 // backupLoad publishes numbered, retained messages until its connection ends, and
 // counts those that are acknowledged.
 func backupLoad(client *wire.Client, topic string, acknowledged *atomic.Int64) {
-	const window = 16
-	for number := 0; ; acknowledged.Store(int64(number)) {
+	const window, most = 16, 25_000 // all publishers together stay within a mailbox's limits
+	for number := 0; number < most; acknowledged.Store(int64(number)) {
 		for i := range window {
 			m := message(topic, fmt.Sprintf("%-500d", number), true)
 			if m.PacketID, number = uint16(i+1), number+1; client.Write(m) != nil {
