@@ -42,7 +42,7 @@ integrations:
 
 	b.Stop()
 	b.Restart()
-	if bytes := watchBytesInHistory(b, ""); bytes < 99_000 || bytes > 101_000 {
+	if bytes := watchBytesInHistory(b, "span=7d"); bytes < 99_000 || bytes > 101_000 {
 		t.Errorf("after a restart, the history has %v of 100,000 bytes", bytes)
 	}
 }

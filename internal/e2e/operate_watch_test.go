@@ -179,7 +179,7 @@ func watchFigures(t *testing.T, o operated) {
 
 	byNode := 0.0
 	for _, node := range stats.Nodes {
-		byNode += watchBytesInHistory(o.near, "&node="+node.Node)
+		byNode += watchBytesInHistory(o.near, "node="+node.Node)
 	}
 	if all, counted := watchBytesInHistory(o.near, ""), watchSum(o, "weir_received_bytes_total"); min(all, byNode) < 0.9*counted || max(all, byNode) > 1.1*counted {
 		t.Errorf("of %v bytes, the history has %v, and %v node by node", counted, all, byNode)
@@ -193,7 +193,7 @@ func watchBytesInHistory(b *weir.Broker, query string) (bytes float64) {
 			BytesIn float64 `json:"bytes_in"`
 		}
 	}
-	b.Call("GET /history?span=1h"+query, "", &history)
+	b.Call("GET /history?"+query, "", &history)
 	for _, point := range history.Items {
 		bytes += point.Seconds * point.BytesIn
 	}

@@ -253,6 +253,7 @@ func TestTracesAreBoundedAndEndByThemselves(t *testing.T) {
 			shown int
 			pause time.Duration
 		}{{traceRate, time.Second / 4}, {traceRate / 4, traceLease - time.Second}, {traceRate, time.Second}} {
+			traces.mu.Lock() // under which a lease ends
 			for tap := range n.taps {
 				for range 3 * traceRate {
 					if tap.Admit() {
@@ -260,6 +261,7 @@ func TestTracesAreBoundedAndEndByThemselves(t *testing.T) {
 					}
 				}
 			}
+			traces.mu.Unlock()
 			pass(round.pause)
 			entries, skipped, _ := traces.Read(TraceSpec{ID: "0"})
 			if len(entries) != round.shown || int(skipped) != 3*traceRate-round.shown || entries[0].Size != 5 || string(entries[0].Message.Payload) != "he" {

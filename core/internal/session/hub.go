@@ -101,6 +101,7 @@ type Hub struct {
 
 	node   *Node
 	limits *limits.Limits
+	traces *trace.Set
 	shard  int32
 	host   Host
 	// cluster is nil for a lone node.
@@ -140,7 +141,7 @@ type Hub struct {
 // NewHub returns the empty Hub of one shard.
 func NewHub(node *Node, shard int, host Host, cluster Cluster, clock *alarm.Clock, desk *stream.Desk) *Hub {
 	return &Hub{
-		node: node, limits: &node.Limits, shard: int32(shard), host: host, cluster: cluster, clock: clock, desk: desk,
+		node: node, limits: &node.Limits, traces: node.Traces, shard: int32(shard), host: host, cluster: cluster, clock: clock, desk: desk,
 		sessions: map[string]*Session{}, moves: map[string]*move{}, seats: map[uint64]*seat{},
 		connected: newRoster(), errands: map[*Conn]func(error){},
 		intake: intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},

@@ -12,22 +12,22 @@ import (
 
 // traced comes before each of the calls below. Those on a message's path take
 // their packet by value, and make one on the heap only for an entry.
-func (c *Conn) traced() bool { return c.hub.node.Traces.On() }
+func (c *Conn) traced() bool { return c.hub.traces.On() }
 
 func (c *Conn) tracePacket(kind control.TraceKind, packet codec.Packet) {
-	c.hub.node.Traces.Note(c.clientID, nil, func() control.TraceEntry { return trace.Packet(kind, packet) })
+	c.hub.traces.Note(c.clientID, nil, func() control.TraceEntry { return trace.Packet(kind, packet) })
 }
 
 func (c *Conn) tracePublish(kind control.TraceKind, p codec.Publish, topic []byte) {
-	c.hub.node.Traces.Note(c.clientID, topic, func() control.TraceEntry { return trace.Packet(kind, new(p)) })
+	c.hub.traces.Note(c.clientID, topic, func() control.TraceEntry { return trace.Packet(kind, new(p)) })
 }
 
 func (c *Conn) traceAck(kind control.TraceKind, ack codec.Ack) {
-	c.hub.node.Traces.Note(c.clientID, nil, func() control.TraceEntry { return trace.Packet(kind, new(ack)) })
+	c.hub.traces.Note(c.clientID, nil, func() control.TraceEntry { return trace.Packet(kind, new(ack)) })
 }
 
 func (c *Conn) traceGrant(grant *access.Grant) {
-	c.hub.node.Traces.Note(c.clientID, nil, func() control.TraceEntry {
+	c.hub.traces.Note(c.clientID, nil, func() control.TraceEntry {
 		entry := control.TraceEntry{Kind: control.Decision, Name: "authenticated", Detail: "with no identity"}
 		if grant.Identity != "" {
 			entry.Detail = fmt.Sprintf("as %.200s", grant.Identity)
@@ -37,7 +37,7 @@ func (c *Conn) traceGrant(grant *access.Grant) {
 }
 
 func (c *Conn) traceDecision(name string, msg *message.Message, detail string) {
-	c.hub.node.Traces.Note(c.clientID, msg.Topic, func() control.TraceEntry { return trace.Decision(name, msg, detail) })
+	c.hub.traces.Note(c.clientID, msg.Topic, func() control.TraceEntry { return trace.Decision(name, msg, detail) })
 }
 
 // traceInterception returns what to call once the interceptors have had messages.
@@ -55,7 +55,7 @@ func (c *Conn) traceInterception(messages []*message.Message) func(refusals map[
 			case &was.Topic[0] == &msg.Topic[0]:
 				c.traceDecision("intercepted", was, "kept")
 			default:
-				c.hub.node.Traces.Note(c.clientID, was.Topic, func() control.TraceEntry {
+				c.hub.traces.Note(c.clientID, was.Topic, func() control.TraceEntry {
 					return trace.Decision("intercepted", msg, fmt.Sprintf("replaced by this, on %.200s", msg.Topic))
 				})
 			}

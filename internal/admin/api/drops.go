@@ -37,6 +37,13 @@ type drop struct {
 
 func (d drop) place() dropPlace { return dropPlace{d.ClientID, d.Cause, d.Node, d.Last} }
 
+type dropQuery struct {
+	Paging
+	ClientID string `query:"client_id" maxLength:"65535" doc:"Only this client's."`
+	Cause    string `query:"cause" maxLength:"64" doc:"Only those with this cause, such as queue_full."`
+	Topic    string `query:"topic_prefix" maxLength:"256" doc:"Only those whose latest topic starts with this."`
+}
+
 type dropQuestion struct {
 	ClientID string     `json:"client_id"`
 	Cause    string     `json:"cause"`
@@ -63,14 +70,11 @@ func (a *api) ownDrops(_ context.Context, q dropQuestion) (drops []drop, _ error
 
 func (a *api) addDrops() {
 	ask := everyNode(a, "drops", a.ownDrops)
-	answer(a, route{At: "GET /drops", Command: "drops", Summary: "List what was dropped in the last day, for whom and why, newest first",
-		Columns: "client_id cause count last node topic detail"},
-		func(ctx context.Context, in *struct {
-			Paging
-			ClientID string `query:"client_id" maxLength:"65535" doc:"Only this client's."`
-			Cause    string `query:"cause" maxLength:"64" doc:"Only those with this cause, such as queue_full."`
-			Topic    string `query:"topic_prefix" maxLength:"256" doc:"Only those whose latest topic starts with this."`
-		}) (page[drop], error) {
+	answer(a, route{
+		At: "GET /drops", Command: "drops", Summary: "List what was dropped in the last day, for whom and why, newest first",
+		Columns: "client_id cause count last node topic detail",
+	},
+		func(ctx context.Context, in *dropQuery) (page[drop], error) {
 			q := dropQuestion{ClientID: observe.Clip(in.ClientID), Cause: in.Cause, Topic: in.Topic, Limit: in.Limit + 1}
 			if in.Cursor != "" {
 				if data, err := base64.RawURLEncoding.DecodeString(in.Cursor); err != nil || json.Unmarshal(data, &q.After) != nil {

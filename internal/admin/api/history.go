@@ -4,17 +4,21 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/observe"
 )
 
-// A chart has at most mostPoints, and by default about usualPoints.
+// A chart has at most mostPoints, and by default at most usualPoints.
 const (
 	mostPoints  = 2016
 	usualPoints = 360
 )
+
+// roundSteps ends with one that suits the longest span.
+var roundSteps = []time.Duration{observe.FinestStep, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute}
 
 type point struct {
 	Time          time.Time `json:"time" doc:"The start of the step. Steps in which no node ran are left out."`
@@ -64,7 +68,7 @@ func meanAndP99(l *control.Latency) (mean, p99 *float64) {
 
 type historyQuery struct {
 	Span string `query:"span" maxLength:"32" default:"1h" doc:"How far back to go, up to 7d."`
-	Step string `query:"step" maxLength:"32" doc:"The time between points: a multiple of 10s that gives at most 2016. By default it gives about 360."`
+	Step string `query:"step" maxLength:"32" doc:"The time between points: a multiple of 10s that gives at most 2016. By default a round one that gives at most 360."`
 	Node string `query:"node" maxLength:"1000" doc:"Only this node's share."`
 }
 
@@ -75,7 +79,8 @@ func (q *historyQuery) times() (span, step time.Duration, err error) {
 	}
 	stepFor := func(points time.Duration) time.Duration { return (span/points + finest - 1).Truncate(finest) }
 	if q.Step == "" {
-		return span, stepFor(usualPoints), nil
+		at, _ := slices.BinarySearch(roundSteps, stepFor(usualPoints))
+		return span, roundSteps[at], nil
 	}
 	if step, err = parseSpan("query.step", q.Step, stepFor(mostPoints), observe.LongestSpan); err == nil && step%finest != 0 {
 		err = badField("query.step", "write a multiple of "+finest.String())
@@ -90,8 +95,10 @@ func (a *api) addHistory() {
 	recent := everyNode(a, "history", func(_ context.Context, q since) ([]byte, error) {
 		return a.Monitor.History.Recent(q.From).Encode(), nil
 	})
-	answer(a, route{At: "GET /history", Command: "history", Summary: "List the figures of up to a week, oldest first",
-		Columns: "time connections messages_in messages_out bytes_in bytes_out dropped backlog_bytes store_p99 delivery_p99"},
+	answer(a, route{
+		At: "GET /history", Command: "history", Summary: "List the figures of up to a week, oldest first",
+		Columns: "time connections messages_in messages_out bytes_in bytes_out dropped backlog_bytes store_p99 delivery_p99",
+	},
 		func(ctx context.Context, in *historyQuery) (page[point], error) {
 			span, step, err := in.times()
 			if err != nil {
