@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/limits"
@@ -66,8 +67,14 @@ func (h Hooks) intercept(ctx context.Context, messages []*message.Message, l *li
 	return refusals
 }
 
+var spareViews = sync.Pool{New: func() any { return new(message.Views) }}
+
 func show(ctx context.Context, e *extension.Extension, messages []*message.Message, l *limits.Limits, refuse func(int, Ruling)) {
-	response, err := e.Intercept(ctx, &sdk.InterceptRequest{Messages: message.ToSDK(messages)})
+	views := spareViews.Get().(*message.Views)
+	response, err := e.Intercept(ctx, &sdk.InterceptRequest{Messages: views.Of(messages)})
+	if err == nil && e.KeptNothing() {
+		spareViews.Put(views)
+	}
 	results := response.GetResults()
 	if err == nil && len(results) != len(messages) {
 		err = fmt.Errorf("%d results for %d messages", len(results), len(messages))

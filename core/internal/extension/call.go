@@ -44,6 +44,10 @@ func (e *Extension) Intercept(ctx context.Context, r *sdk.InterceptRequest) (*sd
 	return call(ctx, e, sdk.Hook_INTERCEPT, sdk.Interceptor.Intercept, r)
 }
 
+// KeptNothing reports whether the requests of the calls that have returned may be
+// overwritten: its runtime sends copies, and no newer version has taken a call.
+func (e *Extension) KeptNothing() bool { return implements[punctual](e.value) && e.life.Err() == nil }
+
 // Deliver hands the extension a batch.
 func (e *Extension) Deliver(ctx context.Context, r *sdk.DeliverRequest) (*sdk.DeliverResponse, error) {
 	return call(ctx, e, sdk.Hook_DELIVER, sdk.Sink.Deliver, r)

@@ -76,12 +76,24 @@ func propertiesOf(m *sdk.Message) (codec.Properties, error) {
 
 // ToSDK returns messages as an extension sees them, without their IDs. They share
 // no memory with the originals, and a batch takes only a few allocations.
-func ToSDK(messages []*Message) []*sdk.Message {
+func ToSDK(messages []*Message) []*sdk.Message { return new(Views).Of(messages) }
+
+// Views is the memory for ToSDK, for a caller that can use it again.
+type Views struct {
+	views    []*sdk.Message
+	slab     []sdk.Message
+	payloads []byte
+}
+
+// Of is ToSDK, and overwrites what it returned before.
+func (v *Views) Of(messages []*Message) []*sdk.Message {
 	size := 0
 	for _, m := range messages {
 		size += len(m.Payload)
 	}
-	views, slab, payloads := make([]*sdk.Message, len(messages)), make([]sdk.Message, len(messages)), make([]byte, 0, size)
+	v.views, v.slab = zeroed(v.views, len(messages)), zeroed(v.slab, len(messages))
+	v.payloads = zeroed(v.payloads, size)
+	views, slab, payloads := v.views, v.slab, v.payloads[:0]
 	last := &sdk.Message{}
 	for i, m := range messages {
 		view := &slab[i]
@@ -103,6 +115,14 @@ func ToSDK(messages []*Message) []*sdk.Message {
 		views[i], last = view, view
 	}
 	return views
+}
+
+func zeroed[T any](old []T, length int) []T {
+	if old == nil || cap(old) < length {
+		return make([]T, length)
+	}
+	clear(old[:length])
+	return old[:length]
 }
 
 // reuse returns data as a string, without allocating if that is text.

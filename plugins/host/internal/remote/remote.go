@@ -64,7 +64,8 @@ func (e extension) Init(ctx context.Context, host sdk.Host, r *sdk.InitRequest) 
 	return e.runtime.Start(ctx, host, r)
 }
 
-// Punctual tells the broker that it need not be able to walk away from a call.
+// Punctual tells the broker that it need not be able to walk away from a call,
+// and that nothing of a request is kept.
 func (extension) Punctual() {}
 
 func (e extension) Close(ctx context.Context) error { return e.runtime.Close(ctx) }
