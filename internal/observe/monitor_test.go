@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,7 +23,7 @@ type table struct {
 	sync.Mutex
 	stored map[string][]byte
 	writes int
-	away   bool
+	away   atomic.Bool
 }
 
 func (s *table) ReadSettings(_ context.Context, from string, visit func(key, value []byte) bool) error {
@@ -39,7 +40,7 @@ func (s *table) ReadSettings(_ context.Context, from string, visit func(key, val
 func (s *table) WriteSetting(_ context.Context, key string, value []byte) error {
 	s.Lock()
 	defer s.Unlock()
-	if s.away {
+	if s.away.Load() {
 		return errors.New("storage is away")
 	}
 	s.writes++
@@ -56,7 +57,7 @@ type steady struct {
 	*table
 	name      string
 	started   time.Time
-	wanted    bool
+	wanted    atomic.Bool
 	published []control.SysValue
 	current   func() []control.SysValue
 	taps      map[control.Tap]bool
@@ -77,16 +78,18 @@ func (*steady) Census(ctx context.Context) (control.Census, error) {
 	return control.Census{Retained: 3, Sessions: 5}, nil
 }
 
-func (n *steady) SysWanted() bool {
-	n.Lock()
-	defer n.Unlock()
-	return n.wanted
-}
+func (n *steady) SysWanted() bool { return n.wanted.Load() }
 
 func (n *steady) PublishSys(values []control.SysValue) {
 	n.Lock()
 	defer n.Unlock()
 	n.published = append(n.published, values...)
+}
+
+func (n *steady) sent() string {
+	n.Lock()
+	defer n.Unlock()
+	return fmt.Sprint(n.published)
 }
 
 func (n *steady) Trace(_, _ string, tap control.Tap) (func(), error) {
@@ -144,9 +147,9 @@ func TestHistoryAddsUpNodesAcrossRestartsAndOutages(t *testing.T) {
 		_, b := startSteady(t, settings, "b")
 		pass(90 * time.Minute)
 		b.Stop()
-		settings.away = true
+		settings.away.Store(true)
 		pass(time.Hour)
-		settings.away = false
+		settings.away.Store(false)
 		pass(30*time.Minute - 25*time.Second)
 		a.Stop()
 		_, a = startSteady(t, settings, "a")
@@ -164,12 +167,12 @@ func TestHistoryKeepsAWeekWithOneWriteAMinute(t *testing.T) {
 		pass(3 * time.Hour)
 		gone.Stop()
 		pass(LongestSpan - 2*time.Hour)
-		settings.writes = 0
+		before := settings.writes
 		_, a := startSteady(t, settings, "a")
 		pass(time.Hour)
 		expectNodes(t, chartOf(t, LongestSpan, time.Hour, a), 1, 1)
-		if keys := slices.Sorted(maps.Keys(settings.stored)); settings.writes > 60 || len(keys) != 4 || keys[0] != second || keys[3] != "other/setting" {
-			t.Errorf("%d writes in an hour have left %q", settings.writes, keys)
+		if keys := slices.Sorted(maps.Keys(settings.stored)); settings.writes-before > 60 || len(keys) != 4 || keys[0] != second || keys[3] != "other/setting" {
+			t.Errorf("%d writes in an hour have left %q", settings.writes-before, keys)
 		}
 	})
 }
@@ -191,10 +194,10 @@ func TestSysSendsWhatHasChangedOnlyToSubscribers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, _ := startSteady(t, newTable(), "b")
 		pass(5 * time.Minute)
-		if n.published != nil {
-			t.Errorf("with no subscriber, it sent %v", n.published)
+		if sent := n.sent(); sent != "[]" {
+			t.Errorf("with no subscriber, it sent %s", sent)
 		}
-		n.wanted = true
+		n.wanted.Store(true)
 		manual, first := read(t, "../../docs/monitoring.md"), map[string]string{}
 		for _, v := range n.current() {
 			topic := strings.TrimPrefix(v.Topic, sysPrefix)
@@ -211,7 +214,7 @@ func TestSysSendsWhatHasChangedOnlyToSubscribers(t *testing.T) {
 			}
 		}
 		pass(FinestStep)
-		if sent := fmt.Sprint(n.published); !strings.Contains(sent, "uptime 310 seconds") || strings.Contains(sent, "version") {
+		if sent := n.sent(); !strings.Contains(sent, "uptime 310 seconds") || strings.Contains(sent, "version") {
 			t.Errorf("it sent %s", sent)
 		}
 	})
