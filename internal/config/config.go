@@ -73,7 +73,7 @@ type Auth struct {
 // Clients assigns client types, and says whose a session is.
 type Clients struct {
 	Applications        []string `yaml:"applications,omitempty"`
-	AllowIdentityChange bool     `yaml:"allow_identity_change,omitempty"`
+	AllowIdentityChange bool     `yaml:"allow_identity_change"`
 }
 
 // Shared configures shared subscriptions.
