@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"bytes"
 	"encoding/binary"
 	"iter"
 	"slices"
@@ -91,9 +92,12 @@ type feeder struct {
 	sinks   *Sinks
 	entries [][]storage.Entry // by sink
 	// tags lets many share one allocation.
-	tags  strings.Builder
-	sets  [][]int
-	found []int
+	tags strings.Builder
+	sets [][]int
+	// found is what took the last item. If that was a message, it had this topic
+	// and sender, as the next one often has.
+	found         []int
+	topic, sender []byte
 }
 
 // use takes the sinks for the next Plan.
@@ -109,7 +113,10 @@ func (f *feeder) use(sinks *Sinks) {
 
 // match returns the indexes of the sinks that take a message or an event.
 func (f *feeder) match(kind message.ItemKind, msg *message.Message) []int {
-	f.found = f.found[:0]
+	if kind != message.ClientEvent && bytes.Equal(msg.Topic, f.topic) && bytes.Equal(msg.Sender, f.sender) {
+		return f.found
+	}
+	f.found, f.topic, f.sender = f.found[:0], f.topic[:0], f.sender[:0]
 	if kind == message.ClientEvent {
 		for i, sink := range f.sinks.all {
 			if sink.Events.Has(message.KindOfEvent(msg)) {
@@ -118,6 +125,7 @@ func (f *feeder) match(kind message.ItemKind, msg *message.Message) []int {
 		}
 		return f.found
 	}
+	f.topic, f.sender = append(f.topic, msg.Topic...), append(f.sender, msg.Sender...)
 	f.sets = f.sinks.tree.Match(msg.Topic, f.sets[:0])
 	for _, set := range f.sets {
 		for _, i := range set {

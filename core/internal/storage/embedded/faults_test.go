@@ -67,7 +67,7 @@ type shortWrites struct {
 }
 
 func (s shortWrites) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if !strings.HasSuffix(name, ".log") && !strings.HasSuffix(name, ".sst") {
+	if !strings.HasSuffix(name, ".log") && !strings.HasSuffix(name, ".sst") && !strings.HasSuffix(name, ".tmp") {
 		return s.FS.Create(name, category)
 	}
 	if err := s.faults.inject(errorfs.Op{Kind: errorfs.OpCreate, Path: name}); err != nil {

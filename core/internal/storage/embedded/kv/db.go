@@ -32,7 +32,8 @@ type Options struct {
 	Dir string
 	// Create allows the database to be missing.
 	Create bool
-	// Queue tunes for data that is read once and in order, not looked up.
+	// Queue tunes for data that is read once and in order, not looked up, and
+	// allows Loads. Keys that start with 0xFF are then taken.
 	Queue bool
 	// Cuts are keys, in rising order, that no table file spans.
 	Cuts [][]byte
@@ -50,6 +51,9 @@ type DB struct {
 	log    *slog.Logger
 
 	scratch bool
+	// fs and tableOptions are for the table files of Loads.
+	fs           vfs.FS
+	tableOptions sstable.WriterOptions
 
 	// Pebble panics if it is closed while in use, so Close waits for users.
 	entry sync.RWMutex
@@ -57,6 +61,8 @@ type DB struct {
 
 	// turn is held from the start of an update until it is visible.
 	turn chan struct{}
+	// loaded belongs to the turn. It is the size of the Loads since one caused a flush.
+	loaded int
 	// applied numbers the updates, and synced is the last one known durable.
 	applied, synced atomic.Uint64
 
@@ -78,7 +84,16 @@ func Open(o Options) (*DB, error) {
 		return nil, db.explain(err)
 	}
 	err := db.detached(context.Background(), func() (err error) {
-		if db.pebble, err = pebble.Open(o.Dir, db.pebbleOptions(o)); err != nil || !o.Create || o.Scratch {
+		options := db.pebbleOptions(o)
+		if db.pebble, err = pebble.Open(o.Dir, options); err != nil {
+			return err
+		}
+		if o.Queue {
+			options.EnsureDefaults()
+			db.fs, db.tableOptions = options.FS, options.MakeWriterOptions(0, db.pebble.TableFormat())
+			err = db.undoLoad()
+		}
+		if err != nil || !o.Create || o.Scratch {
 			return err
 		}
 		// A new database begins its first write-ahead log in the oldest format.

@@ -21,6 +21,7 @@ type Batch struct {
 	Applied func()
 
 	pebble  *pebble.Batch
+	load    *Load
 	garbage int64
 	err     error
 }
@@ -46,18 +47,16 @@ func (b *Batch) DeleteRange(start, end []byte) {
 	}
 }
 
-// Reserve makes room for many more bytes at once, and not by doubling.
-func (b *Batch) Reserve(bytes int) {
-	if bytes > max(b.Len(), 1<<20) && b.fits(bytes) {
-		b.err = b.pebble.SetRepr(append(make([]byte, 0, b.Len()+bytes), b.pebble.Repr()...))
-	}
-}
-
 // Frees notes about how many stored bytes the batch makes useless.
 func (b *Batch) Frees(bytes int64) { b.garbage += bytes }
 
 // Len returns the batch's size in bytes.
-func (b *Batch) Len() int { return b.pebble.Len() }
+func (b *Batch) Len() int {
+	if b.load != nil {
+		return b.pebble.Len() + b.load.Size
+	}
+	return b.pebble.Len()
+}
 
 func (b *Batch) fits(size int) bool {
 	if b.err == nil && size > maxBatch-b.Len() {
@@ -110,9 +109,14 @@ func (db *DB) takeTurn(ctx context.Context) error {
 // commit ends the turn that Update began.
 func (db *DB) commit(batch *Batch) (err error) {
 	defer db.users.Done()
-	if batch.Durable {
+	if batch.load != nil {
+		err = db.ingest(batch)
+	}
+	switch {
+	case err != nil:
+	case batch.Durable:
 		err = db.pebble.ApplyNoSyncWait(batch.pebble, pebble.Sync)
-	} else {
+	default:
 		err = db.pebble.Apply(batch.pebble, pebble.NoSync)
 	}
 	if err == nil && batch.Applied != nil {

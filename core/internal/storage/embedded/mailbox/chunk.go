@@ -75,6 +75,43 @@ func (r *record) decode(d *decoder) {
 	}
 }
 
+// separateEntry is an entry whose body is not in its chunk.
+type separateEntry struct {
+	seq  uint64
+	body bodyID
+}
+
+// encodeChunks lends yield the entries in memory as chunks, until it returns
+// false. It returns the buffer for reuse.
+func (v *view) encodeChunks(buffer []byte, separate []separateEntry, yield func(key, value []byte) bool) []byte {
+	var r, previous record
+	buffer = buffer[:0]
+	for _, run := range v.recent.live() {
+		r.point = run.point
+		for i := range run.entries {
+			entry := &run.entries[i]
+			r.size, r.tag, r.body, r.separate = len(entry.Body), entry.Tag, entry.Body, 0
+			if len(separate) > 0 && separate[0].seq == r.seq {
+				r.separate, separate = separate[0].body, separate[1:]
+			}
+			if len(buffer) == 0 {
+				buffer, previous.tag, previous.at = appendPoint(buffer, r.point), "", r.at
+			}
+			buffer = r.append(buffer, &previous)
+			previous.tag, previous.at = r.tag, r.at
+			if len(buffer) >= chunkSize || r.seq+1 == v.end.seq {
+				if !yield(chunkKey(v.id, r.seq), buffer) {
+					return buffer
+				}
+				buffer = buffer[:0]
+			}
+			r.seq++
+			r.offset += int64(r.size)
+		}
+	}
+	return buffer
+}
+
 // chunk reads a stored range of entries: the point of the first, then records.
 type chunk struct {
 	record

@@ -17,6 +17,9 @@ const (
 	rangeDeleteBytes   = 8 * chunkSize
 )
 
+// leastLoad is the size from which a mailbox's new chunks are worth a file of their own.
+const leastLoad = 2 << 20
+
 // writer fills a batch with the difference between mailboxes and their headers.
 type writer struct {
 	batch *kv.Batch
@@ -32,7 +35,8 @@ type writer struct {
 func (w *writer) mailbox(v *view, stored []byte) ([]byte, error) {
 	old := storedHeader(stored)
 	w.growth -= old.size()
-	if old.exists() && old.life != v.life {
+	erased := old.exists() && old.life != v.life
+	if erased {
 		if err := w.erase(v.id, &old); err != nil {
 			return nil, err
 		}
@@ -57,7 +61,7 @@ func (w *writer) mailbox(v *view, stored []byte) ([]byte, error) {
 	if err := w.release(v.id, &old, gone); err != nil {
 		return nil, err
 	}
-	h := header{ledger: v.ledger, references: old.references + w.chunks(v), flights: flights}
+	h := header{ledger: v.ledger, references: old.references + w.chunks(v, !erased), flights: flights}
 	w.growth += h.size()
 	w.buffer = h.append(w.buffer[:0])
 	w.batch.Set(headerKey(v.id), w.buffer)
@@ -112,35 +116,32 @@ func (w *writer) release(id storage.MailboxID, h *header, before point) error {
 }
 
 // chunks stores the entries in memory, and counts those with a separate body.
-func (w *writer) chunks(v *view) (references uint64) {
-	if len(w.bodies.shared) == 0 {
-		size := v.end.offset - v.unstored.offset + int64(v.end.seq-v.unstored.seq)*recordOverhead
-		w.batch.Reserve(int(size + size/64))
-	}
-	var r, previous record
-	w.buffer = w.buffer[:0]
+// vacant says that the batch deletes no chunk where they go.
+func (w *writer) chunks(v *view, vacant bool) (references uint64) {
+	var separate []separateEntry
+	size := v.end.offset - v.unstored.offset + int64(v.end.seq-v.unstored.seq)*recordOverhead
 	for _, run := range v.recent.live() {
-		r.point = run.point
 		for i := range run.entries {
-			entry := &run.entries[i]
-			r.size, r.tag, r.body, r.separate = len(entry.Body), entry.Tag, entry.Body, w.bodies.place(entry.Body)
-			if r.separate != 0 {
-				references++
+			if body := run.entries[i].Body; len(body) >= leastShared {
+				if id := w.bodies.place(body); id != 0 {
+					separate = append(separate, separateEntry{run.seq + uint64(i), id})
+					size -= int64(len(body))
+				}
 			}
-			if len(w.buffer) == 0 {
-				w.buffer, previous.tag, previous.at = appendPoint(w.buffer, r.point), "", r.at
-			}
-			w.buffer = r.append(w.buffer, &previous)
-			previous.tag, previous.at = r.tag, r.at
-			if len(w.buffer) >= chunkSize || r.seq+1 == v.end.seq {
-				w.batch.Set(chunkKey(v.id, r.seq), w.buffer)
-				w.buffer = w.buffer[:0]
-			}
-			r.seq++
-			r.offset += int64(r.size)
 		}
 	}
-	return references
+	if vacant && size >= leastLoad {
+		w.batch.Load(kv.Load{
+			Start: chunkKey(v.id, v.unstored.seq), End: chunkKey(v.id, v.end.seq), Size: int(size),
+			All: func(yield func(key, value []byte) bool) { v.encodeChunks(nil, separate, yield) },
+		})
+	} else {
+		w.buffer = v.encodeChunks(w.buffer, separate, func(key, value []byte) bool {
+			w.batch.Set(key, value)
+			return true
+		})
+	}
+	return uint64(len(separate))
 }
 
 // flights stores the entries that are new in flight, deletes those that no
