@@ -16,7 +16,7 @@ linters:
     - wastedassign
   settings:
     misspell:
-      ignore-rules: [mosquitto]
+      ignore-rules: [mosquitto, auther] # the latter is an interface of Paho's
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -74,9 +74,11 @@ func TestOperatingACluster(t *testing.T) {
 		t.Errorf("%q did not answer", answer.Missing)
 	}
 	nodes[1].Process.Signal(syscall.SIGSTOP)
-	if nodes[0].Call("GET /extensions", "", &answer); !slices.Equal(answer.Missing, []string{"far"}) {
-		t.Errorf("with one node frozen, the answer is said to lack %q", answer.Missing)
-	}
+	// The signal takes a moment, in which the node may still answer.
+	eventually(t, "the answer names the frozen node as missing", func() bool {
+		nodes[0].Call("GET /extensions", "", &answer)
+		return slices.Equal(answer.Missing, []string{"far"})
+	})
 }
 
 func operateTokens(t *testing.T, o operated) {

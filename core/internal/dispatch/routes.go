@@ -72,7 +72,7 @@ type Routes struct {
 }
 
 type groupRoute struct {
-	route *Route
+	route   *Route
 	members map[storage.MailboxID]membership
 }
 

@@ -36,12 +36,15 @@ type auditTrail struct{ written atomic.Int64 }
 func (a *api) changes() records[change] { return records[change]{a.Broker, "audit/"} }
 
 func (a *api) addAudit() {
-	answer(a, route{At: "GET /audit", Command: "audit", Summary: "List the changes made or tried through the API, newest first",
-		Columns: "time token address operation path detail status"},
+	answer(a, route{
+		At: "GET /audit", Command: "audit", Summary: "List the changes made or tried through the API, newest first",
+		Columns: "time token address operation path detail status",
+	},
 		func(ctx context.Context, in *struct {
 			Paging
 			Token string `query:"by" maxLength:"64" doc:"Only those by the token of this name."`
-		}) (page[change], error) {
+		},
+		) (page[change], error) {
 			items, next, err := a.changes().page(ctx, in.Paging, func(c change) bool { return in.Token == "" || c.Token == in.Token })
 			return pageOf(items, next, same), err
 		})

@@ -59,8 +59,10 @@ func (a *api) addExtensions() {
 	list := everyNode(a, "extensions", func(context.Context, none) ([]extension, error) {
 		return pageOf(a.Broker.Extensions(), "", a.extensionOf).Items, nil
 	})
-	answer(a, route{At: "GET /extensions", Command: "extensions list", Summary: "List the extensions and their health, node by node",
-		Columns: "name node version hooks calls failures problem"},
+	answer(a, route{
+		At: "GET /extensions", Command: "extensions list", Summary: "List the extensions and their health, node by node",
+		Columns: "name node version hooks calls failures problem",
+	},
 		func(ctx context.Context, _ *none) (page[extension], error) {
 			found, err := list(ctx, none{})
 			all := slices.Concat(found.values()...)
@@ -73,8 +75,10 @@ func (a *api) addExtensions() {
 			return a.extensionOf(e), err
 		})
 	const at = "/extensions/{name}/commands/{command}"
-	answer(a, route{At: "POST " + at, Command: "extensions call", Summary: "Call one of an extension's commands, with JSON both ways",
-		Reads: true, Raw: true, BodySize: largestCommand}, a.callCommand)
+	answer(a, route{
+		At: "POST " + at, Command: "extensions call", Summary: "Call one of an extension's commands, with JSON both ways",
+		Reads: true, Raw: true, BodySize: largestCommand,
+	}, a.callCommand)
 	body := a.routes.OpenAPI().Paths[Prefix+at].Post.RequestBody
 	body.Required, body.Content["application/json"].Schema = false, &huma.Schema{Description: "As the command's input_schema says."}
 }
@@ -92,7 +96,8 @@ func (a *api) callCommand(ctx context.Context, in *struct {
 	Name    string `path:"name" maxLength:"1000"`
 	Command string `path:"command" maxLength:"1000"`
 	RawBody []byte `contentType:"application/json"`
-}) (json.RawMessage, error) {
+},
+) (json.RawMessage, error) {
 	e, _ := a.findExtension(in.Name) // Command says if there is none
 	if !slices.ContainsFunc(e.Commands, func(c control.Command) bool { return c.Name == in.Command && c.ReadOnly }) {
 		if err := callerOf(ctx).mayChange(); err != nil {

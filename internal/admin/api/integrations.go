@@ -111,8 +111,10 @@ func (a *api) addIntegrations() {
 		found, err := shares(ctx, none{})
 		return lacking(pageOf(joinShares(slices.Concat(found.values()...)), "", same), found), err
 	}
-	answer(a, route{At: "GET /integrations", Command: "integrations list", Summary: "List the sinks and sources",
-		Columns: "name state lag lag_seconds delivered dead_letters last_error"}, list)
+	answer(a, route{
+		At: "GET /integrations", Command: "integrations list", Summary: "List the sinks and sources",
+		Columns: "name state lag lag_seconds delivered dead_letters last_error",
+	}, list)
 	answer(a, route{At: "GET /integrations/{name}", Command: "integrations get", Summary: "Show an integration's state"},
 		func(ctx context.Context, in *byName) (integration, error) {
 			all, err := list(ctx, nil)
@@ -131,12 +133,15 @@ func (a *api) addIntegrations() {
 	act(a, route{At: "DELETE /integrations/{name}", Command: "integrations discard", Summary: "Delete now the backlog of a sink that is no longer configured"},
 		func(ctx context.Context, in *byName) error { return a.Broker.DiscardIntegration(ctx, in.Name) })
 
-	answer(a, route{At: "GET /integrations/{name}/dead-letters", Command: "dead-letters list", Summary: "List what a sink has rejected, oldest first",
-		Columns: "id rejected topic client_id reason"},
+	answer(a, route{
+		At: "GET /integrations/{name}/dead-letters", Command: "dead-letters list", Summary: "List what a sink has rejected, oldest first",
+		Columns: "id rejected topic client_id reason",
+	},
 		func(ctx context.Context, in *struct {
 			Name string `path:"name" maxLength:"1000"`
 			Paging
-		}) (page[deadLetter], error) {
+		},
+		) (page[deadLetter], error) {
 			letters, next, err := a.Broker.DeadLetters(ctx, in.Name, in.Cursor, in.Limit)
 			return pageOf(letters, next, deadLetterOf), err
 		})
@@ -149,7 +154,8 @@ func (a *api) onDeadLetters(verb, summary string, apply func(control.Broker, con
 		func(ctx context.Context, in *struct {
 			Name string `path:"name" maxLength:"1000"`
 			Body deadLetterSelection
-		}) (counted, error) {
+		},
+		) (counted, error) {
 			if in.Body.All == (len(in.Body.IDs) > 0) {
 				return counted{}, badField("body.ids", "give either ids or all")
 			}

@@ -74,7 +74,7 @@ func (w *sinkWatch) measure(ctx context.Context, weir contender, config bench.Co
 		case end-before > stored:
 			stored, moved = end-before, time.Now()
 		case time.Since(moved) > sinkPatience:
-			return nil, fmt.Errorf("Kafka got only %d of %d messages", stored, result.Published)
+			return nil, fmt.Errorf("only %d of %d messages reached Kafka", stored, result.Published)
 		}
 	}
 	result.DeliveriesPerSecond = float64(result.Published) / time.Since(start).Seconds()
