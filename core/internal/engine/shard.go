@@ -186,6 +186,11 @@ func (s *shard) wait() {
 	if s.loop.Wait(s.timer.C) {
 		s.timerDue = 0
 	}
+	// The first answer of an extension wakes the loop ahead of the calls that are
+	// about to give theirs. Letting those finish puts all in one turn, and one sync.
+	if s.hub.Screening() {
+		runtime.Gosched()
+	}
 }
 
 func (s *shard) quiet() bool {
