@@ -17,7 +17,7 @@ export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 # Only the race detector needs cgo. One setting lets all other steps share a build.
 export CGO_ENABLED := 0
 
-.PHONY: build plugins-wasm run test race cross test-tools services services-down services-clean cluster bin/services lint bench soak clean
+.PHONY: build plugins-wasm run test test-program test-core race cross test-tools services services-down services-clean cluster bin/services lint bench soak clean
 
 build:
 	$(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
@@ -40,12 +40,16 @@ RACED    := /core|/sdk/native|/plugins/host/internal|/internal/(admin|observe)
 PACKAGES  = $(GO) list ./... | grep -v /conformance | grep -E
 TEST     := $(GO) test -vet=off -timeout=30m $(TEST_FLAGS)
 test: test-tools examples build bin/services
-	WEIR_TEST_BINARY='$(CURDIR)/bin/weir' bin/services with sh -ec ' \
-		$(TEST) $$($(PACKAGES) -v "$(RACED)"); \
-		$(TEST) $(PROTOCOL) -on=cluster; \
-		export CGO_ENABLED=1; \
-		$(TEST) -race $$($(PACKAGES) "$(RACED)"); \
-		$(TEST) -race $(PROTOCOL) -on=node'
+	WEIR_TEST_BINARY='$(CURDIR)/bin/weir' bin/services with $(MAKE) -j2 --no-print-directory test-program test-core
+
+# The two run side by side, as the first spends half of its time waiting.
+test-program:
+	MAKEFLAGS= $(TEST) $$($(PACKAGES) -v '$(RACED)')
+	$(TEST) $(PROTOCOL) -on=cluster
+
+test-core:
+	CGO_ENABLED=1 $(TEST) -race $$($(PACKAGES) '$(RACED)')
+	CGO_ENABLED=1 $(TEST) -race $(PROTOCOL) -on=node
 
 race: test-tools examples bin/services
 	CGO_ENABLED=1 bin/services with $(TEST) -race ./...
