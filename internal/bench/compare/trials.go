@@ -71,6 +71,11 @@ var trials = []trial{
 		settings: "integrations: {out: {use: kafka, topics: [bench/#], config: {brokers: [$KAFKA], topic: " + sinkTopic + "}}}\n", untilInKafka: true,
 	},
 	{
+		title: "with every rate limit set, and none reached", workload: "fanin-q1", goal: besidePlain(throughput, 0.95),
+		settings: "limits: {sessions: 1000000}\nrates: {client_messages_in: 1e8, client_messages_out: 1e8, total_messages: 1e8, " +
+			"client_bytes_in: 10GiB, client_bytes_out: 10GiB, listener_connects: 1e5, address_connects: 1e5}\n",
+	},
+	{
 		title: "through a Rust WASM authenticator", workload: "idle", goal: besidePlain(connects, 0.8),
 		settings: "auth: {chain: [users]}\nextensions: {users: {wasm: $EXAMPLES/auth-rust.wasm, config: {users: {bench: $SECRET}}}}\n", login: byPassword,
 	},
