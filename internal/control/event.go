@@ -26,6 +26,9 @@ type Event struct {
 	Detail string
 	// Count is the number of messages dropped.
 	Count int
+	// Reauthentication says that a client is Disconnected because its new
+	// credentials were not accepted.
+	Reauthentication bool
 }
 
 // EventKind says what an Event reports.

@@ -210,5 +210,9 @@ func TestFailedReauthentication(t *testing.T) {
 		c := startWithTokens(t, riddle).connectByRiddle("ann")
 		f.try(c)
 		c.ExpectDisconnect(f.reason)
+		end := c.b.awaitEvent("it is disconnected", 0, func(e control.Event) bool { return e.Kind == control.Disconnected && e.ClientID == c.id })
+		if end.Reauthentication != (f.reason == codec.NotAuthorized) {
+			t.Errorf("the event is %+v", end)
+		}
 	})
 }

@@ -33,6 +33,7 @@ func (c *Conn) onVerdict(v access.Verdict) {
 		if v.Reason == codec.ServerUnavailable {
 			cause = control.AuthUnavailable
 		}
+		c.hello.refused = true
 		c.tell(v.Reason, "") // the detail is for the operator
 		c.close(cause, v.Detail)
 	case c.phase == connected:
@@ -65,6 +66,7 @@ func (c *Conn) onAuth(p *codec.Auth) {
 
 func (c *Conn) reauthenticated(v access.Verdict) {
 	if v.Grant.Identity != c.grant.Identity {
+		c.hello.refused = true
 		c.fail(codec.NotAuthorized, control.NotAuthorized, "re-authentication changes the identity")
 		return
 	}

@@ -87,6 +87,7 @@ func (c *Conn) close(cause control.Cause, detail string) {
 		event.Kind = control.Refused
 		c.discardWill()
 	} else {
+		event.Reauthentication = c.hello != nil && c.hello.refused
 		h.Counts.Connections--
 		h.connected.Delete(c)
 	}

@@ -46,6 +46,8 @@ type hello struct {
 	rechecks uint64
 	// consulting says that CONNACK waits for an authorizer or an interceptor.
 	consulting bool
+	// refused says that its last credentials were not accepted.
+	refused bool
 }
 
 // Open starts a connection.

@@ -55,7 +55,7 @@ func actionOf(e *control.Event) string {
 		return "subscribe"
 	case e.Kind == control.Dropped && (e.Cause == control.NotAuthorized || e.Cause == control.AuthUnavailable):
 		return "publish" // a message that was on its way to a client has no Remote
-	case e.Kind == control.Refused && e.Cause != control.ShuttingDown && e.Cause != control.Draining && e.Cause != control.TakenOver:
+	case e.Reauthentication, e.Kind == control.Refused && e.Cause != control.ShuttingDown && e.Cause != control.Draining && e.Cause != control.TakenOver:
 		return "connect"
 	}
 	return ""

@@ -61,3 +61,15 @@ func TestAnEntryCountsAndExpiresAfterItsLastRefusal(t *testing.T) {
 		t.Errorf("memory holds %d entries of %d sources", len(l.entries), len(l.sources))
 	}
 }
+
+func TestOfDisconnectsOnlyAFailedReauthenticationIsARefusal(t *testing.T) {
+	var l Log
+	for _, id := range []string{"cut off", "renewing"} {
+		e := refused(id, "192.0.2.1", 0)
+		e.Kind, e.Reauthentication = control.Disconnected, id == "renewing"
+		l.Record(e)
+	}
+	if got := l.Entries(start); len(got) != 1 || got[0].ClientID != "renewing" || got[0].Action != "connect" {
+		t.Errorf("got %v", got)
+	}
+}
