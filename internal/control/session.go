@@ -114,9 +114,10 @@ type Grant struct {
 	Claims string
 	// These are nil if they restrict nothing.
 	Publish, Subscribe *TopicRules
-	// These bound what it publishes, unless they are 0.
-	MessagesPerSecond, BytesPerSecond uint64
-	Expires                           time.Time
+	// These bound what it publishes and what it is sent, unless they are 0.
+	MessagesPerSecond, BytesPerSecond       uint64
+	MessagesOutPerSecond, BytesOutPerSecond uint64
+	Expires                                 time.Time
 }
 
 // TopicRules permit what Allow matches and Deny does not.

@@ -15,10 +15,11 @@ func (g *Grant) Describe() (control.Grant, *control.Certificate) {
 		return &control.TopicRules{Allow: r.Allow, Deny: r.Deny}
 	}
 	terms := g.terms
+	in, out := g.Rates()
 	grant := control.Grant{
 		Attributes: terms.GetAttributes(), Claims: terms.GetClaims(), Expires: g.Expires,
 		Publish: rules(terms.GetPublish()), Subscribe: rules(terms.GetSubscribe()),
-		MessagesPerSecond: uint64(terms.GetLimits().GetMessagesPerSecond()), BytesPerSecond: terms.GetLimits().GetBytesPerSecond(),
+		MessagesPerSecond: in.Messages, BytesPerSecond: in.Bytes, MessagesOutPerSecond: out.Messages, BytesOutPerSecond: out.Bytes,
 	}
 	if g.cert == nil {
 		return grant, nil

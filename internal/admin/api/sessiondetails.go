@@ -45,13 +45,15 @@ type sessionConnection struct {
 }
 
 type sessionGrant struct {
-	Attributes        map[string]string `json:"attributes,omitempty"`
-	Claims            json.RawMessage   `json:"claims,omitempty"`
-	Publish           *topicRules       `json:"publish,omitempty" doc:"Absent if the grant does not restrict it."`
-	Subscribe         *topicRules       `json:"subscribe,omitempty" doc:"Absent if the grant does not restrict it."`
-	MessagesPerSecond uint64            `json:"messages_per_second,omitempty"`
-	BytesPerSecond    uint64            `json:"bytes_per_second,omitempty"`
-	Expires           time.Time         `json:"expires,omitzero" doc:"When its credentials end."`
+	Attributes           map[string]string `json:"attributes,omitempty"`
+	Claims               json.RawMessage   `json:"claims,omitempty"`
+	Publish              *topicRules       `json:"publish,omitempty" doc:"Absent if the grant does not restrict it."`
+	Subscribe            *topicRules       `json:"subscribe,omitempty" doc:"Absent if the grant does not restrict it."`
+	MessagesPerSecond    uint64            `json:"messages_per_second,omitempty"`
+	BytesPerSecond       uint64            `json:"bytes_per_second,omitempty"`
+	MessagesOutPerSecond uint64            `json:"messages_out_per_second,omitempty"`
+	BytesOutPerSecond    uint64            `json:"bytes_out_per_second,omitempty"`
+	Expires              time.Time         `json:"expires,omitzero" doc:"When its credentials end."`
 }
 
 type topicRules struct {
@@ -110,6 +112,7 @@ func detailOf(d *control.SessionDetail, lacks Partial) sessionDetail {
 		Grant: sessionGrant{
 			Attributes: g.Attributes, Claims: json.RawMessage(g.Claims), Publish: (*topicRules)(g.Publish), Subscribe: (*topicRules)(g.Subscribe),
 			MessagesPerSecond: g.MessagesPerSecond, BytesPerSecond: g.BytesPerSecond, Expires: g.Expires.UTC(),
+			MessagesOutPerSecond: g.MessagesOutPerSecond, BytesOutPerSecond: g.BytesOutPerSecond,
 		},
 		Subscriptions: pageOf(d.Subscriptions, "", func(s control.Subscription) subscription {
 			s.Node = d.Node
