@@ -37,12 +37,40 @@ func backupLoad(client *wire.Client, topic string, acknowledged *atomic.Int64) {
 	}
 }
 
+// backupHalfway leaves a QoS 2 message half exchanged on both of its sides, and in a
+// group's backlog. It returns the check that another broker delivers it once.
+func backupHalfway(t *testing.T, address string) (finishOn func(address string)) {
+	t.Helper()
+	member, taker, sender := resume(t, address, "member", false), resume(t, address, "taker", false), resume(t, address, "sender", false)
+	member.Subscribe("$share/g/job", 2)
+	leave(member)
+	taker.Subscribe("job", 2)
+	job, end := message("job", "once", false), message("job", "end", false)
+	job.QoS, job.PacketID = 2, 7
+	sender.Send(job)
+	sender.AwaitAck(codec.TypePubrec, job.PacketID)
+	sent := wire.Expect[*codec.Publish](taker)
+	return func(address string) {
+		sender := resume(t, address, "sender", true)
+		job.Dup = true
+		sender.Publish(job)
+		sender.Publish(end)
+		taker, member := resume(t, address, "taker", true), resume(t, address, "member", true)
+		if again := taker.Receive(); !again.Dup || again.PacketID != sent.PacketID {
+			t.Errorf("%s came again as %s", wire.Describe(sent), wire.Describe(again))
+		}
+		expectMessage(t, taker, end)
+		expectMessage(t, member, job)
+		expectMessage(t, member, end)
+	}
+}
+
 func TestBackupUnderLoadHasAllThatWasAcknowledged(t *testing.T) {
 	b := weir.Start(t, weir.Options{})
 	away := resume(t, b.Addr("mqtt"), "away", false)
 	away.Subscribe("load/+", 1)
 	leave(away)
-	token := newToken(b, "kept", "read-only")
+	token, finishHalfway := newToken(b, "kept", "read-only"), backupHalfway(t, b.Addr("mqtt"))
 	var acknowledged, owed [3]atomic.Int64
 	for i := range acknowledged {
 		go backupLoad(connect(t, b.Addr("mqtt")), fmt.Sprint("load/", i), &acknowledged[i])
@@ -67,6 +95,7 @@ func TestBackupUnderLoadHasAllThatWasAcknowledged(t *testing.T) {
 	restored := weir.Prepare(t, weir.Options{})
 	finish(t, weir.Spawn(t, toolsCommand(restored, "restore", file)))
 	restored.Restart()
+	finishHalfway(restored.Addr("mqtt"))
 	expectAnswer(t, restored, token, "GET /retained?filter=load/0", "", http.StatusOK, `"size":500`)
 	connect(t, restored.Addr("mqtt")).Publish(message("load/end", "", false))
 	back := resume(t, restored.Addr("mqtt"), "away", true)

@@ -59,6 +59,27 @@ func TestRatesSlowWhatASubscriberIsSent(t *testing.T) {
 	})
 }
 
+func TestOutboundRateHoldsForAGroupsMessages(t *testing.T) {
+	each(t, ackedQoS, func(t *testing.T, qos byte) {
+		b := startWith(t, setup{rates: limits.Rates{ClientMessagesOut: 2}})
+		slow := b.subscriber(v5, "slow", "$share/g/a", qos, persistent)
+		b.publisher().publishAll(series("a", qos, 0, 6))
+		slow.expectTwoASecond(qos, func(s control.Stats) int64 { return s.MessagesOut })
+	})
+}
+
+func TestOutboundRateHoldsForRetainedMessages(t *testing.T) {
+	b := startWith(t, setup{rates: limits.Rates{ClientMessagesOut: 2}})
+	kept := []*codec.Publish{retained("a/0", "x", 1), retained("a/1", "x", 1), retained("a/2", "x", 0), retained("a/3", "x", 1)}
+	b.publisher().publishAll(kept)
+	slow := b.subscriber(v5, "slow", "a/+", 1, persistent)
+	slow.expect(kept[:2]...)
+	slow.Ping()
+	b.expectCount("messages", 2, func() int64 { return b.stats().MessagesOut })
+	b.advance(time.Second)
+	slow.expect(kept[2:]...)
+}
+
 func TestRefusingRateAcknowledgesWhatItTookAndThenDisconnects(t *testing.T) {
 	b := startWith(t, setup{rates: limits.Rates{ClientMessagesIn: 2, Refuse: true}})
 	watcher, c := b.subscriber(v5, "watcher", "a", 1), b.connect(v5, "limited")

@@ -63,3 +63,26 @@ func TestRefusingRatesNeverWait(t *testing.T) {
 		}
 	})
 }
+
+func TestRatesOfAServingListenerGoByTheProxyHeader(t *testing.T) {
+	for want, throttle := range map[error]Throttle{errAddressRate: NewThrottle(0, 1, true), errListenerRate: NewThrottle(1, 0, true)} {
+		s := serve(t, Config{Type: "tcp", ProxyProtocol: true, Throttle: throttle})
+		excess := func(header string) error {
+			send(t, s.connect(header), "hello")
+			return s.handled().Excess
+		}
+		got := excess(proxyV1)
+		if got != nil {
+			t.Errorf("the first connection got %v", got)
+		}
+		for deadline := time.Now().Add(patience); got == nil && time.Now().Before(deadline); {
+			got = excess(proxyV2)
+		}
+		if !errors.Is(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+		if got := excess("PROXY TCP4 192.0.2.8 192.0.2.1 4321 1883\r\n"); errors.Is(got, errAddressRate) {
+			t.Errorf("another client of the same proxy got %v", got)
+		}
+	}
+}

@@ -10,9 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/embedded"
@@ -110,6 +113,36 @@ func TestBackupCutsTheLogAndTheTableAtOneMoment(t *testing.T) {
 			t.Errorf("the log ends at %d and the table says %d: %v", end, cursor, err)
 		}
 	}
+}
+
+func TestBackupBegunDuringALargeAdditionHasAllOfIt(t *testing.T) {
+	t.Parallel()
+	r, mailbox := inMemory(t), mailboxOf(1, storage.Device)
+	var (
+		backup io.ReadCloser
+		begun  <-chan error
+		once   sync.Once
+	)
+	r.faults.set(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate && strings.HasSuffix(op.Path, "incoming.tmp") {
+			once.Do(func() {
+				begun = start(func() (err error) {
+					backup, err = r.storage.Backup(t.Context())
+					return err
+				})
+			})
+		}
+		return nil
+	})
+	r.add(0, bulk, mailbox)
+	if r.sync(); begun == nil {
+		t.Fatal("no table file was written")
+	}
+	r.must(<-begun)
+	defer backup.Close()
+	r.must(r.Store.Delete(t.Context(), mailbox))
+	r.sync()
+	r.restored(backup).wantBodies(mailbox, bulk)
 }
 
 func TestUnreadBackupDoesNotHoldUpAStop(t *testing.T) {
