@@ -19,6 +19,9 @@ import (
 	"github.com/weirmq/weir/internal/control"
 )
 
+// largestHeader has room for a URL with several of the longest names that MQTT allows, escaped.
+const largestHeader = 1 << 20
+
 var errStopping = errors.New("shutting down")
 
 // Server answers from before the broker exists, so that a long recovery is not
@@ -58,16 +61,17 @@ func Start(c Config) (*Server, error) {
 
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /{$}", text("Weir's admin server: /healthz /readyz /metrics "+api.Prefix))
-	routes.HandleFunc(api.Prefix+"/", s.serveAPI)
+	routes.Handle(api.Prefix+"/", s.ownNamesOnly(c.Address, http.HandlerFunc(s.serveAPI)))
 	routes.HandleFunc("GET /healthz", text("ok"))
 	routes.HandleFunc("GET /readyz", s.serveReady)
-	routes.Handle("GET /metrics", promhttp.HandlerFor(c.Metrics, promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError}))
+	metrics := promhttp.HandlerFor(c.Metrics, promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError})
+	routes.Handle("GET /metrics", s.ownNamesOnly(c.Address, metrics))
 	s.server = &http.Server{
 		Handler:        routes,
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   time.Minute,
 		IdleTimeout:    2 * time.Minute,
-		MaxHeaderBytes: 64 << 10,
+		MaxHeaderBytes: largestHeader,
 		ErrorLog:       errorLog,
 	}
 	go func() {
@@ -126,7 +130,7 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		(*handler).ServeHTTP(w, r)
 		return
 	}
-	http.Error(w, "not ready: "+*s.awaited.Load(), http.StatusServiceUnavailable)
+	api.Refuse(w, http.StatusServiceUnavailable, "not ready: "+*s.awaited.Load())
 }
 
 func text(line string) http.HandlerFunc {

@@ -129,7 +129,7 @@ func operateSessionDetails(t *testing.T, o operated) {
 }
 
 func operateOddClientIDs(t *testing.T, o operated) {
-	for i, id := range []string{"/", "..", "a/../b/", "<b>?#%2F &</b>", "设备\u202e🙂"} {
+	for i, id := range []string{"/", "..", "a/../b/", "<b>?#%2F &</b>", "设备\u202e🙂", strings.Repeat("设", 65535/3)} {
 		client, path := resume(t, o.far.Addr("mqtt"), id, false), sessionPath(id)
 		if i%2 == 1 {
 			leave(client)

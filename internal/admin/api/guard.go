@@ -30,7 +30,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	who, status, why := a.identify(w, r)
 	if who == nil {
-		refuse(w, status, why)
+		Refuse(w, status, why)
 		return
 	}
 	handler, pattern := a.handlerOf(r)
@@ -38,7 +38,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		probe := &statusProbe{header: http.Header{}}
 		handler.ServeHTTP(probe, r)
 		w.Header()["Allow"] = probe.header["Allow"]
-		refuse(w, probe.status, "no route has this method and path; "+Prefix+"/openapi.json lists them")
+		Refuse(w, probe.status, "no route has this method and path; "+Prefix+"/openapi.json lists them")
 		return
 	}
 	handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)))
@@ -95,7 +95,8 @@ func (c *caller) mayChange() error {
 	return nil
 }
 
-func refuse(w http.ResponseWriter, status int, why string) {
+// Refuse answers with a problem, as every route does.
+func Refuse(w http.ResponseWriter, status int, why string) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
 	}

@@ -18,9 +18,9 @@ func (a *api) addProfiles() {
 			seconds, err := strconv.Atoi(text)
 			switch {
 			case callerOf(r.Context()).role != roleAdmin:
-				refuse(w, http.StatusForbidden, readOnlyRefusal+", and a profile slows the broker")
+				Refuse(w, http.StatusForbidden, readOnlyRefusal+", and a profile slows the broker")
 			case text != "" && (err != nil || seconds < 1 || seconds > longestProfile):
-				refuse(w, http.StatusUnprocessableEntity, fmt.Sprintf("query.seconds: write a whole number from 1 to %d", longestProfile))
+				Refuse(w, http.StatusUnprocessableEntity, fmt.Sprintf("query.seconds: write a whole number from 1 to %d", longestProfile))
 			default:
 				serve(w, r)
 			}

@@ -49,7 +49,7 @@ func (r route) operation() huma.Operation {
 	words := strings.Fields(r.Command)
 	op := huma.Operation{
 		Method: method, Path: Prefix + path, OperationID: strings.Join(words, "."), Summary: r.Summary, Tags: words[:1],
-		MaxBodyBytes: cmp.Or(r.BodySize, largestBody), SkipValidateBody: r.Raw,
+		MaxBodyBytes: cmp.Or(r.BodySize, largestBody), BodyReadTimeout: answerTime, SkipValidateBody: r.Raw,
 		Extensions: map[string]any{ChangesField: method != http.MethodGet && !r.Reads},
 	}
 	if r.Columns != "" {
@@ -105,7 +105,7 @@ type none struct{}
 
 // Paging is embedded in the input of each list that can be long.
 type Paging struct {
-	Cursor string `query:"cursor" maxLength:"100000" doc:"The next of the page before."`
+	Cursor string `query:"cursor" maxLength:"200000" doc:"The next of the page before."`
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"The most items in a page."`
 }
 
