@@ -6,7 +6,8 @@ import (
 )
 
 // Integrations are the sinks and sources as operators see and steer them. An
-// unknown name gives ErrNotFound, and other wrong input a Refusal.
+// unknown name gives ErrNotFound, other wrong input a Refusal, and what the
+// configuration rules out a Conflict.
 type Integrations interface {
 	// Integrations lists them by name. It does not wait for storage.
 	Integrations() []Integration

@@ -83,6 +83,7 @@ func TestTokensAndTheirAuditOutlastAKill(t *testing.T) {
 	expectAnswer(t, b, root, "POST /tokens", `{"name": "ops"}`, http.StatusConflict, "body.name")
 	expectAnswer(t, b, root, "POST /tokens", `{"name": "a", "role": "boss"}`, http.StatusUnprocessableEntity, "body.role")
 	expectAnswer(t, b, root, "GET /tokens?limt=1", "", http.StatusUnprocessableEntity, "query.limt")
+	expectAnswer(t, b, root, "GET /audit?cursor=!", "", http.StatusUnprocessableEntity, "query.cursor")
 
 	b.Restart()
 	if table := ctl(t, b, "tokens", "list", "--limit", "1", "--all"); !regexp.MustCompile(`^NAME +ROLE +CREATED\nops +admin .*\nviewer +read-only .*\n$`).MatchString(table) {

@@ -94,7 +94,8 @@ func operateIntegrations(t *testing.T, o operated) {
 	expectBody(large)
 	await("has no dead letters", func(s integrationState) bool { return s.DeadLetters == 0 })
 
-	expectAnswer(t, o.near, token, "DELETE /integrations/steered", "", http.StatusUnprocessableEntity, "in use")
+	expectAnswer(t, o.near, token, "DELETE /integrations/steered", "", http.StatusConflict, "in use")
+	expectAnswer(t, o.near, token, "GET /integrations/steered/dead-letters?cursor=!", "", http.StatusUnprocessableEntity, "query.cursor")
 	o.reconfigure(t, func(text string) string { return strings.Replace(text, sink, "", 1) })
 	client.Publish(message("steered/x", "kept", false))
 	await("keeps its stream", func(s integrationState) bool { return s.State == "removed" && s.Lag == 1 })

@@ -154,7 +154,7 @@ func operateNodes(t *testing.T, o operated) {
 	})
 	expectAnswer(t, o.near, o.near.Token(), "DELETE"+path+"/drain", "", http.StatusOK, `"ready":true`)
 	leave(resume(t, o.far.Addr("mqtt"), "drained", true))
-	expectAnswer(t, o.near, o.near.Token(), "POST /nodes/absent/drain", "{}", http.StatusNotFound, "absent")
+	expectAnswer(t, o.near, o.near.Token(), "POST /nodes/absent/drain", "", http.StatusNotFound, "absent")
 	expectAnswer(t, o.near, o.near.Token(), "POST"+path+"/drain", `{"rate": -1}`, http.StatusUnprocessableEntity, "body.rate")
 }
 

@@ -65,7 +65,7 @@ func operateRetained(t *testing.T, o operated) {
 	expect("GET /retained?filter=kept/%23", odd, "kept/a", "kept/a!", "kept/a/x", "kept/b/x")
 	expect("GET /retained?filter=kept/%2B/x", "kept/a/x", "kept/b/x")
 	expect("GET /retained/tree?prefix=kept/", "kept/..", "kept/a", "kept/a!", "kept/b")
-	toolsExpect(t, o.near, "GET /retained?filter=kept/a", "", http.StatusOK, long[:255]+`","size":401,"shortened":true`)
+	toolsExpect(t, o.near, "GET /retained?filter=kept/a", "", http.StatusOK, long[:255]+`","size":401,"truncated":true`)
 	toolsExpect(t, o.near, "GET /retained/message?topic=kept/a", "", http.StatusOK, long+`","size":401,"qos":1`)
 	toolsExpect(t, o.near, "GET /retained/message?topic=kept/a!", "", http.StatusOK, `"payload_base64":"/w=="`)
 	for route, field := range map[string]string{
@@ -126,7 +126,13 @@ func operateCredentials(t *testing.T, o operated) {
 	toolsExpect(t, o.far, "GET "+at+"&username=a/%C3%A9", "", http.StatusOK, `{"username":"a/é","scheme":"scram","grant":{"publish":{"allow":["a/#"]}}}`)
 	toolsExpect(t, o.near, "GET /credentials?extension=nobody", "", http.StatusNotFound, "nobody")
 	toolsExpect(t, o.near, "GET "+at, "", http.StatusUnprocessableEntity, "query.username")
-	toolsExpect(t, o.near, "PUT "+at, `{"username": "b", "password": "b", "grant": {"publish": "a#"}}`, http.StatusUnprocessableEntity, "body.grant")
+	for body, field := range map[string]string{
+		`{"username": "b", "password": "b", "grant": {"publish": "a#"}}`: "grant", `{"username": "b", "password": "b", "grant": {"pub": []}}`: "grant",
+		`{"username": "b", "password": "b", "grant": 1}`: "grant", `{"username": "grant"}`: "password", `{"username": "b", "password": ""}`: "password",
+		`{"username": "b", "password_hash": "b"}`: "password_hash", `{"client_id": "\u0000", "password": "b"}`: "client_id",
+	} {
+		toolsExpect(t, o.near, "PUT "+at, body, http.StatusUnprocessableEntity, `"body.`+field+`"`)
+	}
 	for _, body := range []string{`{"password": %q}`, `{"password": %q`, `{"password": %q, "x": 1}`, `{"password": [%q]}`, `{"username": "b", "password_hash": %q}`} {
 		if status, answer := o.near.CallAs(o.near.Token(), "PUT "+at, fmt.Sprintf(body, secret)); status/100 != 4 || strings.Contains(answer, secret) {
 			t.Errorf("%s: %d %s", body, status, answer)

@@ -95,7 +95,11 @@ func operatePolicies(t *testing.T, o operated) {
 	reader := newToken(o.near, "asker", "read-only")
 	expectAnswer(t, o.far, reader, explain, `{"action": "publish", "topic": "a/b", "client_id": "a/b"}`, 200, `"allowed":true`)
 	expectAnswer(t, o.far, reader, explain, `{"action": "subscribe", "topic": "a", "client_id": "b"}`, 200, `"held":false,"stopped":{"line":3`)
-	expectAnswer(t, o.far, reader, explain, `{"action": "publish", "topic": "#"}`, 422, "wildcard")
+	expectAnswer(t, o.far, reader, explain, `{"action": "publish", "topic": "#"}`, 422, `nobody can publish to it","location":"body.topic"`)
+	expectAnswer(t, o.far, reader, explain, `{"action": "publish", "topic": "a", "cert": {"subject": "c"}}`, 422, "body.cert.subject")
+	if said := ctl(t, o.near, "policies", "explain", "publish", "a", "--type", "application", "--cert", `{"issuers": [{"cn": "root"}]}`); !regexp.MustCompile(`issuers\[0\].cn +root\n`).MatchString(said) || !strings.Contains(said, "APPLICATION") {
+		t.Error(said)
+	}
 }
 
 func TestCredentialsGoToTheNamedExtensionAndNeverToAFile(t *testing.T) {

@@ -227,7 +227,7 @@ func TestPausedSinkKeepsItsBacklogWithinTheLimits(t *testing.T) {
 	paused := sink.on("data")
 	paused.Paused = true
 	b.integrate(integrations{"out": paused})
-	if _, refused := errors.AsType[control.Refusal](b.anyNode().PauseIntegration(t.Context(), "out", false)); !refused {
+	if _, refused := errors.AsType[control.Conflict](b.anyNode().PauseIntegration(t.Context(), "out", false)); !refused {
 		t.Fatal("a sink that its configuration pauses was resumed")
 	}
 	if err := b.anyNode().PauseIntegration(t.Context(), "other", true); !errors.Is(err, control.ErrNotFound) {
@@ -291,7 +291,7 @@ func TestRemovedSinkKeepsItsStreamForAGrace(t *testing.T) {
 	b.restart()
 	b.integrate(config)
 	b.expectTaken(sink, "publisher", counting(0, 10))
-	if _, refused := errors.AsType[control.Refusal](b.anyNode().DiscardIntegration(t.Context(), "out")); !refused {
+	if _, refused := errors.AsType[control.Conflict](b.anyNode().DiscardIntegration(t.Context(), "out")); !refused {
 		t.Fatal("the backlog of a configured sink was discarded")
 	}
 

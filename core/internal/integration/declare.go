@@ -165,7 +165,7 @@ func (m *Manager) Discard(ctx context.Context, name string) error {
 	case len(all) == 0:
 		return notFound("sink", name)
 	case isSink(m.Extensions.View(), name) || all.reclaimTime().IsZero():
-		return control.Refusal(fmt.Sprintf("the sink %q is in use; remove it from every node's configuration first", name))
+		return control.Conflict(fmt.Sprintf("the sink %q is in use; remove it from every node's configuration first", name))
 	}
 	m.Logger.Warn("deleting the backlog and the dead letters of a sink that is no longer configured", "integration", name)
 	letters := m.dead.selectKeys(name, func(letterID, shelved) bool { return true })

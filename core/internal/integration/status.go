@@ -165,7 +165,7 @@ func (m *Manager) Pause(ctx context.Context, name string, paused bool) error {
 		return notFound("integration", name)
 	}
 	if e := s.view.Get(name); e != nil && e.Paused && !paused {
-		return control.Refusal(fmt.Sprintf("%q is paused by its configuration; remove paused: true there", name))
+		return control.Conflict(fmt.Sprintf("%q is paused by its configuration; remove paused: true there", name))
 	}
 	change := storage.Change{Space: storage.Settings, Key: pausedPrefix + name}
 	if paused {

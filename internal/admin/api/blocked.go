@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -71,7 +70,7 @@ func (a *api) addBlocked() {
 				b.Expires = time.Now().Add(lasts)
 			}
 			if b, err = a.Broker.Block(ctx, b); err != nil {
-				return made, blameValue(err)
+				return made, blame("body.value", err)
 			}
 			closed, err := enforce(ctx, Blocked{b.Kind, b.Value})
 			made = madeBlock{Block: blockOf(b), Partial: closed.Partial}
@@ -85,18 +84,11 @@ func (a *api) addBlocked() {
 		func(ctx context.Context, in *struct{ Body Blocked }) (Partial, error) {
 			callerOf(ctx).detail = in.Body.String()
 			if err := a.Broker.Unblock(ctx, in.Body.Kind, in.Body.Value); err != nil {
-				return Partial{}, blameValue(err)
+				return Partial{}, blame("body.value", err)
 			}
 			told, err := enforce(ctx, in.Body)
 			return told.Partial, err
 		})
-}
-
-func blameValue(err error) error {
-	if errors.As(err, new(control.Refusal)) {
-		return badField("body.value", err.Error())
-	}
-	return err
 }
 
 func (a *api) listBlocks(ctx context.Context, in *blockQuery) (page[Block], error) {
@@ -105,7 +97,7 @@ func (a *api) listBlocks(ctx context.Context, in *blockQuery) (page[Block], erro
 	if in.Cursor == "" {
 		kind = string(in.Kind)
 	} else if err != nil || !whole {
-		return page[Block]{}, badField("query.cursor", "it is not the next of a page of this list")
+		return page[Block]{}, badCursor()
 	}
 	var items []control.Block
 	next := ""

@@ -5,13 +5,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weirmq/weir/internal/control"
 )
+
+const longestCredentialName = 1024
+
+// aboutGrant matches a refusal that starts with the grant, or has it after the quoted name.
+var aboutGrant = regexp.MustCompile(`(^|[^\\]": )(a )?grant\b`)
 
 // Keeper is embedded in the input of each route for credentials.
 type Keeper struct {
@@ -50,21 +57,13 @@ func (a *api) addCredentials() {
 	}, a.listCredentials)
 	answer(a, route{At: "GET /credentials/entry", Command: "credentials get", Summary: "Show one credential, without its password"},
 		func(ctx context.Context, in *byCredential) (c credential, err error) {
-			return c, inCredential("query", a.askKeeper(ctx, in.Keeper, "get", in.CredentialName, &c))
+			return c, a.askAbout(ctx, in, "get", &c)
 		})
-	answer(a, route{At: "PUT /credentials/entry", Command: "credentials put", Summary: "Add a credential, or change the parts of it that are given"},
-		func(ctx context.Context, in *struct {
-			Keeper
-			Body credentialChange
-		},
-		) (c credential, err error) {
-			callerOf(ctx).detail = in.Body.describe()
-			return c, inCredential("body", a.askKeeper(ctx, in.Keeper, "put", in.Body, &c))
-		})
+	answer(a, route{At: "PUT /credentials/entry", Command: "credentials put", Summary: "Add a credential, or change the parts of it that are given"}, a.putCredential)
 	act(a, route{At: "DELETE /credentials/entry", Command: "credentials delete", Summary: "Delete a credential; its clients stay connected"},
 		func(ctx context.Context, in *byCredential) error {
 			callerOf(ctx).detail = in.describe()
-			return inCredential("query", a.askKeeper(ctx, in.Keeper, "delete", in.CredentialName, &none{}))
+			return a.askAbout(ctx, in, "delete", &none{})
 		})
 	answer(a, route{
 		At: "POST /credentials/import", Command: "credentials import", Summary: "Put the credentials of a CSV file: all of them or none",
@@ -88,26 +87,57 @@ func (a *api) listCredentials(ctx context.Context, in *struct {
 	}
 	err := a.askKeeper(ctx, in.Keeper, "list", map[string]any{"prefix": in.Prefix, "after": in.Cursor, "limit": in.Limit}, &found)
 	if errors.As(err, new(control.Refusal)) {
-		err = badField("query.cursor", "it is not the next of an earlier page")
+		err = badCursor()
 	}
 	return pageOf(found.Credentials, found.Next, same), err
 }
 
-// inCredential gives an extension's refusal its status and its field.
-func inCredential(part string, err error) error {
-	refusal, ok := errors.AsType[control.Refusal](err)
-	switch why := string(refusal); {
-	case !ok:
-		return err
-	case strings.HasPrefix(why, "there is no "):
-		return huma.Error404NotFound(why)
-	case strings.HasPrefix(why, "grant"), strings.Contains(why, `": grant.`):
-		return badField(part+".grant", why)
-	case strings.HasPrefix(why, "a "): // what is wrong with a name comes before the name is quoted
-		return badField(part+".username", why)
-	default:
-		return badField(part, why)
+// check refuses a name before the extension can, so that what the extension refuses is the rest.
+func (n CredentialName) check(part string) error {
+	unfit := func(name string) bool {
+		return len(name) > longestCredentialName || !utf8.ValidString(name) || strings.Contains(name, "\x00")
 	}
+	const why = "it must be up to 1,024 bytes of UTF-8, without a zero byte"
+	switch {
+	case n == CredentialName{}:
+		return badField(part+".username", "a credential needs a user name, a client ID or both")
+	case unfit(n.Username):
+		return badField(part+".username", why)
+	case unfit(n.ClientID):
+		return badField(part+".client_id", why)
+	}
+	return nil
+}
+
+// askAbout calls a command that takes only a name, and so refuses only one that it does not have.
+func (a *api) askAbout(ctx context.Context, in *byCredential, command string, output any) error {
+	if err := in.check("query"); err != nil {
+		return err
+	}
+	err := a.askKeeper(ctx, in.Keeper, command, in.CredentialName, output)
+	if errors.As(err, new(control.Refusal)) {
+		return huma.Error404NotFound(err.Error())
+	}
+	return err
+}
+
+func (a *api) putCredential(ctx context.Context, in *struct {
+	Keeper
+	Body credentialChange
+},
+) (c credential, err error) {
+	callerOf(ctx).detail = in.Body.describe()
+	if err := in.Body.check("body"); err != nil {
+		return c, err
+	}
+	err = a.askKeeper(ctx, in.Keeper, "put", in.Body, &c)
+	switch {
+	case err != nil && aboutGrant.MatchString(err.Error()):
+		return c, blame("body.grant", err)
+	case in.Body.Hash != nil:
+		return c, blame("body.password_hash", err)
+	}
+	return c, blame("body.password", err)
 }
 
 // askKeeper calls a command of the extension that keeps credentials.

@@ -78,7 +78,7 @@ func (a *api) addDrops() {
 			q := dropQuestion{ClientID: observe.Clip(in.ClientID), Cause: in.Cause, Topic: in.Topic, Limit: in.Limit + 1}
 			if in.Cursor != "" {
 				if data, err := base64.RawURLEncoding.DecodeString(in.Cursor); err != nil || json.Unmarshal(data, &q.After) != nil {
-					return page[drop]{}, badField("query.cursor", "pass the next of the page before")
+					return page[drop]{}, badCursor()
 				}
 			}
 			found, err := ask(ctx, q)

@@ -32,10 +32,10 @@ type point struct {
 	BytesIn       float64   `json:"bytes_in"`
 	BytesOut      float64   `json:"bytes_out"`
 	Dropped       float64   `json:"dropped"`
-	StoreMean     *float64  `json:"store_mean,omitempty" doc:"A batch's wait for the log, in seconds. Absent if nothing was stored."`
-	StoreP99      *float64  `json:"store_p99,omitempty"`
-	DeliveryMean  *float64  `json:"delivery_mean,omitempty" doc:"From publisher to connected subscriber, in seconds. Absent if nothing was delivered."`
-	DeliveryP99   *float64  `json:"delivery_p99,omitempty"`
+	StoreMean     *float64  `json:"store_mean_seconds,omitempty" doc:"A batch's wait for the log. Absent if nothing was stored."`
+	StoreP99      *float64  `json:"store_p99_seconds,omitempty"`
+	DeliveryMean  *float64  `json:"delivery_mean_seconds,omitempty" doc:"From publisher to connected subscriber. Absent if nothing was delivered."`
+	DeliveryP99   *float64  `json:"delivery_p99_seconds,omitempty"`
 }
 
 func pointOf(p observe.Point) point {
@@ -97,7 +97,7 @@ func (a *api) addHistory() {
 	})
 	answer(a, route{
 		At: "GET /history", Command: "history", Summary: "List the figures of up to a week, oldest first",
-		Columns: "time connections messages_in messages_out bytes_in bytes_out dropped backlog_bytes store_p99 delivery_p99",
+		Columns: "time connections messages_in messages_out bytes_in bytes_out dropped backlog_bytes store_p99_seconds delivery_p99_seconds",
 	},
 		func(ctx context.Context, in *historyQuery) (page[point], error) {
 			span, step, err := in.times()

@@ -143,7 +143,7 @@ func (a *api) addIntegrations() {
 		},
 		) (page[deadLetter], error) {
 			letters, next, err := a.Broker.DeadLetters(ctx, in.Name, in.Cursor, in.Limit)
-			return pageOf(letters, next, deadLetterOf), err
+			return pageOf(letters, next, deadLetterOf), blame("query.cursor", err)
 		})
 	a.onDeadLetters("retry", "Have a sink try dead letters again", control.Broker.RetryDeadLetters)
 	a.onDeadLetters("delete", "Remove dead letters for good", control.Broker.DeleteDeadLetters)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -21,7 +22,7 @@ type node struct {
 	Sessions    int64      `json:"sessions" doc:"In a cluster, an offline session is on no node."`
 	Partitions  []int      `json:"partitions" nullable:"false" doc:"The partitions of the log that it dispatches."`
 	Cores       int        `json:"cores" doc:"How many it may use."`
-	CPU         float64    `json:"cpu" doc:"The cores that it has lately kept busy, without its extensions' processes."`
+	CPU         float64    `json:"busy_cores" doc:"The cores that it has lately kept busy, without its extensions' processes."`
 	MemoryBytes int64      `json:"memory_bytes" doc:"What is resident, without its extensions' processes."`
 }
 
@@ -35,6 +36,9 @@ type nodeDrain struct {
 type NodeName struct {
 	Name string `path:"name" maxLength:"256" doc:"The node's name."`
 }
+
+// usualDrainRate is also the default in drainRequest's tag.
+const usualDrainRate = 100
 
 type drainRequest struct {
 	Rate int `json:"rate,omitempty" minimum:"1" maximum:"100000" default:"100" doc:"How many clients to disconnect in a second."`
@@ -63,7 +67,7 @@ func (a *api) addNodes() {
 
 	answer(a, route{
 		At: "GET /nodes", Command: "nodes list", Summary: "List the nodes, with their health and load",
-		Columns: "name version started ready draining connections sessions partitions cpu memory_bytes problem",
+		Columns: "name version started ready draining connections sessions partitions busy_cores memory_bytes problem",
 	}, func(ctx context.Context, _ *none) (page[node], error) {
 		nodes, err := list(ctx, none{})
 		return lacking(pageOf(nodes.values(), "", same), nodes), err
@@ -73,11 +77,12 @@ func (a *api) addNodes() {
 	answer(a, route{At: "POST /nodes/{name}/drain", Command: "nodes drain", Summary: "Make a node unready, and move its clients away at a steady rate"},
 		func(ctx context.Context, in *struct {
 			NodeName
-			Body drainRequest
+			Body *drainRequest
 		},
 		) (node, error) {
-			callerOf(ctx).detail = fmt.Sprintf("%d a second", in.Body.Rate)
-			return in.only(drain(ctx, in.Body, in.Name))
+			asked := *cmp.Or(in.Body, &drainRequest{usualDrainRate})
+			callerOf(ctx).detail = fmt.Sprintf("%d a second", asked.Rate)
+			return in.only(drain(ctx, asked, in.Name))
 		})
 	answer(a, route{At: "DELETE /nodes/{name}/drain", Command: "nodes resume", Summary: "End a drain, so that the node takes clients again"},
 		func(ctx context.Context, in *NodeName) (node, error) {

@@ -29,12 +29,20 @@ type policyQuestion struct {
 	ClientID   string            `json:"client_id,omitempty" maxLength:"65535" doc:"The client's ID."`
 	Username   string            `json:"username,omitempty" maxLength:"65535" doc:"The user name in its CONNECT."`
 	Identity   string            `json:"identity,omitempty" maxLength:"65535" doc:"By default its user name, or else its certificate's CN."`
-	Type       string            `json:"type,omitempty" enum:"DEVICE,APPLICATION" doc:"DEVICE if it is left out."`
+	Type       string            `json:"type,omitempty" enum:"device,application" doc:"A device if it is left out."`
 	IP         string            `json:"ip,omitempty" maxLength:"100" doc:"Its address."`
 	Listener   string            `json:"listener,omitempty" maxLength:"1000" doc:"The name of the listener that it uses."`
-	Cert       map[string]any    `json:"cert,omitempty" doc:"Its certificate: cn, sans, fingerprint and issuers."`
+	Cert       *policyCert       `json:"cert,omitempty" doc:"Its certificate: cn, sans, fingerprint and issuers."`
 	Claims     map[string]any    `json:"claims,omitempty" doc:"Its token's claims."`
 	Attributes map[string]string `json:"attributes,omitempty" doc:"What its authenticator has said of it."`
+}
+
+// policyCert has the names that a policy sees.
+type policyCert struct {
+	CN          string       `json:"cn,omitempty"`
+	Fingerprint string       `json:"fingerprint,omitempty"`
+	SANs        []string     `json:"sans,omitempty"`
+	Issuers     []policyCert `json:"issuers,omitempty"`
 }
 
 type policyDecision struct {
@@ -88,15 +96,13 @@ func (a *api) addPolicies() {
 					"cert": q.Cert, "claims": q.Claims, "attributes": q.Attributes,
 				},
 			}, &decision)
-			return decision, err
+			return decision, blame("body.topic", err) // the schema has checked the rest
 		})
 }
 
 func (a *api) askJudge(ctx context.Context, j Judge, command string, input, output any) error {
 	err := a.askExtension(ctx, j.Extension, command, input, output)
-	if refusal, ok := errors.AsType[control.Refusal](err); ok {
-		return badField("body", string(refusal))
-	} else if errors.Is(err, control.ErrNotFound) {
+	if errors.Is(err, control.ErrNotFound) {
 		return huma.Error404NotFound("no policies are loaded, as by acl.policies in the configuration: " + err.Error())
 	}
 	return err

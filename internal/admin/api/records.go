@@ -51,9 +51,13 @@ func (r records[T]) scan(ctx context.Context, from string, visit func(key string
 	return unreadable
 }
 
-// page returns the records that keep accepts. Its cursors are keys.
+// page returns the records that keep accepts.
 func (r records[T]) page(ctx context.Context, p Paging, keep func(T) bool) (items []T, next string, err error) {
-	err = r.scan(ctx, p.Cursor, func(key string, value T) bool {
+	span, err := spanOf(p)
+	if err != nil {
+		return nil, "", err
+	}
+	err = r.scan(ctx, span.After, func(key string, value T) bool {
 		switch {
 		case !keep(value):
 		case len(items) == p.Limit:
@@ -63,5 +67,5 @@ func (r records[T]) page(ctx context.Context, p Paging, keep func(T) bool) (item
 		}
 		return next == ""
 	})
-	return items, next, err
+	return items, cursorOf(next), err
 }

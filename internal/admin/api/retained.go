@@ -14,7 +14,7 @@ type retainedMessage struct {
 	Topic string `json:"topic"`
 	Payload
 	Size      int       `json:"size" doc:"The bytes of the whole payload."`
-	Shortened bool      `json:"shortened,omitempty" doc:"Whether this is only the payload's first 256 bytes or so, as in a list."`
+	Truncated bool      `json:"truncated,omitempty" doc:"Whether this is only the payload's first 256 bytes or so, as in a list."`
 	QoS       byte      `json:"qos"`
 	Time      time.Time `json:"time,omitzero" doc:"When it was published. Absent if the stored message is damaged."`
 	ClientID  string    `json:"client_id,omitempty"`
@@ -25,7 +25,7 @@ type retainedMessage struct {
 
 func retainedOf(m control.Message) retainedMessage {
 	return retainedMessage{
-		Topic: m.Topic, Payload: payloadOf(m.Payload), Size: m.Size, Shortened: len(m.Payload) < m.Size, QoS: m.QoS, Time: m.Time.UTC(),
+		Topic: m.Topic, Payload: payloadOf(m.Payload), Size: m.Size, Truncated: len(m.Payload) < m.Size, QoS: m.QoS, Time: m.Time.UTC(),
 		ClientID: m.ClientID, Username: m.Username, Origin: m.Origin, MessageProperties: messagePropertiesOf(m.Properties),
 	}
 }

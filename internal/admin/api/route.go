@@ -100,6 +100,8 @@ func badField(location, why string) error {
 	return huma.Error422UnprocessableEntity("validation failed", &huma.ErrorDetail{Location: location, Message: why})
 }
 
+func badCursor() error { return badField("query.cursor", "it is not the next of a page of this list") }
+
 // none is the input of a route that takes nothing.
 type none struct{}
 

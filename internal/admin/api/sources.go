@@ -25,7 +25,7 @@ const (
 func spanOf(p Paging) (control.Span, error) {
 	after, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil || !utf8.Valid(after) {
-		return control.Span{}, badField("query.cursor", "it is not one that this list has given")
+		return control.Span{}, badCursor()
 	}
 	return control.Span{After: string(after), Limit: p.Limit}, nil
 }

@@ -17,11 +17,11 @@ type figures struct {
 	Retained      int64                   `json:"retained"`
 	BacklogBytes  int64                   `json:"backlog_bytes"`
 	BacklogBudget int64                   `json:"backlog_budget_bytes"`
-	DispatchLag   float64                 `json:"dispatch_lag" doc:"The age in seconds of the oldest message that is being dispatched."`
-	MessagesIn    int64                   `json:"messages_received" doc:"Like the counts after it, since the nodes started."`
-	MessagesOut   int64                   `json:"messages_sent"`
-	BytesIn       int64                   `json:"bytes_received"`
-	BytesOut      int64                   `json:"bytes_sent"`
+	DispatchLag   float64                 `json:"dispatch_lag_seconds" doc:"The age of the oldest message that is being dispatched."`
+	MessagesIn    int64                   `json:"messages_in" doc:"Like the counts after it, since the nodes started."`
+	MessagesOut   int64                   `json:"messages_out"`
+	BytesIn       int64                   `json:"bytes_in"`
+	BytesOut      int64                   `json:"bytes_out"`
 	Dropped       map[control.Cause]int64 `json:"dropped" doc:"Messages refused or not delivered, by cause."`
 	Closed        map[control.Cause]int64 `json:"closed" doc:"Connections refused or ended, by cause."`
 	CPU           float64                 `json:"cpu_seconds"`

@@ -144,7 +144,7 @@ func (a *api) addUnauthorized() {
 		Columns: "last count action client_id username address topic cause detail",
 	}, func(ctx context.Context, in *unauthorizedQuery) (p page[unauthorized], err error) {
 		if !placeSyntax.MatchString(in.Cursor) {
-			return p, badField("query.cursor", "it is not the next of a page of this list")
+			return p, badCursor()
 		}
 		if err := in.check("query"); err != nil {
 			return p, err
