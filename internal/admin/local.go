@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weirmq/weir/internal/admin/api"
+	"github.com/weirmq/weir/sdk"
 )
 
 // The files in the data folder by which `weir ctl` finds its broker.
@@ -36,8 +37,9 @@ func (s *Server) Announce(dataDir string) error {
 // ReadLine reads a file of one line, however an editor has saved it.
 func ReadLine(file string) (string, error) {
 	data, err := os.ReadFile(file)
-	line := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if strings.ContainsFunc(line, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	text, notText := sdk.DecodeText(data)
+	line := strings.TrimSpace(text)
+	if notText != nil || strings.ContainsFunc(line, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", fmt.Errorf("%s must hold one word of ASCII characters", file)
 	}
 	return line, err

@@ -37,6 +37,8 @@ func newRootCommand(bundled config.Bundled) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate(versionLine())
+	cobra.AddTemplateFunc("plainSwitches", plainSwitches)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages |", "FlagUsages | plainSwitches |"))
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
@@ -55,6 +57,12 @@ func newRootCommand(bundled config.Bundled) *cobra.Command {
 		newVersionCommand(),
 	)
 	return root
+}
+
+// plainSwitches blanks what pflag prints after every switch, and keeps the columns.
+func plainSwitches(usages string) string {
+	const values = "[=true|false]"
+	return strings.ReplaceAll(usages, values, strings.Repeat(" ", len(values)))
 }
 
 func newVersionCommand() *cobra.Command {

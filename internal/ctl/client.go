@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/weirmq/weir/internal/admin/api"
 )
 
 // answerTime is longer than the API takes to give up.
@@ -46,7 +48,7 @@ func NewClient(address, token, caFile string) (*Client, error) {
 		transport.TLSClientConfig = &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{strings.TrimSuffix(address, "/"), token, &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+	return &Client{strings.TrimSuffix(strings.TrimSuffix(address, "/"), api.Prefix), token, &http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
 
 // Request is one call. Its Path is escaped already.
@@ -69,7 +71,9 @@ func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
 		request.Header.Set("Content-Type", r.ContentType)
 	}
 	response, err := c.web.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("the broker at %s is not trusted: %w; name its authority with --ca-file, and give a --url with a name in its certificate", c.url, untrusted.Err)
+	} else if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("the broker at %s cannot be reached: %w; name another with --url or --config", c.url, failure.Err)
 	} else if err != nil {
 		return nil, err

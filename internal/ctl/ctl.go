@@ -34,12 +34,22 @@ func AddCommands(parent *cobra.Command, document *huma.OpenAPI, connect Connect)
 				if err != nil {
 					return err
 				}
-				return c.run(command, args, client, printer{command.OutOrStdout(), command.ErrOrStderr(), *asJSON, c.columns})
+				return c.run(command, args, client, printer{command.OutOrStdout(), command.ErrOrStderr(), *asJSON, c.columns, timeFields(document)})
 			}
 			groupOf(parent, words[:len(words)-1]).AddCommand(command)
 		}
 	}
 	summarize(parent)
+}
+
+func timeFields(document *huma.OpenAPI) map[string]bool {
+	times := map[string]bool{}
+	for _, schema := range document.Components.Schemas.Map() {
+		for name, property := range schema.Properties {
+			times[name] = times[name] || property.Format == "date-time"
+		}
+	}
+	return times
 }
 
 func groupOf(parent *cobra.Command, words []string) *cobra.Command {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/spf13/cobra"
@@ -64,6 +65,9 @@ func (f *field) kind() string {
 
 // Set takes one value from the command line.
 func (f *field) Set(text string) error {
+	if !utf8.ValidString(text) { // JSON would carry other bytes in its place
+		return errors.New("it is not UTF-8")
+	}
 	var value any = text
 	switch f.Type() {
 	case "bool":

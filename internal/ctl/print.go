@@ -38,6 +38,8 @@ type printer struct {
 	out, notes io.Writer
 	asJSON     bool
 	columns    []string
+	// times are the names of the fields that hold one. Any other text may be a client's.
+	times map[string]bool
 }
 
 func (p printer) list(l list) error {
@@ -57,7 +59,7 @@ func (p printer) list(l list) error {
 		}
 		cells := make([]string, len(p.columns))
 		for i, column := range p.columns {
-			if cells[i] = cell(fields[column]); len([]rune(cells[i])) > widestCell && i > 0 {
+			if cells[i] = p.field(column, fields[column]); len([]rune(cells[i])) > widestCell && i > 0 {
 				cells[i] = string([]rune(cells[i])[:widestCell]) + "..."
 			}
 		}
@@ -75,17 +77,17 @@ func (p printer) document(document json.RawMessage) error {
 		return err
 	}
 	table := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
-	outline(table, "", document)
+	p.outline(table, "", document)
 	return table.Flush()
 }
 
 // outline writes a line for each value, under its dotted path.
-func outline(to io.Writer, path string, value json.RawMessage) {
+func (p printer) outline(to io.Writer, path string, value json.RawMessage) {
 	members := json.NewDecoder(bytes.NewReader(value))
 	opening, _ := members.Token()
 	object := opening == json.Delim('{')
 	if nested := object || opening == json.Delim('[') && bytes.HasPrefix(bytes.TrimSpace(value[1:]), []byte("{")); !nested {
-		fmt.Fprintln(to, strings.TrimPrefix(escape(path)+"\t", "\t")+cell(value))
+		fmt.Fprintln(to, strings.TrimPrefix(escape(path)+"\t", "\t")+p.field(path[strings.LastIndexByte(path, '.')+1:], value))
 		return
 	}
 	for i := 0; members.More(); i++ {
@@ -98,8 +100,17 @@ func outline(to io.Writer, path string, value json.RawMessage) {
 		if members.Decode(&member) != nil {
 			return
 		}
-		outline(to, name, member)
+		p.outline(to, name, member)
 	}
+}
+
+// field is cell, with a time cut to whole seconds.
+func (p printer) field(name string, value json.RawMessage) string {
+	text := cell(value)
+	if moment, err := time.Parse(time.RFC3339, text); err == nil && p.times[name] {
+		return moment.Format(time.RFC3339)
+	}
+	return text
 }
 
 func cell(value json.RawMessage) string {
@@ -110,9 +121,6 @@ func cell(value json.RawMessage) string {
 	switch {
 	case len(value) == 0:
 	case json.Unmarshal(value, &text) == nil:
-		if moment, err := time.Parse(time.RFC3339, text); err == nil {
-			text = moment.Format(time.RFC3339)
-		}
 	case json.Unmarshal(value, &items) == nil:
 		cells := make([]string, len(items))
 		for i, item := range items {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/weirmq/weir/internal/admin/api"
 )
 
 func TestClientsTextCannotSteerTheTerminal(t *testing.T) {
@@ -25,5 +27,14 @@ func TestClientsTextCannotSteerTheTerminal(t *testing.T) {
 		if got := out.String(); err != nil || strings.Join(strings.Fields(got), " ") != strings.Join(strings.Fields(want), " ") {
 			t.Errorf("got %v and\n%s\nwant\n%s", err, got, want)
 		}
+	}
+}
+
+func TestOnlyTheAPIsOwnTimesAreShortened(t *testing.T) {
+	const exact = "2030-01-31T12:00:00.125Z"
+	var out strings.Builder
+	err := printer{out: &out, times: timeFields(api.Describe(""))}.document(json.RawMessage(`{"will": {"due": "` + exact + `", "payload": "` + exact + `"}}`))
+	if got := strings.Join(strings.Fields(out.String()), " "); err != nil || got != "will.due 2030-01-31T12:00:00Z will.payload "+exact {
+		t.Error(got, err)
 	}
 }

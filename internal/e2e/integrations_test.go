@@ -199,6 +199,10 @@ integrations:
 		if connections := strings.Count(cloud.Stderr.String(), " as edge ("); connections != 2 {
 			t.Errorf("the bridge connected %d times, want once for each configuration", connections)
 		}
+		checked = weir.Spawn(t, exec.Command(weir.Binary(t), "check", "--connect", file))
+		if code, said := checked.Wait(), checked.Stderr.String(); code != 0 || !strings.Contains(said, "hook reaches its target") || !strings.Contains(said, "cloud reaches its target") {
+			t.Errorf("with the right token, weir check exited with %d, saying:\n%s", code, said)
+		}
 	})
 
 	_, state := b.CallAs(b.Token(), "GET /integrations", "")
