@@ -163,6 +163,7 @@ func operateKafka(t *testing.T, o operated) {
 		for _, list := range []string{"brokers", "topics", "groups"} {
 			toolsExpect(t, o.near, "GET /kafka/"+list, "", http.StatusConflict, "there is no Kafka")
 		}
+		finish(t, weir.Spawn(t, toolsCommand(o.near, "backup", "-")))
 		return
 	}
 	toolsExpect(t, o.near, "POST /backup", "", http.StatusConflict, "only a single node")
