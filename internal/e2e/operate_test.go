@@ -125,7 +125,12 @@ func operateTokens(t *testing.T, o operated) {
 	token := newToken(o.near, "anywhere", "admin")
 	expectAnswer(t, o.far, token, "GET /whoami", "", http.StatusOK, `{"name":"anywhere","role":"admin"}`)
 	expectAnswer(t, o.far, token, "GET /tokens", "", http.StatusOK, `{"name":"anywhere","role":"admin","created":`)
+	tracing := o.near.Ctl("trace", "--filter", "#", "--duration", "1h")
+	tracing.Env = append(tracing.Env, "WEIR_ADMIN__TOKEN="+token)
+	trace := weir.Spawn(t, tracing)
+	trace.Await(trace.Stdout, "note started")
 	expectAnswer(t, o.far, token, "DELETE /tokens/anywhere", "", http.StatusNoContent, "")
+	trace.Await(trace.Stdout, "note ended")
 	expectAnswer(t, o.near, token, "GET /whoami", "", http.StatusUnauthorized, "wrong")
 	expectAnswer(t, o.near, o.near.Token(), "GET /audit?by=anywhere", "", http.StatusOK, `"operation":"tokens.delete"`)
 }

@@ -14,6 +14,7 @@ import (
 // caller is who makes a request.
 type caller struct {
 	token, role string
+	secret string
 	address     netip.Addr
 	// changes is set for a request that is audited, and detail is what its path omits.
 	changes bool
@@ -68,7 +69,7 @@ func (a *api) identify(w http.ResponseWriter, r *http.Request) (who *caller, sta
 		a.Log.Warn("the API was sent a wrong token", "address", address)
 		return nil, http.StatusUnauthorized, "the token is wrong"
 	}
-	return &caller{token: token.Name, role: token.Role, address: address}, 0, ""
+	return &caller{token: token.Name, role: token.Role, secret: secret, address: address}, 0, ""
 }
 
 // guardChanges keeps changes from a read-only token, and audits every attempt.

@@ -75,6 +75,22 @@ func (a *api) findToken(ctx context.Context, secret string, wrong func()) (t tok
 	return t, found, err
 }
 
+// untilRevoked ends a long request's context once its token is deleted.
+func (a *api) untilRevoked(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for ticks := time.Tick(time.Second); ; {
+			select {
+			case <-ticks:
+				_, _, _ = a.findToken(ctx, callerOf(ctx).secret, cancel) // an outage of storage revokes nothing
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
 func (a *api) addTokens() {
 	answer(a, route{At: "GET /whoami", Command: "whoami", Summary: "Show the name and role of the token in use"},
 		func(ctx context.Context, _ *none) (token, error) {

@@ -137,7 +137,9 @@ func (a *api) addTrace() {
 		return &huma.StreamResponse{Body: func(stream huma.Context) {
 			_, w := humago.Unwrap(stream)
 			w.Header().Set("Content-Type", streamType)
-			t.follow(stream.Context(), w, append(first, traceNote("", "started", fmt.Sprint("for ", length))), length)
+			ctx, cancel := a.untilRevoked(stream.Context())
+			defer cancel()
+			t.follow(ctx, w, append(first, traceNote("", "started", fmt.Sprint("for ", length))), length)
 		}}, nil
 	})
 }
