@@ -146,6 +146,9 @@ func operateCredentials(t *testing.T, o operated) {
 	importing.Stdin = strings.NewReader(sheet)
 	finish(t, weir.Spawn(t, importing))
 	login("c", "x;y", true)
+	for _, lost := range []string{"50%", "a;b", "&client_id=a"} {
+		toolsExpect(t, o.near, "DELETE "+at+"&username=c&client_id="+lost, "", http.StatusUnprocessableEntity, "query.client_id")
+	}
 	toolsExpect(t, o.near, "DELETE "+at+"&username=c", "", http.StatusNoContent, "")
 	toolsExpect(t, o.far, "DELETE "+at+"&username=c", "", http.StatusNotFound, "there is no")
 	login("c", "x;y", false)

@@ -54,7 +54,7 @@ func build(c Config) *api {
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	settings.Security = []map[string][]string{{"token": {}}}
 	a.routes = humago.New(a.mux, settings)
-	a.routes.UseMiddleware(a.guardChanges)
+	a.routes.UseMiddleware(a.guardChanges, a.checkQuery)
 
 	a.addRetained()
 	a.addPublish()
