@@ -68,7 +68,7 @@ func TestCompletionKnowsTheAPI(t *testing.T) {
 	b := weir.Prepare(t, weir.Options{})
 	for line, want := range map[string]string{
 		"completion bash":                        "__complete",
-		"bench --help": "--json  ",
+		"bench --help":                           "--json  ",
 		"__complete ctl ret":                     "retained\t",
 		"__complete ctl retained list --fi":      "--filter\t",
 		"__complete ctl tokens create a --role ": "read-only\n",

@@ -14,7 +14,7 @@ import (
 // caller is who makes a request.
 type caller struct {
 	token, role string
-	secret string
+	secret      string
 	address     netip.Addr
 	// changes is set for a request that is audited, and detail is what its path omits.
 	changes bool
