@@ -15,9 +15,8 @@ import (
 	"github.com/weirmq/weir/sdk"
 )
 
-// awaitStoredNarrowing waits until every dispatcher must know a subscription to be
-// narrowed, or not to be.
-func (b *broker) awaitStoredNarrowing(filter string, narrowed bool) {
+// storedRoute reports whether the Table has a subscription to filter that fits.
+func (b *broker) storedRoute(filter string, fits func(*dispatch.Route) bool) (found bool) {
 	b.t.Helper()
 	var table storage.Table
 	if clustered {
@@ -25,17 +24,33 @@ func (b *broker) awaitStoredNarrowing(filter string, narrowed bool) {
 	} else {
 		table = b.storage.Seams().Table
 	}
-	b.await(fmt.Sprintf("%s is stored with narrowed = %t", filter, narrowed), func() (found bool) {
-		b.must("read the routes", table.Scan(context.Background(), storage.Routes, func(keys storage.Iterator) error {
-			for ok := keys.Seek(""); ok && !found; ok = keys.Next() {
-				if _, stored, _ := dispatch.SplitRouteKey(string(keys.Key())); stored == filter {
-					record, err := dispatch.ParseRoute(filter, keys.Value())
-					found = err == nil && narrowed == (record.Route.Narrow != nil)
-				}
+	b.must("read the routes", table.Scan(context.Background(), storage.Routes, func(keys storage.Iterator) error {
+		for ok := keys.Seek(""); ok && !found; ok = keys.Next() {
+			if _, stored, _ := dispatch.SplitRouteKey(string(keys.Key())); stored == filter {
+				record, err := dispatch.ParseRoute(filter, keys.Value())
+				found = err == nil && fits(record.Route)
 			}
-			return nil
-		}))
-		return found
+		}
+		return nil
+	}))
+	return found
+}
+
+// awaitStoredNarrowing waits until every dispatcher must know a subscription to be
+// narrowed, or not to be.
+func (b *broker) awaitStoredNarrowing(filter string, narrowed bool) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("%s is stored with narrowed = %t", filter, narrowed), func() bool {
+		return b.storedRoute(filter, func(r *dispatch.Route) bool { return narrowed == (r.Narrow != nil) })
+	})
+}
+
+// awaitStoredEnd waits until every dispatcher must know that nobody has filter. The
+// event of a subscription's end comes a write earlier.
+func (b *broker) awaitStoredEnd(filter string) {
+	b.t.Helper()
+	b.await("no subscription to "+filter+" is stored", func() bool {
+		return !b.storedRoute(filter, func(*dispatch.Route) bool { return true })
 	})
 }
 
@@ -84,6 +99,7 @@ func TestRecheckOfALiveClient(t *testing.T) {
 			b.awaitDetail(control.Dropped, c.id, control.NotAuthorized, "its will is withdrawn")
 			c.expect(message("closed/a", "0", 1), message("open", "queued", 1)) // the first was in flight
 		}
+		b.awaitStoredEnd("closed/a")
 		publisher.Publish(message("closed/a", "later", 1))
 		for _, c := range clients {
 			c.expectQuiet()
