@@ -295,6 +295,9 @@ func TestRemovedSinkKeepsItsStreamForAGrace(t *testing.T) {
 		t.Fatal("the backlog of a configured sink was discarded")
 	}
 
+	// Progress is saved lazily, and the clock is about to jump a day.
+	b.awaitIntegration("out", "has caught up", func(i control.Integration) bool { return i.Lag == 0 })
+	b.advance(time.Second)
 	b.integrate(nil)
 	b.awaitIntegration("out", "is removed again", isRemoved)
 	b.publisher().publishAll(series("data", 1, 10, 15))
