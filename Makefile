@@ -76,9 +76,10 @@ cluster: build services
 bin/services:
 	@$(GO) build -o $@ ./internal/testrig/services
 
-# It includes go vet, and so the type check.
+# It includes go vet, and so the type check. Its cache holds absolute paths, and
+# one left by another checkout stops it from skipping generated files.
 lint: $(LINT)
-	$(LINT) run --allow-serial-runners ./...
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' $(LINT) run --allow-serial-runners ./...
 
 cross:
 	GOOS=darwin $(GO) vet ./...
