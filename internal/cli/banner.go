@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/admin/api"
 )
 
 var schemes = map[string]string{"tcp": "mqtt", "tls": "mqtts", "ws": "ws", "wss": "wss"}
@@ -27,10 +28,7 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPla
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	var open net.Addr
 	for _, listener := range o.Listeners {
-		url := schemes[listener.Type] + "://" + addr(listener.Name).String()
-		if strings.HasPrefix(listener.Type, "ws") {
-			url += cmp.Or(listener.Path, "/mqtt")
-		}
+		url := schemes[listener.Type] + "://" + addr(listener.Name).String() + webSocketPath(listener)
 		auth := cmp.Or(listener.Auth, &o.Auth)
 		admits := "anyone may connect"
 		switch {
@@ -60,6 +58,22 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPla
 	}
 	fmt.Fprintf(&text, "  curl %s/metrics\n", admin)
 	return text.String()
+}
+
+func webSocketPath(listener core.Listener) string {
+	if !strings.HasPrefix(listener.Type, "ws") {
+		return ""
+	}
+	return cmp.Or(listener.Path, "/mqtt")
+}
+
+// boundListeners gives the API what the banner tells a reader.
+func boundListeners(listeners []core.Listener, addr func(listener string) net.Addr) []api.Listener {
+	bound := make([]api.Listener, len(listeners))
+	for i, l := range listeners {
+		bound[i] = api.Listener{Name: l.Name, Type: l.Type, Address: addr(l.Name).String(), Path: webSocketPath(l)}
+	}
+	return bound
 }
 
 // reachable returns where a client on this machine finds a bound address.

@@ -15,7 +15,6 @@ import (
 	"github.com/weirmq/weir/internal/admin"
 	"github.com/weirmq/weir/internal/admin/api"
 	"github.com/weirmq/weir/internal/config"
-	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/observe"
 )
 
@@ -99,7 +98,7 @@ func (s server) run(ctx context.Context) error {
 	metrics.MustRegister(observe.Collector{Node: monitor})
 	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
 	metrics.MustRegister(observe.IntegrationCollector{Integrations: broker.Control()})
-	tokenPlace := s.openAPI(web, broker.Control(), monitor)
+	tokenPlace := s.openAPI(web, broker, monitor)
 	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace))
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -119,7 +118,7 @@ func (s server) run(ctx context.Context) error {
 
 // openAPI returns where its token is. A data folder that cannot hold one does not
 // stop the broker: the API then takes only named tokens.
-func (s server) openAPI(web *admin.Server, broker control.Broker, monitor *observe.Monitor) (tokenPlace string) {
+func (s server) openAPI(web *admin.Server, broker *core.Broker, monitor *observe.Monitor) (tokenPlace string) {
 	folder := string(s.settings.DataDir)
 	token, tokenPlace, err := string(s.settings.Admin.Token), "admin.token", web.Announce(folder)
 	if token == "" {
@@ -131,6 +130,9 @@ func (s server) openAPI(web *admin.Server, broker control.Broker, monitor *obser
 	if err != nil {
 		s.log.Error("`weir ctl` will not find this broker or its token", "error", err)
 	}
-	web.Attach(api.Config{Broker: broker, Monitor: monitor, Token: token, Version: buildVersion(), Log: s.log})
+	web.Attach(api.Config{
+		Broker: broker.Control(), Monitor: monitor, Listeners: boundListeners(s.settings.Options().Listeners, broker.Addr),
+		Token: token, Version: buildVersion(), Log: s.log,
+	})
 	return tokenPlace
 }

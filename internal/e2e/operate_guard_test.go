@@ -158,6 +158,15 @@ func operateNodes(t *testing.T, o operated) {
 	expectAnswer(t, o.near, o.near.Token(), "POST"+path+"/drain", `{"rate": -1}`, http.StatusUnprocessableEntity, "body.rate")
 }
 
+func operateListeners(t *testing.T, o operated) {
+	for _, listener := range []string{
+		`{"name":"mqtt","type":"tcp","address":"` + o.near.Addr("mqtt") + `"}`,
+		`{"name":"websocket","type":"ws","address":"` + o.near.Addr("websocket") + `","path":"/mqtt"}`,
+	} {
+		expectAnswer(t, o.near, o.near.Token(), "GET /listeners", "", http.StatusOK, listener)
+	}
+}
+
 // The requests are those that a browser makes for a page. After DNS rebinding, the
 // page's own name leads to loopback, and so is the Host too.
 func operateWebSocketOrigins(t *testing.T, o operated) {

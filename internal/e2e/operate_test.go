@@ -39,6 +39,7 @@ var operations = []struct {
 	{"blocked", operateBlocked},
 	{"unauthorized", operateUnauthorized},
 	{"nodes", operateNodes},
+	{"listeners", operateListeners},
 	{"origins", operateWebSocketOrigins},
 	{"retained", operateRetained},
 	{"publish", operatePublish},

@@ -22,6 +22,8 @@ const Prefix = "/api/v1"
 type Config struct {
 	Broker  control.Broker
 	Monitor *observe.Monitor
+	// Listeners do not change while the broker runs.
+	Listeners []Listener
 	// Token has every right, and works while storage is down.
 	Token   string
 	Version string
@@ -69,6 +71,7 @@ func build(c Config) *api {
 	a.addBlocked()
 	a.addUnauthorized()
 	a.addNodes()
+	a.addListeners()
 	a.addStats()
 	a.addHistory()
 	a.addDrops()
