@@ -2,9 +2,9 @@ package core
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"fmt"
-	"os"
+	"errors"
+
+	"github.com/weirmq/weir/internal/pemfile"
 )
 
 // ClientTLS says how a node secures its connections to Kafka or Redis. The zero
@@ -29,44 +29,31 @@ func (t *ClientTLS) config(report reporter) *tls.Config {
 	}
 	config := &tls.Config{ServerName: t.ServerName}
 	if t.CAFile != "" {
-		config.RootCAs = x509.NewCertPool()
-		if authorities, err := os.ReadFile(t.CAFile); err != nil {
+		var err error
+		if config.RootCAs, err = pemfile.Roots(t.CAFile); err != nil {
 			report("ca_file", err)
-		} else if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			report("ca_file", fmt.Errorf(`%q holds no certificate: it must be PEM, with a "-----BEGIN CERTIFICATE" line`, t.CAFile))
 		}
 	}
-	if t.CertFile == "" && t.KeyFile == "" {
+	switch {
+	case t.CertFile == "" && t.KeyFile == "":
+		return config
+	case t.CertFile == "":
+		report("cert_file", errors.New("is missing: set it, or remove key_file"))
+		return config
+	case t.KeyFile == "":
+		report("key_file", errors.New("is missing: set it, or remove cert_file"))
 		return config
 	}
 	files := *t
-	first, key, err := files.keyPair()
+	first, key, err := pemfile.KeyPair(files.CertFile, files.KeyFile)
 	if err != nil {
 		report(key, err)
 	}
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		if latest, _, err := files.keyPair(); err == nil {
+		if latest, _, err := pemfile.KeyPair(files.CertFile, files.KeyFile); err == nil {
 			return &latest, nil
 		}
 		return &first, nil // the files are half replaced
 	}
 	return config
-}
-
-// keyPair returns, with an error, the key to blame.
-func (t ClientTLS) keyPair() (pair tls.Certificate, key string, err error) {
-	var contents [2][]byte
-	keys := [2]string{"cert_file", "key_file"}
-	for i, file := range [2]string{t.CertFile, t.KeyFile} {
-		if file == "" {
-			return pair, keys[i], fmt.Errorf("is missing: set it, or remove %s", keys[1-i])
-		}
-		if contents[i], err = os.ReadFile(file); err != nil {
-			return pair, keys[i], err
-		}
-	}
-	if pair, err = tls.X509KeyPair(contents[0], contents[1]); err != nil {
-		return pair, keys[0], fmt.Errorf("%q and %q are not a PEM certificate and its key: %w", t.CertFile, t.KeyFile, err)
-	}
-	return pair, "", nil
 }

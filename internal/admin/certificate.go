@@ -1,12 +1,11 @@
 package admin
 
 import (
-	"bytes"
-	"cmp"
 	"crypto/tls"
-	"os"
 	"sync"
 	"time"
+
+	"github.com/weirmq/weir/internal/pemfile"
 )
 
 // certificate is the server's own, read again at most once a second.
@@ -31,11 +30,7 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	if time.Since(c.read) < time.Second {
 		return c.current, nil
 	}
-	chain, chainErr := os.ReadFile(c.certFile)
-	key, keyErr := os.ReadFile(c.keyFile)
-	mark := []byte("\ufeff")
-	pair, err := tls.X509KeyPair(bytes.TrimPrefix(chain, mark), bytes.TrimPrefix(key, mark))
-	switch err = cmp.Or(chainErr, keyErr, err); {
+	switch pair, _, err := pemfile.KeyPair(c.certFile, c.keyFile); {
 	case err == nil:
 		c.current = &pair
 	case c.current == nil:

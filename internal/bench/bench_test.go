@@ -203,7 +203,7 @@ func TestBadSettings(t *testing.T) {
 		"--username and --password": func(c *Config) { c.URL = "tcp://me:secret@" + address },
 		"take a path":               func(c *Config) { c.URL += "/mqtt" },
 		"need a tls://":             func(c *Config) { c.TLS.Insecure = true },
-		"holds no PEM":              func(c *Config) { c.URL, c.TLS.CAFile = "tls://"+address, "bench.go" },
+		"no PEM block":              func(c *Config) { c.URL, c.TLS.CAFile = "tls://"+address, "bench.go" },
 		"go together":               func(c *Config) { c.URL, c.TLS.KeyFile = "wss://"+address, "key.pem" },
 	} {
 		c := onePair(address)

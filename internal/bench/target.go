@@ -2,14 +2,14 @@ package bench
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
+
+	"github.com/weirmq/weir/internal/pemfile"
 
 	"github.com/weirmq/weir/internal/bench/netloop"
 )
@@ -102,20 +102,16 @@ func (o TLSOptions) load(host string) (*tls.Config, error) {
 		config.ServerName = o.ServerName
 	}
 	if o.CAFile != "" {
-		roots, err := os.ReadFile(o.CAFile)
-		if err != nil {
+		var err error
+		if config.RootCAs, err = pemfile.Roots(o.CAFile); err != nil {
 			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(roots) {
-			return nil, fmt.Errorf("--tls-ca: %q holds no PEM certificate", o.CAFile)
 		}
 	}
 	if (o.CertFile == "") != (o.KeyFile == "") {
 		return nil, errors.New("--tls-cert and --tls-key go together")
 	}
 	if o.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
+		pair, _, err := pemfile.KeyPair(o.CertFile, o.KeyFile)
 		if err != nil {
 			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 func newCtlCommand() *cobra.Command {
-	command := newGroup("ctl", "See and steer a running broker")
+	command := ctl.NewGroup("ctl", "See and steer a running broker")
 	command.Long = `Ctl calls a broker's REST API. On the broker's machine it finds the address and
 the token in the data folder: run it where you started the broker, or give it the
 same --config or --data-dir. Elsewhere, give --url, and the token in a file or in

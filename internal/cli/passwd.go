@@ -9,11 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirmq/weir/internal/ctl"
+
 	"github.com/weirmq/weir/plugins/basic"
 )
 
 func newPasswdCommand() *cobra.Command {
-	command := newGroup("passwd", "Edit a password file of the basic and scram authenticators")
+	command := ctl.NewGroup("passwd", "Edit a password file of the basic and scram authenticators")
 	command.Example = `  weir passwd add passwords alice
   echo "$PASSWORD" | weir passwd add passwords --client-id pump-7
   weir passwd change passwords alice --keep-password --grant '{"type": "application"}'`

@@ -12,7 +12,7 @@ import (
 )
 
 func newPluginCommand(bundled config.Bundled) *cobra.Command {
-	command := newGroup("plugin", "Write, test and inspect extensions")
+	command := ctl.NewGroup("plugin", "Write, test and inspect extensions")
 	command.AddCommand(
 		newPluginTestCommand(bundled),
 		newPluginInspectCommand(bundled),
@@ -21,8 +21,6 @@ func newPluginCommand(bundled config.Bundled) *cobra.Command {
 	)
 	return command
 }
-
-var newGroup = ctl.NewGroup
 
 // newServeBundledCommand is how the broker starts itself as a native plugin.
 func newServeBundledCommand(bundled config.Bundled) *cobra.Command {

@@ -6,11 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirmq/weir/internal/ctl"
+
 	"github.com/weirmq/weir/internal/policy"
 )
 
 func newPolicyCommand() *cobra.Command {
-	command := newGroup("policy", "Write, test and explain Rego policies")
+	command := ctl.NewGroup("policy", "Write, test and explain Rego policies")
 	command.AddCommand(newPolicyInitCommand(), newPolicyImportCommand(), newPolicyTestCommand(), newPolicyEvalCommand())
 	return command
 }

@@ -86,7 +86,7 @@ func TestMistakesInACluster(t *testing.T) {
 		both + "  sentinel: {password: x}":                         `5: cluster.redis.sentinel.master: is missing`,
 		both + "  tls: true":                                       `5: cluster.redis.tls: must hold keys…"enabled: ..."`,
 		both + "  tls: {ca_file: ca.pem}":                          `5: cluster.redis.tls.ca_file: …correct the path`,
-		both + "  tls: {ca_file: weir.yaml}":                       `5: cluster.redis.tls.ca_file: …no certificate`,
+		both + "  tls: {ca_file: weir.yaml}":                       `5: cluster.redis.tls.ca_file: …no PEM block`,
 		both + "  tls: {cert_file: weir.yaml}":                     `5: cluster.redis.tls.key_file: is missing`,
 		redis + "address: localhost:1":                             `4: cluster.redis.address: unknown key…"addresses"`,
 		redis + "addresses: ['redis://:hunter@localhost']":         `4: cluster.redis.addresses[0]: is a URL, but`,
@@ -96,7 +96,7 @@ func TestMistakesInACluster(t *testing.T) {
 		named + "sasl: {mechanism: gssapi}":                        `5: cluster.kafka.sasl.mechanism: …scram-sha-512`,
 		named + "sasl: {username: a, password: b}":                 `5: cluster.kafka.sasl.mechanism: is missing`,
 		named + "sasl: {mechanism: plain, username: a}":            `5: cluster.kafka.sasl.password: is missing`,
-		named + "tls: {cert_file: weir.yaml, key_file: weir.yaml}": `5: cluster.kafka.tls.cert_file: …not a PEM certificate and its key`,
+		named + "tls: {cert_file: weir.yaml, key_file: weir.yaml}": `5: cluster.kafka.tls.cert_file: …no PEM block`,
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := load(t, text)

@@ -2,17 +2,14 @@ package ctl
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +17,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weirmq/weir/internal/admin/api"
+	"github.com/weirmq/weir/internal/pemfile"
 )
 
 // answerTime is longer than the API takes to give up.
@@ -40,10 +38,9 @@ func NewClient(address, token, caFile string) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTime
 	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		authorities := x509.NewCertPool()
-		if err != nil || !authorities.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
-			return nil, cmp.Or(err, fmt.Errorf("%s holds no PEM certificate", caFile))
+		authorities, err := pemfile.Roots(caFile)
+		if err != nil {
+			return nil, err
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}
 	}

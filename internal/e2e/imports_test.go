@@ -30,15 +30,15 @@ func forbidden(from, to string) string {
 		return "only the program carries the sources of new projects"
 	case from == "/sdk" && within(to, "google.golang.org/grpc"):
 		return "sdk is free of gRPC"
-	case within(from, "/internal/control") && ours:
-		return "control is a leaf"
+	case within(from, "/internal/control", "/internal/pemfile") && ours:
+		return "control and pemfile are leaves"
 	case from == "/core/codec" && (ours || to == "net"):
 		return "the codec stands alone, with no I/O"
 	case extension && ours && !within(to, "/sdk", "/policies", "/plugins/internal", "/integrations/internal", ownFolder):
 		return "a bundled extension imports only sdk, policies and the internal folder beside it"
 	case within(from, "/core") && within(to, "/plugins", "/integrations", "github.com/tetratelabs/wazero", "github.com/hashicorp/go-plugin", "github.com/open-policy-agent"):
 		return "core never pulls in extensions or their runtimes"
-	case within(from, "/core") && within(to, "/internal") && !within(to, "/internal/control"):
+	case within(from, "/core") && within(to, "/internal") && !within(to, "/internal/control", "/internal/pemfile"):
 		return "core does not import the program around it"
 	case within(from, "/internal/admin", "/internal/observe") && within(to, "/core"):
 		return "operators reach the engine only through control"

@@ -5,18 +5,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/weirmq/weir/internal/pemfile"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -70,12 +69,9 @@ func newWeb(c HTTP) (*web, error) {
 func (c HTTP) security() (*tls.Config, error) {
 	security := &tls.Config{MinVersion: tls.VersionTLS12}
 	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
-		if err != nil {
+		var err error
+		if security.RootCAs, err = pemfile.Roots(c.CAFile); err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		if security.RootCAs = x509.NewCertPool(); !security.RootCAs.AppendCertsFromPEM(withoutMark(pem)) {
-			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", c.CAFile)
 		}
 	}
 	if c.CertFile == "" && c.KeyFile == "" {
@@ -84,17 +80,13 @@ func (c HTTP) security() (*tls.Config, error) {
 	if c.CertFile == "" || c.KeyFile == "" {
 		return nil, errors.New("cert_file and key_file go together; set both")
 	}
-	chain, chainErr := os.ReadFile(c.CertFile)
-	key, keyErr := os.ReadFile(c.KeyFile)
-	pair, err := tls.X509KeyPair(withoutMark(chain), withoutMark(key))
-	if err := cmp.Or(chainErr, keyErr, err); err != nil {
-		return nil, fmt.Errorf("cert_file and key_file: %w", err)
+	pair, setting, err := pemfile.KeyPair(c.CertFile, c.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", setting, err)
 	}
 	security.Certificates = []tls.Certificate{pair}
 	return security, nil
 }
-
-func withoutMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
 // site is an entry of the allow-list. An empty scheme or port is any.
 type site struct{ scheme, host, port string }

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
-	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/weirmq/weir/internal/pemfile"
 )
 
 // credentials are one reading of a listener's TLS files. They never change.
@@ -22,16 +21,16 @@ type credentials struct {
 func loadCredentials(c Config) (*credentials, error) {
 	loaded := &credentials{config: &tls.Config{MinVersion: tls.VersionTLS12}}
 	for _, files := range c.Certificates {
-		pair, err := loadKeyPair(files)
+		pair, setting, err := pemfile.KeyPair(files.CertFile, files.KeyFile)
 		if err != nil {
-			return nil, err
+			return nil, &FieldError{setting, err}
 		}
 		loaded.config.Certificates = append(loaded.config.Certificates, pair)
 	}
 	if c.ClientCAFile == "" {
 		return loaded, nil
 	}
-	authorities, err := readCertificates(c.ClientCAFile)
+	authorities, err := pemfile.Certificates(c.ClientCAFile)
 	if err != nil {
 		return nil, &FieldError{"client_ca_file", err}
 	}
@@ -52,42 +51,6 @@ func loadCredentials(c Config) (*credentials, error) {
 	// Unlike VerifyPeerCertificate, this also runs when a session is resumed.
 	loaded.config.VerifyConnection = loaded.refuseRevoked
 	return loaded, nil
-}
-
-func loadKeyPair(files KeyPair) (tls.Certificate, error) {
-	chain, err := readCertificates(files.CertFile)
-	if err != nil {
-		return tls.Certificate{}, &FieldError{"cert_file", err}
-	}
-	var chainPEM []byte
-	for _, certificate := range chain {
-		chainPEM = append(chainPEM, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
-	}
-	key, err := readKey(files.KeyFile)
-	if err != nil {
-		return tls.Certificate{}, &FieldError{"key_file", err}
-	}
-	pair, err := tls.X509KeyPair(chainPEM, pem.EncodeToMemory(key))
-	if err != nil {
-		return pair, &FieldError{"key_file", fmt.Errorf("%q is not the key of the first certificate in %q: %w", files.KeyFile, files.CertFile, err)}
-	}
-	return pair, nil
-}
-
-func readKey(path string) (*pem.Block, error) {
-	blocks, err := readPEM(path)
-	if err != nil {
-		return nil, err
-	}
-	for _, block := range blocks {
-		if strings.HasPrefix(block.Type, "ENCRYPTED") || block.Headers["DEK-Info"] != "" {
-			return nil, fmt.Errorf("%q is encrypted; remove the passphrase with openssl pkey", path)
-		}
-		if strings.HasSuffix(block.Type, "PRIVATE KEY") {
-			return block, nil
-		}
-	}
-	return nil, fmt.Errorf("%q holds no private key; its first block is %q", path, blocks[0].Type)
 }
 
 func findParents(authorities []*x509.Certificate) map[string]*x509.Certificate {

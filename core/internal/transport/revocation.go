@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/weirmq/weir/internal/pemfile"
 )
 
 type revokedError struct{ certificate *x509.Certificate }
@@ -51,10 +53,10 @@ func readRevocationLists(path string, authorities []*x509.Certificate) ([]revoca
 
 // splitRevocationLists returns the DER form of each list in a file.
 func splitRevocationLists(data []byte) ([][]byte, error) {
-	if !bytes.Contains(data, pemBegin) {
+	if !pemfile.Holds(data) {
 		return [][]byte{data}, nil
 	}
-	blocks, err := decodePEM(data)
+	blocks, err := pemfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}

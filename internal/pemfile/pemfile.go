@@ -1,4 +1,6 @@
-package transport
+// Package pemfile reads certificates and keys from PEM files as people save them,
+// and says what is wrong with one that it cannot use.
+package pemfile
 
 import (
 	"bytes"
@@ -11,15 +13,18 @@ import (
 
 var (
 	byteOrderMark = []byte("\xef\xbb\xbf")
-	pemBegin      = []byte("-----BEGIN")
+	begin         = []byte("-----BEGIN")
 )
 
-// decodePEM is stricter than pem.Decode, which skips a damaged block in silence
+// Holds reports whether data is meant as PEM.
+func Holds(data []byte) bool { return bytes.Contains(data, begin) }
+
+// Decode is stricter than pem.Decode, which skips a damaged block in silence
 // and would so accept a half-written bundle.
-func decodePEM(data []byte) ([]*pem.Block, error) {
+func Decode(data []byte) ([]*pem.Block, error) {
 	// Files that were joined with cat may have a mark each.
 	rest := bytes.ReplaceAll(data, byteOrderMark, nil)
-	begun := bytes.Count(rest, pemBegin)
+	begun := bytes.Count(rest, begin)
 	var blocks []*pem.Block
 	for {
 		var block *pem.Block
@@ -37,7 +42,7 @@ func decodePEM(data []byte) ([]*pem.Block, error) {
 	return blocks, nil
 }
 
-func readPEM(path string) ([]*pem.Block, error) {
+func read(path string) ([]*pem.Block, error) {
 	if path == "" {
 		return nil, errors.New("is required")
 	}
@@ -45,17 +50,17 @@ func readPEM(path string) ([]*pem.Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	blocks, err := decodePEM(data)
+	blocks, err := Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", path, err)
 	}
 	return blocks, nil
 }
 
-// readCertificates returns at least one. It passes over other blocks, such as a
+// Certificates returns at least one. It passes over other blocks, such as a
 // key kept in the same file.
-func readCertificates(path string) ([]*x509.Certificate, error) {
-	blocks, err := readPEM(path)
+func Certificates(path string) ([]*x509.Certificate, error) {
+	blocks, err := read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -74,4 +79,21 @@ func readCertificates(path string) ([]*x509.Certificate, error) {
 		return nil, fmt.Errorf("%q holds no certificate; its first block is %q", path, blocks[0].Type)
 	}
 	return certificates, nil
+}
+
+// Roots returns the authorities for a client to trust. It passes over those that
+// Go cannot parse, as systems' bundles hold a few.
+func Roots(path string) (*x509.CertPool, error) {
+	blocks, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	roots, found := x509.NewCertPool(), false
+	for _, block := range blocks {
+		found = roots.AppendCertsFromPEM(pem.EncodeToMemory(block)) || found
+	}
+	if !found {
+		return nil, fmt.Errorf("%q holds no certificate; its first block is %q", path, blocks[0].Type)
+	}
+	return roots, nil
 }
