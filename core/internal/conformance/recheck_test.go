@@ -41,7 +41,7 @@ func (b *broker) storedRoute(filter string, fits func(*dispatch.Route) bool) (fo
 func (b *broker) awaitStoredNarrowing(filter string, narrowed bool) {
 	b.t.Helper()
 	b.await(fmt.Sprintf("%s is stored with narrowed = %t", filter, narrowed), func() bool {
-		return b.storedRoute(filter, func(r *dispatch.Route) bool { return narrowed == (r.Narrow != nil) })
+		return b.storedRoute(filter, func(r *dispatch.Route) bool { return narrowed == (r.Narrow() != nil) })
 	})
 }
 

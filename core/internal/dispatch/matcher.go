@@ -127,7 +127,7 @@ func (r *Route) takes(msg *message.Message, partition int, offset uint64) bool {
 	if uint(partition) < uint(len(r.Since)) && offset < r.Since[partition] {
 		return false
 	}
-	return !r.NoLocal && r.Withheld == nil && r.Narrow == nil || r.Wants(msg)
+	return !r.NoLocal && r.confined == nil || r.Wants(msg)
 }
 
 // Wants reports whether the route takes a message that matches its filter.
@@ -140,5 +140,5 @@ func (r *Route) Wants(msg *message.Message) bool {
 
 // Permits reports whether the route may receive a topic that matches its filter.
 func (r *Route) Permits(topic []byte) bool {
-	return !trie.MatchesAny(r.Withheld, topic) && !slices.ContainsFunc(r.Narrow, func(rules trie.Rules) bool { return !rules.Permits(topic) })
+	return !trie.MatchesAny(r.Withheld(), topic) && !slices.ContainsFunc(r.Narrow(), func(rules trie.Rules) bool { return !rules.Permits(topic) })
 }

@@ -57,8 +57,8 @@ func (r RouteRecord) Change(session storage.MailboxID) storage.Change {
 	for _, offset := range r.Route.Since {
 		data = pack.Number(data, offset)
 	}
-	data = pack.Number(appendFilters(data, r.Route.Withheld), len(r.Route.Narrow))
-	for _, rules := range r.Route.Narrow {
+	data = pack.Number(appendFilters(data, r.Route.Withheld()), len(r.Route.Narrow()))
+	for _, rules := range r.Route.Narrow() {
 		data = appendFilters(appendFilters(data, rules.Allow), rules.Deny)
 	}
 	data = pack.Flag(data, r.Route.OwesRetained)
@@ -73,11 +73,14 @@ func ParseRoute(filter string, data []byte) (RouteRecord, error) {
 	for range r.Count() {
 		route.Since = append(route.Since, r.Number())
 	}
-	if route.Withheld = readFilters(&r); r.More() {
+	withheld := readFilters(&r)
+	var narrow []trie.Rules
+	if r.More() {
 		for range r.Count() {
-			route.Narrow = append(route.Narrow, trie.Rules{Allow: readFilters(&r), Deny: readFilters(&r)})
+			narrow = append(narrow, trie.Rules{Allow: readFilters(&r), Deny: readFilters(&r)})
 		}
 	}
+	route.Confine(withheld, narrow)
 	route.OwesRetained = r.More() && r.Flag()
 	if route.Tag == "" {
 		r.Fail(fmt.Errorf("%w: a subscription has no options", storage.ErrCorrupt))

@@ -23,10 +23,10 @@ type Destination struct {
 	Stored bool
 	// Shared says that it is a group, and Sink that it only stands for a sink.
 	Shared, Sink bool
-	// Presence is set for the sessions of a cluster, in the Routes that mirror it.
-	Presence atomic.Pointer[Presence]
 	// Shard is the event loop that it lives on.
 	Shard int32
+	// Presence is set for the sessions of a cluster, in the Routes that mirror it.
+	Presence atomic.Pointer[Presence]
 	// Reader is the session itself, if it is on this node. Only its shard may touch it.
 	Reader any
 }
@@ -42,16 +42,42 @@ type Route struct {
 	// Since keeps out the messages that were logged before it was made, which a
 	// lagging or replaying dispatcher has yet to see.
 	Since Ends
-	// Withheld are filters whose messages it may not receive.
-	Withheld []string
-	// Narrow has what its authorizers confine it to. A topic must pass them all.
-	Narrow  []trie.Rules
-	NoLocal bool
+	// confined is nil if it may receive all that its filter matches.
+	confined *confinement
+	NoLocal  bool
 	// OwesRetained says that it was made for an offline session, which has yet to
 	// begin on its retained messages.
 	OwesRetained bool
 
 	handle trie.Handle
+}
+
+type confinement struct {
+	withheld []string
+	narrow   []trie.Rules
+}
+
+// Withheld returns the filters whose messages it may not receive.
+func (r *Route) Withheld() []string {
+	if r.confined == nil {
+		return nil
+	}
+	return r.confined.withheld
+}
+
+// Narrow returns what its authorizers confine it to. A topic must pass them all.
+func (r *Route) Narrow() []trie.Rules {
+	if r.confined == nil {
+		return nil
+	}
+	return r.confined.narrow
+}
+
+// Confine sets Withheld and Narrow.
+func (r *Route) Confine(withheld []string, narrow []trie.Rules) {
+	if r.confined = nil; withheld != nil || narrow != nil {
+		r.confined = &confinement{withheld, narrow}
+	}
 }
 
 // Routes is a node's subscriptions. It is safe for concurrent use.

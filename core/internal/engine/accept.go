@@ -105,7 +105,7 @@ func (e *Engine) Handle(a transport.Accepted) {
 		e.sockets.Add(-1)
 		return
 	}
-	arrival := session.Arrival{Connect: connect, Size: size, Assigned: connect.ClientID == "", Peer: a.Peer, Patience: time.Until(a.Deadline)}
+	arrival := &session.Arrival{Connect: connect, Size: size, Assigned: connect.ClientID == "", Peer: a.Peer, Patience: time.Until(a.Deadline)}
 	if arrival.Assigned {
 		connect.ClientID = "weir-" + rand.Text()
 	}

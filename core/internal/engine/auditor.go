@@ -156,7 +156,7 @@ func (a *auditor) subscribers(from string) (clientIDs []string, next string, mor
 				break
 			}
 			record, unreadable := dispatch.ParseRoute(filter, keys.Value())
-			if unreadable == nil && record.Node == 0 && (authorizes || record.Route.Narrow != nil) {
+			if unreadable == nil && record.Node == 0 && (authorizes || record.Route.Narrow() != nil) {
 				clientIDs, last = append(clientIDs, record.ClientID), id
 			}
 		}

@@ -159,16 +159,34 @@ func (s *shard) readTable(reads []tableRead) error {
 func (e *Engine) readRetained(reads []*tableRead) {
 	table := e.config.Seams.Table
 	behind := e.retryRead(e.ctx, theTable, func() error { return table.CatchUp(e.ctx, storage.Retained) })
-	for _, r := range reads {
-		asked := r.pages
+	// Opening a scan costs more than most reads, so they share one. If that fails,
+	// each has its own: a damaged record must not close the others' clients.
+	if filled, err := e.fillPages(reads); cmp.Or(behind, err) == nil {
+		for i, r := range reads {
+			r.pages = filled[i]
+		}
+		return
+	}
+	for i, r := range reads {
 		r.err = cmp.Or(behind, e.retryRead(e.ctx, theTable, func() error {
-			return table.Scan(e.ctx, storage.Retained, func(keys storage.Iterator) error {
-				r.pages = slices.Clone(asked)
-				r.pages = r.pages[:session.FillPages(keys, r.pages)]
-				return nil
-			})
+			filled, err := e.fillPages(reads[i : i+1])
+			if err == nil {
+				r.pages = filled[0]
+			}
+			return err
 		}))
 	}
+}
+
+func (e *Engine) fillPages(reads []*tableRead) ([][]session.Page, error) {
+	filled := make([][]session.Page, len(reads))
+	return filled, e.config.Seams.Table.Scan(e.ctx, storage.Retained, func(keys storage.Iterator) error {
+		for i, r := range reads {
+			pages := slices.Clone(r.pages)
+			filled[i] = pages[:session.FillPages(keys, pages)]
+		}
+		return nil
+	})
 }
 
 // logEnds is incomplete only once the engine has stopped.

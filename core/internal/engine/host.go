@@ -19,8 +19,9 @@ func (s *shard) Authenticate(request access.Request, done func(access.Verdict)) 
 		s.deferred = append(s.deferred, func() { done(verdict) })
 		return
 	}
+	asked := request // only this copy has to be on the heap
 	e.askers.Go(func() {
-		verdict := e.config.Gate.Authenticate(e.ctx, request)
+		verdict := e.config.Gate.Authenticate(e.ctx, asked)
 		s.loop.Post(func() { done(verdict) })
 	})
 }

@@ -11,8 +11,13 @@ type Queue[T any] struct {
 	head, count int32
 }
 
-// Len returns the number of items.
-func (q *Queue[T]) Len() int { return int(q.count) }
+// Len returns the number of items. A nil Queue has none.
+func (q *Queue[T]) Len() int {
+	if q == nil {
+		return 0
+	}
+	return int(q.count)
+}
 
 // At returns the i-th oldest item, valid until the queue changes.
 func (q *Queue[T]) At(i int) *T { return &q.ring[(int(q.head)+i)&(len(q.ring)-1)] }

@@ -63,6 +63,8 @@ type Link struct {
 	chunkBytes int
 	tail       []byte
 
+	index int32 // in loop.links
+
 	readable, paused, resumed, ended bool
 	blocked, broken, wasFull         bool
 	closing, finished                bool
@@ -72,11 +74,11 @@ type Link struct {
 // Add starts a Link whose input begins with first. open returns its Handler, and
 // released is called once the socket is closed.
 func (l *Loop) Add(port Port, first []byte, open func(*Link) Handler, released func()) {
-	k := &Link{loop: l, port: port, released: released}
+	k := &Link{loop: l, port: port, released: released, index: int32(len(l.links))}
 	if len(first) > 0 {
 		k.rest, k.resumed = first, true
 	}
-	l.links[k] = struct{}{}
+	l.links = append(l.links, k)
 	err := port.attach(k)
 	k.handler = open(k)
 	if err != nil {
@@ -203,7 +205,7 @@ func (k *Link) release() {
 		k.lingers.Stop()
 	}
 	k.port.Close()
-	delete(k.loop.links, k)
+	k.loop.forget(k)
 	k.released()
 	*k = Link{loop: k.loop, ended: true, broken: true, closing: true}
 }

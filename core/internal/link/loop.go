@@ -31,7 +31,7 @@ type Loop struct {
 
 	gathered []func()
 	poller   poller
-	links    map[*Link]struct{}
+	links    []*Link
 	ready    fifo.Queue[*Link]
 	dirty    fifo.Queue[*Link]
 
@@ -42,7 +42,7 @@ type Loop struct {
 
 // NewLoop returns a Loop with no links.
 func NewLoop() *Loop {
-	return &Loop{wake: make(chan struct{}, 1), links: map[*Link]struct{}{}, scratch: make([]byte, scratchSize)}
+	return &Loop{wake: make(chan struct{}, 1), scratch: make([]byte, scratchSize)}
 }
 
 // Post has the loop call f, after what was posted before. It reports false if
@@ -134,10 +134,18 @@ func (l *Loop) Close() {
 	}
 	l.Gather()
 	l.RunPosted()
-	for k := range l.links {
-		k.release()
+	for len(l.links) > 0 {
+		l.links[len(l.links)-1].release()
 	}
 	l.poller.close()
+}
+
+func (l *Loop) forget(k *Link) {
+	last := len(l.links) - 1
+	l.links[k.index] = l.links[last]
+	l.links[k.index].index = k.index
+	l.links[last] = nil
+	l.links = l.links[:last]
 }
 
 func (l *Loop) takeBuffer() []byte {

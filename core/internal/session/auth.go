@@ -11,7 +11,7 @@ import (
 func (c *Conn) authenticate(data []byte) {
 	c.hold(heldForAnswer)
 	request := access.Request{
-		Connect: c.hello.connect, Peer: c.hello.peer, Data: bytes.Clone(data),
+		Connect: c.hello.Connect, Peer: c.hello.Peer, Data: bytes.Clone(data),
 		Reauthentication: c.phase == connected, Pending: c.hello.challenge,
 	}
 	c.hello.challenge = nil
@@ -39,10 +39,10 @@ func (c *Conn) onVerdict(v access.Verdict) {
 	case c.phase == connected:
 		c.reauthenticated(v)
 	default:
-		c.grant = v.Grant
+		c.grant, c.hello.authData = v.Grant, v.Data
 		if c.welcome() {
 			c.screenWill(func() {
-				c.mayClaim(func() { c.hub.own(c, func() { c.admit(v.Data) }) })
+				c.mayClaim(func() { c.hub.own(c, c.admit) })
 			})
 		}
 	}

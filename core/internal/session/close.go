@@ -113,7 +113,9 @@ func (c *Conn) close(cause control.Cause, detail string) {
 	}
 	event.Cause, event.Detail = cause, detail
 	h.host.Emit(event)
-	for _, successor := range c.successors {
+	successors := h.successors[c]
+	delete(h.successors, c)
+	for _, successor := range successors {
 		successor()
 	}
 }
@@ -128,8 +130,9 @@ func (c *Conn) letFinish(then func()) bool {
 	if !c.socket.HungUp() {
 		return false
 	}
-	if c.successors = append(c.successors, then); len(c.successors) == 1 {
-		c.hub.clock.Set(&alarm.Alarm{Ring: func() { c.Lost(nil) }}, lastWords)
+	h := c.hub
+	if h.successors[c] = append(h.successors[c], then); len(h.successors[c]) == 1 {
+		h.clock.Set(&alarm.Alarm{Ring: func() { c.Lost(nil) }}, lastWords)
 	}
 	return true
 }

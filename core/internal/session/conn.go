@@ -88,11 +88,10 @@ type Conn struct {
 	// doubted needs a review that has yet to start, and linedUp is among hub.reviews.
 	doubted, linedUp bool
 
-	clientID   string
-	username   string
-	listener   string
-	serverName unique.Handle[string]
-	remote     netip.AddrPort
+	clientID string
+	username string
+	entrance unique.Handle[entrance]
+	remote   netip.AddrPort
 	// hello is kept until CONNACK, or for good if it allows re-authentication.
 	hello *hello
 	grant *access.Grant
@@ -101,8 +100,6 @@ type Conn struct {
 	screening *screening
 	memo      *memo
 	pace      *pace
-	// successors wait for it to close.
-	successors []func()
 
 	alarm alarm.Alarm
 	// patience is how long it may be silent, or 0 for ever; heard is when it
@@ -118,6 +115,9 @@ type Conn struct {
 	in  inbound
 	out outbound
 }
+
+// entrance is the listener that a client came through, and the name that it asked for there.
+type entrance struct{ listener, serverName string }
 
 // inbound is the state of what a client publishes.
 type inbound struct {
@@ -342,13 +342,16 @@ func (c *Conn) ring() {
 }
 
 func (c *Conn) describe() *access.Client {
+	via := c.entrance.Value()
 	return &access.Client{
-		ID: c.clientID, Username: c.username, Listener: c.listener, ServerName: c.serverName.Value(),
+		ID: c.clientID, Username: c.username, Listener: via.listener, ServerName: via.serverName,
 		Remote: c.remote, Version: c.version, Grant: c.grant,
 	}
 }
 
-func (c *Conn) origin() Origin { return Origin{c.clientID, c.username, c.listener, c.remote} }
+func (c *Conn) origin() Origin {
+	return Origin{c.clientID, c.username, c.entrance.Value().listener, c.remote}
+}
 
 func (c *Conn) event(kind control.EventKind) control.Event { return c.hub.event(kind, c.describe()) }
 

@@ -34,12 +34,10 @@ type Arrival struct {
 }
 
 type hello struct {
-	connect  *codec.Connect
-	peer     transport.Peer
-	assigned bool
-	// method is the Authentication Method, and nil if there is none.
-	method    []byte
-	challenge *access.Pending
+	*Arrival
+	// method is the Authentication Method, and nil if there is none. authData is for CONNACK.
+	method, authData []byte
+	challenge        *access.Pending
 	// will is the one to keep, once it has been screened.
 	will *message.Message
 	// rechecks is the Hub's count when it arrived.
@@ -50,15 +48,15 @@ type hello struct {
 	refused bool
 }
 
-// Open starts a connection.
-func (h *Hub) Open(socket Socket, a Arrival) *Conn {
+// Open starts a connection. It takes a over.
+func (h *Hub) Open(socket Socket, a *Arrival) *Conn {
 	p := a.Connect
 	c := &Conn{
 		hub: h, socket: socket, index: int32(len(h.conns)), phase: authenticating,
 		version: p.Version, bridge: p.Bridge, problemInfo: number(p.Properties, codec.PropRequestProblemInfo, 1) == 1,
-		clientID: p.ClientID, username: p.Username, listener: a.Peer.Listener, remote: a.Peer.Remote,
-		serverName: unique.Make(a.Peer.ServerName),
-		hello:      &hello{connect: p, peer: a.Peer, assigned: a.Assigned, rechecks: h.reviews.rechecks},
+		clientID: p.ClientID, username: p.Username, remote: a.Peer.Remote,
+		entrance: unique.Make(entrance{a.Peer.Listener, a.Peer.ServerName}),
+		hello:    &hello{Arrival: a, rechecks: h.reviews.rechecks},
 	}
 	c.out.maxPacket = int32(min(codec.MaxPacketSize, number(p.Properties, codec.PropMaximumPacketSize, codec.MaxPacketSize)))
 	c.out.quota = int32(min(uint32(h.limits.Inflight), number(p.Properties, codec.PropReceiveMaximum, math.MaxUint16)))
@@ -92,8 +90,8 @@ func number(p codec.Properties, id codec.PropertyID, fallback uint32) uint32 {
 
 // admit gives an authenticated connection its session. Everything that can
 // refuse it comes first, so that a refused client disturbs nobody.
-func (c *Conn) admit(authData []byte) {
-	h, p := c.hub, c.hello.connect
+func (c *Conn) admit() {
+	h, p := c.hub, c.hello.Connect
 	expiry := number(p.Properties, codec.PropSessionExpiry, 0)
 	if c.version < codec.V5 && !p.CleanStart {
 		expiry = neverExpires
@@ -117,7 +115,7 @@ func (c *Conn) admit(authData []byte) {
 		mailbox.Kind = storage.Stream
 	}
 	connack := &codec.Connack{SessionPresent: resumes && c.version != codec.V31}
-	connack.Properties = c.hello.authProperties(c.negotiate(expiry, mailbox.ID), authData)
+	connack.Properties = c.hello.authProperties(c.negotiate(expiry, mailbox.ID), c.hello.authData)
 	if !c.admissible(connack, stores) || !c.reserve(old, !resumes && mailbox.Kind == storage.Stream) {
 		return
 	}
@@ -144,7 +142,7 @@ func (c *Conn) welcome() bool {
 	if c.blocked() {
 		return false
 	}
-	if w := c.hello.connect.Will; w != nil {
+	if w := c.hello.Connect.Will; w != nil {
 		// Now, since by the time that it is due the credentials may have expired.
 		if refused := c.checkPublish([]byte(w.Topic), w.Payload, w.Properties); refused != nil {
 			c.refuseWill(refused)
@@ -205,13 +203,13 @@ func (c *Conn) reserve(old *Session, newApplication bool) bool {
 
 // negotiate settles the keep-alive and returns the properties of CONNACK.
 func (c *Conn) negotiate(expiry uint32, id storage.MailboxID) codec.Properties {
-	limits, p := c.hub.limits, c.hello.connect
+	limits, p := c.hub.limits, c.hello.Connect
 	c.patience = time.Duration(p.KeepAlive) * time.Second * 3 / 2
 	if c.version < codec.V5 {
 		return nil
 	}
 	var props codec.Properties
-	if c.hello.assigned {
+	if c.hello.Assigned {
 		props = props.AddText(codec.PropAssignedClientID, c.clientID)
 	}
 	props = props.AddNumber(codec.PropTopicAliasMaximum, uint32(limits.TopicAliases))
@@ -297,7 +295,7 @@ func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64
 	if c.hello.method == nil {
 		c.hello = nil
 	} else {
-		c.hello.connect.Will, c.hello.will = nil, nil
+		c.hello.Connect.Will, c.hello.will = nil, nil
 	}
 	c.hub.host.Emit(c.event(control.Connected))
 	for _, route := range c.session.routes {

@@ -21,29 +21,31 @@ type outbound struct {
 	maxPacket  int32
 	quota      int32
 	maxAliases uint16
-	aliases    map[string]uint16
+	// readingRetained says that a page is on its way, and liveCredit how many live
+	// messages may go before the next.
+	readingRetained bool
+	liveCredit      int32
+	aliases         map[string]uint16
 
 	window window
-	resend fifo.Queue[outgoing]
+	// resend, staged and held are nil until they are needed: most clients never do.
+	resend *fifo.Queue[outgoing]
 	// queue has what is not in the mailbox and could not be sent at once.
 	queue     fifo.Queue[queued]
 	queueSize limits.Queue
 	// cursor reads the mailbox of a persistent session.
 	cursor *stream.Cursor
 	// staged wait, in order, for a save that a QoS 2 step among them needs.
-	staged      fifo.Queue[outgoing]
+	staged      *fifo.Queue[outgoing]
 	stagedBytes int
 	// held are the flights that the next save must copy into the mailbox.
-	held     []storage.Entry
+	held     *[]storage.Entry
 	lastHeld uint64
 
-	subscribing     *subscribing
-	replays         []*replay
-	replayOf        map[string]*replay // by filter
-	replayTicket    stream.Ticket
-	readingRetained bool
-	// liveCredit is how many live messages may go before the next retained page.
-	liveCredit int32
+	subscribing *subscribing
+	replays     []*replay
+	// replayOf finds them by filter, if there are more than a few.
+	replayOf map[string]*replay
 
 	seats map[*dispatch.Destination]*seat
 }

@@ -84,7 +84,7 @@ func (c *Conn) endErrand(err error) {
 // lastConnection stands in for an offline session's, so that the same checks apply.
 func lastConnection(h *Hub, who *access.Client) *Conn {
 	return &Conn{
-		hub: h, clientID: who.ID, username: who.Username, listener: who.Listener, serverName: unique.Make(who.ServerName),
+		hub: h, clientID: who.ID, username: who.Username, entrance: unique.Make(entrance{who.Listener, who.ServerName}),
 		remote: who.Remote, version: who.Version, grant: who.Grant,
 	}
 }

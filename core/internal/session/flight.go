@@ -3,6 +3,7 @@ package session
 import (
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/fifo"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
@@ -96,12 +97,18 @@ func (c *Conn) holdInMailbox(msg *message.Message, tag dispatch.Tag) uint64 {
 	o := &c.out
 	o.lastHeld++
 	seq := storage.FirstHeld + o.lastHeld
-	o.held = append(o.held, storage.Entry{Seq: seq, Tag: string(tag), Body: msg.Own()})
+	if o.held == nil {
+		o.held = new([]storage.Entry)
+	}
+	*o.held = append(*o.held, storage.Entry{Seq: seq, Tag: string(tag), Body: msg.Own()})
 	o.cursor.Touch()
 	return seq
 }
 
 func (c *Conn) stage(out outgoing) {
+	if c.out.staged == nil {
+		c.out.staged = new(fifo.Queue[outgoing])
+	}
 	c.out.staged.Push(out)
 	c.out.stagedBytes += len(out.body) + stagedOverhead
 }

@@ -116,15 +116,19 @@ type Hub struct {
 	connected *btree.BTreeG[*Conn]
 	// errands has what to call if a connection closes while it is heldForOperator.
 	errands map[*Conn]func(error)
-	intake  intake
+	// successors wait for a connection to close.
+	successors map[*Conn][]func()
+	intake     intake
 	// unwritten counts the changes that the Table has yet to confirm.
 	unwritten int
 	// onceWritten are called when this turn's changes are durable.
 	onceWritten []func()
 	moves       map[string]*move
-	seats       map[uint64]*seat
-	lastSeat    uint64
-	draining    bool
+	// proposed are the groups that sessions of a cluster are about to join.
+	proposed map[*Session][]string
+	seats    map[uint64]*seat
+	lastSeat uint64
+	draining bool
 	// credit is the messages that it has taken from the Allowance, and not yet used.
 	credit int
 
@@ -142,8 +146,8 @@ type Hub struct {
 func NewHub(node *Node, shard int, host Host, cluster Cluster, clock *alarm.Clock, desk *stream.Desk) *Hub {
 	return &Hub{
 		node: node, limits: &node.Limits, traces: node.Traces, shard: int32(shard), host: host, cluster: cluster, clock: clock, desk: desk,
-		sessions: map[string]*Session{}, moves: map[string]*move{}, seats: map[uint64]*seat{},
-		connected: newRoster(), errands: map[*Conn]func(error){},
+		sessions: map[string]*Session{}, moves: map[string]*move{}, seats: map[uint64]*seat{}, proposed: map[*Session][]string{},
+		connected: newRoster(), errands: map[*Conn]func(error){}, successors: map[*Conn][]func(){},
 		intake: intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},
 	}
 }

@@ -23,8 +23,8 @@ func (c *Conn) permit(route *dispatch.Route) bool {
 	if !c.grant.MaySubscribe(filter) {
 		return false
 	}
-	route.Withheld = c.grant.Withheld(filter)
-	return name == "" || len(route.Withheld) == 0
+	route.Confine(c.grant.Withheld(filter), route.Narrow())
+	return name == "" || len(route.Withheld()) == 0
 }
 
 // holdToGrant holds a session's subscriptions to a new grant.
@@ -35,7 +35,7 @@ func (c *Conn) holdToGrant() (changes []storage.Change) {
 		switch {
 		case !c.permit(route):
 			changes = s.revoke(i, c.describe(), notGranted, changes)
-		case !slices.Equal(route.Withheld, old.Withheld):
+		case !slices.Equal(route.Withheld(), old.Withheld()):
 			s.addRoute(route, old.To.Mailbox)
 			changes = s.storeRoute(route, changes)
 		}
@@ -45,7 +45,9 @@ func (c *Conn) holdToGrant() (changes []storage.Change) {
 
 // successor returns a route to change, and to put in the place of another.
 func successor(old *dispatch.Route) *dispatch.Route {
-	return &dispatch.Route{Filter: old.Filter, Tag: old.Tag, NoLocal: old.NoLocal, Withheld: old.Withheld, Narrow: old.Narrow, OwesRetained: old.OwesRetained}
+	route := &dispatch.Route{Filter: old.Filter, Tag: old.Tag, NoLocal: old.NoLocal, OwesRetained: old.OwesRetained}
+	route.Confine(old.Withheld(), old.Narrow())
+	return route
 }
 
 func maySubscribe(routes []*dispatch.Route) []access.Question {
@@ -56,11 +58,11 @@ func maySubscribe(routes []*dispatch.Route) []access.Question {
 	return questions
 }
 
-func narrowed(route *dispatch.Route) bool { return route.Narrow != nil }
+func narrowed(route *dispatch.Route) bool { return route.Narrow() != nil }
 
 // alters reports whether a Ruling ends or changes a route. A failure does neither.
 func alters(r access.Ruling, route *dispatch.Route) bool {
-	return r.Outcome == access.Denied || r.Outcome == access.Allowed && !slices.EqualFunc(r.Narrow, route.Narrow, trie.Rules.Equal)
+	return r.Outcome == access.Denied || r.Outcome == access.Allowed && !slices.EqualFunc(r.Narrow, route.Narrow(), trie.Rules.Equal)
 }
 
 // obey holds the i-th route to a Ruling.
@@ -73,7 +75,7 @@ func (s *Session) obey(i int, r access.Ruling, who *access.Client, changes []sto
 		return s.revoke(i, who, r.Why, changes)
 	}
 	route := successor(old)
-	route.Narrow = r.Narrow
+	route.Confine(route.Withheld(), r.Narrow)
 	s.addRoute(route, old.To.Mailbox)
 	return s.storeRoute(route, changes)
 }

@@ -35,13 +35,15 @@ func TestSubscribedAgreesWithMatching(t *testing.T) {
 		slices.Sort(filters)
 		var routes []*dispatch.Route
 		for _, filter := range slices.Compact(filters) {
-			routes = append(routes, &dispatch.Route{Filter: filter, Withheld: []string{name(codec.ValidFilter, "a", "+", "#")}})
+			route := &dispatch.Route{Filter: filter}
+			route.Confine([]string{name(codec.ValidFilter, "a", "+", "#")}, nil)
+			routes = append(routes, route)
 		}
 		for range 20 {
 			topic := name(codec.ValidTopic, plain...)
 			want := slices.ContainsFunc(routes, func(r *dispatch.Route) bool {
 				_, filter := codec.SplitShared(r.Filter)
-				return trie.Matches(filter, topic) && !trie.Matches(r.Withheld[0], topic)
+				return trie.Matches(filter, topic) && !trie.Matches(r.Withheld()[0], topic)
 			})
 			if found[want]++; subscribed(routes, []byte(topic)) != want {
 				t.Fatalf("%q among %q: want %t", topic, filters, want)

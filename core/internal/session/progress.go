@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/fifo"
 	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -32,17 +33,18 @@ func (c *Conn) Describe(progress *storage.Progress) {
 	}
 	state = append(state, 0) // no flight has packet ID 0
 	slices.Sort(progress.Keep)
-	progress.Hold = slices.DeleteFunc(o.held, func(e storage.Entry) bool {
-		_, inFlight := slices.BinarySearch(progress.Keep, e.Seq)
-		return !inFlight
-	})
-	o.held = nil
+	if o.held != nil {
+		progress.Hold = slices.DeleteFunc(*o.held, func(e storage.Entry) bool {
+			_, inFlight := slices.BinarySearch(progress.Keep, e.Seq)
+			return !inFlight
+		})
+		o.held = nil
+	}
 
-	state = pack.Number(state, len(o.replayOf))
-	for _, r := range o.replays {
-		if !r.stopped {
-			state = pack.Bytes(pack.Bytes(state, r.route.Filter), r.sent)
-		}
+	unfinished := slices.DeleteFunc(slices.Clone(o.replays), func(r *replay) bool { return r.stopped })
+	state = pack.Number(state, len(unfinished))
+	for _, r := range unfinished {
+		state = pack.Bytes(pack.Bytes(state, r.route.Filter), r.sent)
 	}
 	for _, s := range o.seats {
 		if s.taken > 0 {
@@ -89,6 +91,9 @@ func (c *Conn) restoreFlight(f flight, kept []storage.Entry) {
 	case found:
 		f.unsent = true
 		o.window.unsent++
+		if o.resend == nil {
+			o.resend = new(fifo.Queue[outgoing])
+		}
 		o.resend.Push(outgoing{body: kept[i].Body, tag: dispatch.Tag(kept[i].Tag), id: f.id})
 	case f.awaits == codec.TypePuback:
 		return // a backlog limit dropped it, and counted it, before it was saved as in flight

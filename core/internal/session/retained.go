@@ -17,6 +17,9 @@ const (
 	pageKeys     = 16 << 10
 )
 
+// fewReplays are found without a map, which would be a SUBSCRIBE's largest allocation.
+const fewReplays = 8
+
 // Page is a stretch of the retained messages that match a filter.
 type Page struct {
 	Filter string
@@ -69,14 +72,34 @@ type replay struct {
 
 func (c *Conn) startReplay(route *dispatch.Route, from string) {
 	o, r := &c.out, &replay{route: route, sent: from}
-	if c.stopReplay(route.Filter); o.replayOf == nil {
+	c.stopReplay(route.Filter)
+	if o.replays = append(o.replays, r); o.replayOf != nil {
+		o.replayOf[route.Filter] = r
+	} else if len(o.replays) > fewReplays {
 		o.replayOf = map[string]*replay{}
+		for _, r := range o.replays {
+			if !r.stopped {
+				o.replayOf[r.route.Filter] = r
+			}
+		}
 	}
-	o.replays, o.replayOf[route.Filter] = append(o.replays, r), r
+}
+
+// findReplay returns nil if the filter has none that is unfinished.
+func (c *Conn) findReplay(filter string) *replay {
+	if c.out.replayOf != nil {
+		return c.out.replayOf[filter]
+	}
+	for _, r := range c.out.replays {
+		if !r.stopped && r.route.Filter == filter {
+			return r
+		}
+	}
+	return nil
 }
 
 func (c *Conn) stopReplay(filter string) {
-	if r := c.out.replayOf[filter]; r != nil {
+	if r := c.findReplay(filter); r != nil {
 		r.stopped = true
 		delete(c.out.replayOf, filter)
 	}
@@ -114,7 +137,8 @@ func (c *Conn) dropFinishedReplays() {
 	o := &c.out
 	o.replays = slices.DeleteFunc(o.replays, func(r *replay) bool {
 		if !r.stopped && r.page != nil && r.page.Last && len(r.page.Bodies) == 0 {
-			c.stopReplay(r.route.Filter)
+			r.stopped = true
+			delete(o.replayOf, r.route.Filter)
 		}
 		return r.stopped
 	})

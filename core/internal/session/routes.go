@@ -29,8 +29,8 @@ func (s *Session) addRoute(route *dispatch.Route, groupMailbox storage.Mailbox) 
 		old, s.routes[i] = s.routes[i], route
 		route.To, route.Since = old.To, old.Since
 		s.curtailed = s.curtailed || narrowed(route)
-		if c := s.conn; c != nil && c.out.replayOf[route.Filter] != nil {
-			c.out.replayOf[route.Filter].route = route
+		if c := s.conn; c != nil && c.findReplay(route.Filter) != nil {
+			c.findReplay(route.Filter).route = route
 		}
 	} else {
 		s.routes = slices.Insert(s.routes, i, route)

@@ -44,10 +44,8 @@ type Session struct {
 	// receipts are those of them whose retained copy is stored.
 	receipts map[uint16]struct{}
 
-	// announced is its stored Presence, and proposed the groups that it is about
-	// to join. Both are a cluster's.
+	// announced is its stored Presence, in a cluster.
 	announced dispatch.Presence
-	proposed  []string
 
 	alarm alarm.Alarm
 	// will waits out its delay.

@@ -10,6 +10,7 @@ import (
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/stream"
 	"github.com/weirmq/weir/core/internal/trie"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -140,8 +141,9 @@ func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, gro
 type subscribing struct {
 	// answer is set once the routes are durable.
 	answer func()
-	// securing says that the unfinished replays are being saved.
+	// securing says that the unfinished replays are being saved, under ticket.
 	securing bool
+	ticket   stream.Ticket
 }
 
 // finishSubscribing sends SUBACK if all that it stands for is durable.
@@ -152,9 +154,9 @@ func (c *Conn) finishSubscribing() bool {
 	}
 	c.dropFinishedReplays()
 	if o.cursor != nil && len(o.replays) > 0 && !o.subscribing.securing {
-		o.subscribing.securing, o.replayTicket = true, o.cursor.Secure()
+		o.subscribing.securing, o.subscribing.ticket = true, o.cursor.Secure()
 	}
-	if o.cursor != nil && !o.cursor.Secured(o.replayTicket) {
+	if o.cursor != nil && !o.cursor.Secured(o.subscribing.ticket) {
 		return false
 	}
 	answer := o.subscribing.answer
@@ -182,7 +184,7 @@ func (c *Conn) checkSubscribe(route *dispatch.Route, ruling access.Ruling) *refu
 	if refused := cmp.Or(c.checkFilter(route), unauthorized(ruling)); refused != nil {
 		return refused
 	}
-	route.Narrow = ruling.Narrow
+	route.Confine(route.Withheld(), ruling.Narrow)
 	most := c.hub.limits.Subscriptions
 	if _, exists := c.session.findRoute(route.Filter); !exists && len(c.session.routes) >= most {
 		return &refusal{reason: codec.QuotaExceeded, why: fmt.Sprintf("a session may have %d subscriptions", most)}

@@ -117,7 +117,7 @@ func (h *Hub) acquire(clientID string, m *move, polite bool) {
 		}
 		switch {
 		case !m.waiting():
-		case err != nil && !m.conn.hello.connect.CleanStart:
+		case err != nil && !m.conn.hello.Connect.CleanStart:
 			m.conn.Fail(err)
 		default:
 			if err != nil { // a clean start is the way out of an unreadable session
@@ -250,7 +250,7 @@ func (c *Conn) findGroups(p *subscribeRequest, ends dispatch.Ends, then func(map
 		if name != "" && !member && c.checkSubscribe(route, p.ruling(i)) == nil {
 			record := s.routeRecord(route, c.groupMailbox())
 			record.Tentative = true
-			proposals, s.proposed = append(proposals, record.Change(s.self.Mailbox.ID)), append(s.proposed, sub.Filter)
+			proposals, h.proposed[s] = append(proposals, record.Change(s.self.Mailbox.ID)), append(h.proposed[s], sub.Filter)
 		}
 	}
 	if len(proposals) == 0 {
@@ -258,7 +258,7 @@ func (c *Conn) findGroups(p *subscribeRequest, ends dispatch.Ends, then func(map
 		return
 	}
 	c.afterWriting(proposals, func() {
-		h.cluster.FindGroups(s.proposed, func(groups map[string]*dispatch.Route) {
+		h.cluster.FindGroups(h.proposed[s], func(groups map[string]*dispatch.Route) {
 			if c.phase != closed {
 				then(groups)
 			}
@@ -268,11 +268,11 @@ func (c *Conn) findGroups(p *subscribeRequest, ends dispatch.Ends, then func(map
 
 // withdrawProposals adds to changes the removal of those that came to nothing.
 func (s *Session) withdrawProposals(changes []storage.Change) []storage.Change {
-	for _, filter := range s.proposed {
+	for _, filter := range s.hub.proposed[s] {
 		if _, joined := s.findRoute(filter); !joined {
 			changes = append(changes, s.routeRemoval(filter))
 		}
 	}
-	s.proposed = nil
+	delete(s.hub.proposed, s)
 	return changes
 }

@@ -106,7 +106,7 @@ func (w *subscriptionWalk) visit(clientID string, route *dispatch.Route) bool {
 func subscriptionOf(clientID string, route *dispatch.Route) control.Subscription {
 	sub := control.Subscription{
 		ClientID: clientID, Filter: route.Filter, QoS: route.Tag.QoS(), NoLocal: route.NoLocal, RetainAsPublished: route.Tag.KeepsRetain(),
-		Narrowed: len(route.Withheld)+len(route.Narrow) > 0,
+		Narrowed: len(route.Withheld())+len(route.Narrow()) > 0,
 	}
 	if identifiers := route.Tag.Identifiers(); identifiers != "" {
 		sub.Identifier, _ = codec.Properties(identifiers).Number(codec.PropSubscriptionID)

@@ -33,7 +33,7 @@ type will struct {
 // screenWill calls then once the extensions have let the will in CONNECT through,
 // if there is one. When it is due there may be nobody left to ask, or to tell.
 func (c *Conn) screenWill(then func()) {
-	h, w := c.hub, c.hello.connect.Will
+	h, w := c.hub, c.hello.Connect.Will
 	if w == nil {
 		then()
 		return
@@ -81,7 +81,7 @@ func (c *Conn) refuseWill(refused *refusal) {
 }
 
 func (c *Conn) newWill() *will {
-	asked, msg := c.hello.connect.Will, c.hello.will
+	asked, msg := c.hello.Connect.Will, c.hello.will
 	msg.Sender = c.in.sender
 	w := &will{
 		hub: c.hub, id: c.hub.host.NewID(), clientID: c.clientID, session: c.session.self.Mailbox.ID,
