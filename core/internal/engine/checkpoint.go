@@ -43,6 +43,7 @@ func (k *keeper) checkpointAlways() {
 		select {
 		case <-ticker.C:
 		case <-k.hurry:
+			ticker.Reset(checkpointEvery)
 		case <-ctx.Done():
 			return
 		}
@@ -76,9 +77,20 @@ func (k *keeper) checkpoint(ctx context.Context) error {
 		}
 		if p.dispatcher != nil && p.dispatcher.Next() > p.savedOffset.Load() {
 			cursors = append(cursors, cursor{p, p.dispatcher.Next(), p.weight})
+			p.takenWeight.Store(p.weight)
 			changes = append(changes, storage.Change{Space: storage.Cursors, Key: cursorKey(p.index), Value: p.dispatcher.Checkpoint()})
 		}
 		p.stepping.Give()
+	}
+	// A lone node's Store would write all that it has not heard is delivered.
+	if e.cluster == nil && len(cursors) > 0 {
+		err := e.onEachShard(ctx, func(s *shard, done func()) {
+			s.desk.SaveAll()
+			s.After(done)
+		})
+		if err != nil {
+			return err
+		}
 	}
 	if err := k.syncStore(ctx); err != nil {
 		return err

@@ -113,7 +113,7 @@ func (p *partition) dispatchNext(reading, ctx context.Context) error {
 		return err
 	}
 	p.dispatched.Raise(next)
-	if weight-p.savedWeight.Load() >= checkpointWeight {
+	if weight-p.takenWeight.Load() >= checkpointWeight {
 		e.keeper.hurry.Nudge()
 	}
 	return p.savedWeight.AwaitWithin(reading, weight, 3*checkpointWeight)

@@ -47,9 +47,10 @@ type partition struct {
 	// dispatcher is nil before this node leads the partition, and if it was left
 	// between those states.
 	dispatcher *dispatch.Dispatcher
-	// weight adds up what the Store has been given to hold in memory, and
-	// savedWeight is how much of that a checkpoint has covered.
+	// weight adds up what the Store has been given to hold in memory. takenWeight is
+	// how much of that a checkpoint has begun on, and savedWeight has covered.
 	weight      uint64
+	takenWeight atomic.Uint64
 	savedWeight flow.Watermark
 	savedOffset atomic.Uint64
 }
