@@ -65,6 +65,7 @@ func (d *Dispatcher) Plans(records []storage.Record, next uint64) iter.Seq[*Plan
 		d.feeder.use(d.matcher.routes.Sinks())
 		flush := func() bool {
 			defer d.planner.reset()
+			defer d.feeder.reset()
 			plan := d.planner.finish()
 			d.feeder.finish(plan, d.partition)
 			return yield(plan)

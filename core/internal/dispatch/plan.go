@@ -9,7 +9,7 @@ import (
 
 // Plan is what to do with a stretch of a partition: make the Additions, call
 // Confirm, then hand each Delivery to its destination's shard. It is valid
-// until the next Plan is made; the entries that it points to stay valid.
+// until the next Plan is made; the entries of its Deliveries stay valid.
 type Plan struct {
 	Additions  []storage.Addition
 	Deliveries []Delivery

@@ -143,11 +143,15 @@ func (f *feeder) add(from *message.RecordReader, index int, position uint64, kin
 	if len(found) == 0 {
 		return 0
 	}
-	entry := storage.Entry{Position: position, Tag: f.tag(from, index, kind), Body: msg.Body}
+	tag := f.tag(from, index, kind)
 	for _, i := range found {
-		f.entries[i] = append(f.entries[i], entry)
+		entries := &f.entries[i]
+		*entries = append(*entries, storage.Entry{})
+		e := &(*entries)[len(*entries)-1] // a literal would be built first, and then copied
+		e.Position, e.Tag, e.Body = position, tag, msg.Body
 	}
-	return len(found) * (entryWeight + len(entry.Tag))
+	// The Store may give each sink a copy of a small message.
+	return len(found)*entryWeight + (len(found)-1)*min(len(msg.Body), message.Large)
 }
 
 func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKind) string {
@@ -167,15 +171,21 @@ func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKin
 	return f.tags.String()[f.tags.Len()-size:]
 }
 
-// finish moves what it has gathered to the end of a Plan's Additions.
+// finish lends what it has gathered to the end of a Plan's Additions.
 func (f *feeder) finish(plan *Plan, partition int) {
 	for i, entries := range f.entries {
 		if len(entries) > 0 {
 			sink := &f.sinks.all[i]
 			plan.Sinks = append(plan.Sinks, sink.Name)
-			plan.Additions = append(plan.Additions, storage.Addition{Mailbox: sink.Mailboxes[partition], Entries: slices.Clone(entries)})
-			clear(entries)
-			f.entries[i] = entries[:0]
+			plan.Additions = append(plan.Additions, storage.Addition{Mailbox: sink.Mailboxes[partition], Entries: entries, Lent: true})
 		}
+	}
+}
+
+// reset takes back what finish has lent.
+func (f *feeder) reset() {
+	for i, entries := range f.entries {
+		clear(entries)
+		f.entries[i] = entries[:0]
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
-var seeds = flag.Uint64("seeds", 4, "how many seeds the Store's model test tries")
+var seeds = flag.Uint64("seeds", 8, "how many seeds the Store's model test tries")
 
 // simulation makes random calls on a Store and on a model of it.
 type simulation struct {
@@ -24,6 +24,8 @@ type simulation struct {
 	now       time.Time
 	position  uint64
 	noise     []byte
+	// backlogs lends most additions, with bodies that soon add up.
+	backlogs bool
 	// stopSyncing ends the Syncs that race with the calls, in odd seeds.
 	stopSyncing func()
 }
@@ -32,7 +34,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 	t.Parallel()
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := &simulation{rig: inMemory(t), now: time.Unix(1e9, 0), noise: noise(0, 200_000)}
+			s := &simulation{rig: inMemory(t), now: time.Unix(1e9, 0), noise: noise(0, 200_000), backlogs: seed%4 >= 2}
 			s.random = rand.New(rand.NewPCG(seed, 0))
 			for number := range 4 {
 				s.histories = append(s.histories, []model{{name: mailboxOf(number, storage.Kind(number%2))}})
@@ -102,16 +104,20 @@ func (s *simulation) entry() storage.Entry {
 	if s.random.IntN(60) == 0 {
 		size = 70_000
 	}
-	return storage.Entry{Tag: "abc"[:s.random.IntN(4)], Body: s.noise[s.random.IntN(100_000):][:size]}
+	start := s.random.IntN([]int{2, 100_000}[s.random.IntN(2)]) // many start alike
+	return storage.Entry{Tag: []string{"", "a", "abc", "axc"}[s.random.IntN(4)], Body: s.noise[start:][:size]}
 }
 
 func (s *simulation) append() {
 	partition := s.random.IntN(2)
 	s.position -= min(s.position, uint64(s.random.IntN(3)))
 	entries := make([]storage.Entry, 1+s.random.IntN(12))
+	small := s.random.IntN(8) > 0
 	for i := range entries {
 		s.position++
-		entries[i] = s.entry()
+		if entries[i] = s.entry(); s.backlogs && small {
+			entries[i].Body = entries[i].Body[:len(entries[i].Body)%4000+4000]
+		}
 		entries[i].Position = s.position
 	}
 	boxes := s.random.Perm(len(s.histories))[:1+s.random.IntN(3)]
@@ -119,6 +125,7 @@ func (s *simulation) append() {
 	for _, box := range boxes {
 		capacities := []storage.Capacity{{}, {}, {}, {}, {Entries: 20}, {Bytes: 40_000}, {Entries: 30, Bytes: 1 + s.random.Int64N(80_000)}}
 		additions = append(additions, storage.Addition{Mailbox: s.current(box).name, Capacity: capacities[s.random.IntN(len(capacities))], Entries: slices.Clone(entries)})
+		additions[len(additions)-1].Lent = s.backlogs && (!small || s.random.IntN(8) > 0)
 	}
 	s.must(s.Store.Append(s.Context(), partition, s.now, additions))
 	for i, box := range boxes {
@@ -127,7 +134,9 @@ func (s *simulation) append() {
 		if got.Start != before.count+1 || got.End != after.count+1 || got.Dropped != dropped {
 			s.Fatalf("added %d up to %d and dropped %d; want %d, %d and %d", got.Start, got.End, got.Dropped, before.count+1, after.count+1, dropped)
 		}
-		s.record(box, after)
+		if s.record(box, after); got.Lent {
+			clear(got.Entries)
+		}
 	}
 }
 

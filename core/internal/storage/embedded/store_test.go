@@ -177,3 +177,64 @@ func TestSpaceIsReclaimedWhileIdle(t *testing.T) {
 	r.must(r.Table.Write(t.Context(), deletes))
 	r.eventually("the space is back", func() bool { return r.size("") < 1_000_000 })
 }
+
+// lend appends bodies as a sink's dispatcher does.
+func (r *rig) lend(after int, bodies [][]byte, mailbox storage.Mailbox) {
+	r.Helper()
+	entries := make([]storage.Entry, len(bodies))
+	for i, body := range bodies {
+		entries[i] = storage.Entry{Position: uint64(after + i + 1), Tag: fmt.Sprintf("%016d", after+i), Body: body}
+	}
+	r.must(r.Store.Append(r.Context(), 0, time.Unix(1e9, 0), []storage.Addition{{Mailbox: mailbox, Entries: entries, Lent: true}}))
+	clear(entries)
+}
+
+func TestBurstIsStoredWithoutWhatItRepeats(t *testing.T) {
+	t.Parallel()
+	r, mailbox := inMemory(t), mailboxOf(1, storage.Device)
+	var bodies [][]byte
+	for _, payload := range noises(2000, 50) {
+		bodies = append(bodies, append(noise(-1, 150), payload...))
+	}
+	written := r.faults.written.Load()
+	for i := 0; i < len(bodies); i += 100 {
+		r.lend(i, bodies[i:i+100], mailbox)
+	}
+	r.wantBodies(mailbox, bodies)
+	r.sync()
+	if bytes := r.faults.written.Load() - written; bytes > 2000*60 {
+		t.Fatalf("100 KB of payloads took %d bytes", bytes)
+	}
+	r.crash()
+	r.wantBodies(mailbox, bodies)
+}
+
+func TestEntriesInFlightShareKeys(t *testing.T) {
+	t.Parallel()
+	r, mailbox := inMemory(t), mailboxOf(1, storage.Device)
+	keep := make([]uint64, 100)
+	for i := range keep {
+		keep[i] = uint64(i + 1)
+	}
+	r.add(0, noises(100, 60), mailbox)
+	r.save(storage.Progress{Mailbox: mailbox, Next: 101, Keep: keep})
+	r.sync()
+	if keys := r.mailboxKeys(); len(keys) != 2 {
+		t.Fatalf("a header and 100 entries in flight take %d keys", len(keys))
+	}
+}
+
+func TestNextLifeHasNoneOfTheEntriesInFlightBeforeIt(t *testing.T) {
+	t.Parallel()
+	r, mailbox, bodies := inMemory(t), mailboxOf(1, storage.Device), noises(100, 1000)
+	r.add(0, bodies[99:], mailbox)
+	r.save(storage.Progress{Mailbox: mailbox, Next: 2, Keep: []uint64{1}})
+	r.sync()
+	r.must(r.Store.Delete(t.Context(), mailbox))
+	r.lend(0, bodies, mailbox)
+	r.save(storage.Progress{Mailbox: mailbox, Next: 2, Keep: []uint64{1}})
+	contents, err := r.Store.Load(t.Context(), mailbox, 1)
+	if err != nil || len(contents.Kept) != 1 || !bytes.Equal(contents.Kept[0].Body, bodies[0]) {
+		t.Fatalf("loaded %.20v, %v", contents.Kept, err)
+	}
+}

@@ -38,16 +38,19 @@ func (s *Store) add(ctx context.Context, partition int, at int64, a *storage.Add
 		if loaded.offsets != nil && loaded.life == b.life {
 			b.window = loaded
 		}
-		size := sizeOf(fresh)
+		size, largest := measureBodies(fresh)
 		// floor is the lowest offset that may go on waiting.
 		var floor int64
 		if a.Capacity.Bytes > 0 {
 			floor = b.end.offset + size - a.Capacity.Bytes
 		}
-		if _, known := b.window.reaching(floor); known || floor <= b.head.known.offset || floor > b.unstored().offset {
+		if _, known := b.window.reaching(floor); known || floor <= b.head.known.offset || floor > b.loose().offset {
 			st.touch(a.Mailbox, b)
 			b.push(partition, at, fresh, size)
 			a.End, a.Dropped = b.end.seq, b.limit(a.Capacity.Entries, floor)
+			if a.Lent {
+				b.own(largest)
+			}
 			st.Unlock()
 			return nil
 		}
@@ -63,6 +66,14 @@ func (s *Store) add(ctx context.Context, partition int, at int64, a *storage.Add
 			return err
 		}
 	}
+}
+
+func measureBodies(entries []storage.Entry) (size int64, largest int) {
+	for i := range entries {
+		size += int64(len(entries[i].Body))
+		largest = max(largest, len(entries[i].Body))
+	}
+	return size, largest
 }
 
 // unseen returns the entries that are beyond the partition's mark.
@@ -102,7 +113,7 @@ func (b *box) limit(most int, floor int64) (dropped int) {
 	var keep uint64
 	switch {
 	case floor <= b.head.known.offset:
-	case floor > b.unstored().offset:
+	case floor > b.loose().offset:
 		keep = b.recent.reaching(floor)
 	default:
 		keep, _ = b.window.reaching(floor)
@@ -150,7 +161,7 @@ func (v *view) loadWindow(floor int64) (window, error) {
 		return more
 	})
 	if more {
-		note(v.unstored)
+		note(v.loose)
 	}
 	return w, err
 }

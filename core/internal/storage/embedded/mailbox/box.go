@@ -58,8 +58,8 @@ func (l *ledger) exists() bool { return l.life != 0 }
 
 func (l *ledger) begin(kind storage.Kind) { l.life, l.kind = rand.Uint64()|1, kind }
 
-// flight is an entry in flight. Unless inMemory, it is in the database: under a
-// key of its own once a flush has seen it, and in its chunk until then.
+// flight is an entry in flight. Unless inMemory, it is in a group
+// once a flush has seen it, and in its chunk until then.
 type flight struct {
 	seq uint64
 	// since is the version of the box that brought its contents into memory.
@@ -76,20 +76,26 @@ func findFlight(flights []flight, seq uint64) (int, bool) {
 // box is a mailbox in use.
 type box struct {
 	ledger
-	// recent runs up to end. The entries from first up to it are stored.
-	recent  runs
+	// The entries before stored are in the database, the next ones with the packer,
+	// if there is one, and the rest in recent.
+	stored uint64
+	packer *packer
+	recent runs
+	// flushing is where the mailbox ended when a flush last looked at it.
+	flushing uint64
+
 	flights []flight
 	window  window
 	// version counts the changes since the box was thawed.
 	version uint64
 }
 
-func newBox() *box { return &box{ledger: emptyLedger()} }
+func newBox() *box { return thaw(nil) }
 
 // thaw makes a box of a header, which is nil or has been decoded before.
 func thaw(encoded []byte) *box {
 	h := storedHeader(encoded)
-	b := &box{ledger: h.ledger}
+	b := &box{ledger: h.ledger, stored: h.end.seq}
 	if len(h.flights) > 0 {
 		b.flights = make([]flight, len(h.flights))
 		for i, stored := range h.flights {
@@ -99,8 +105,8 @@ func thaw(encoded []byte) *box {
 	return b
 }
 
-// unstored returns where the entries in memory start.
-func (b *box) unstored() point {
+// loose returns where the entries start that are not in chunks.
+func (b *box) loose() point {
 	if live := b.recent.live(); len(live) > 0 {
 		return live[0].point
 	}
@@ -132,7 +138,7 @@ func (b *box) move(c *cursor, seq uint64) {
 	case seq <= c.seq:
 	case seq >= b.end.seq:
 		*c = cursorAt(b.end)
-	case seq >= b.unstored().seq:
+	case seq >= b.loose().seq:
 		*c = cursorAt(b.recent.pointOf(seq))
 	default:
 		c.seq = seq

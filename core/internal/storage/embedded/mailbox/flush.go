@@ -53,8 +53,8 @@ type snapshot struct {
 	*view
 	box     *box
 	version uint64
-	// stored is the header before the batch is built, and the new one after.
-	stored []byte
+	// header is the stored one before the batch is built, and the new one after.
+	header []byte
 }
 
 // fill puts some of the mailboxes in a batch, and returns the rest. Memory is
@@ -72,7 +72,7 @@ func (s *Store) fill(ctx context.Context, batch *kv.Batch, ids []storage.Mailbox
 		if !changed {
 			continue
 		}
-		if snap.stored, err = w.mailbox(snap.view, snap.stored); err != nil {
+		if snap.header, err = w.mailbox(snap.view, snap.header); err != nil {
 			return nil, err
 		}
 		written = append(written, snap)
@@ -98,7 +98,7 @@ func (st *stripe) snapshot(id storage.MailboxID, keys *kv.Iter) (snap snapshot, 
 		return snap, false
 	}
 	snap = snapshot{b.view(id, keys), b, b.version, st.stored[id]}
-	snap.recent = b.recent.clone()
+	snap.recent, b.flushing = b.recent.clone(), b.end.seq
 	return snap, true
 }
 
@@ -106,10 +106,10 @@ func (st *stripe) snapshot(id storage.MailboxID, keys *kv.Iter) (snap snapshot, 
 func (st *stripe) settle(snap snapshot) {
 	st.Lock()
 	defer st.Unlock()
-	if snap.stored == nil {
+	if snap.header == nil {
 		delete(st.stored, snap.id)
 	} else {
-		st.stored[snap.id] = snap.stored
+		st.stored[snap.id] = snap.header
 	}
 	b := snap.box
 	if st.changed[snap.id] != b {
@@ -118,6 +118,9 @@ func (st *stripe) settle(snap snapshot) {
 	if b.version == snap.version {
 		delete(st.changed, snap.id)
 		return
+	}
+	if b.stored = snap.end.seq; b.packer != nil {
+		b.packer.dropBefore(b.stored)
 	}
 	b.recent.dropBefore(snap.end)
 	if snap.first.seq > b.first.known.seq {

@@ -10,7 +10,7 @@ import (
 const (
 	bodyPrefix   = 'b' // body ID: a body that is shared or large
 	chunkPrefix  = 'c' // mailbox ID, last Seq: a range of entries
-	flightPrefix = 'f' // mailbox ID, Seq: an entry in flight
+	flightPrefix = 'f' // mailbox ID, number: a group of entries in flight
 	headerPrefix = 'h' // mailbox ID: a header
 	countPrefix  = 'r' // body ID: how many entries refer to the body
 	totalsPrefix = 't' // the totals
@@ -25,7 +25,7 @@ func headerKey(id storage.MailboxID) []byte { return append([]byte{headerPrefix}
 // chunkKey has the chunk's last Seq, so that seeking any Seq finds its chunk.
 func chunkKey(id storage.MailboxID, last uint64) []byte { return entryKey(chunkPrefix, id, last) }
 
-func flightKey(id storage.MailboxID, seq uint64) []byte { return entryKey(flightPrefix, id, seq) }
+func flightKey(id storage.MailboxID, group uint64) []byte { return entryKey(flightPrefix, id, group) }
 
 func entryKey(prefix byte, id storage.MailboxID, seq uint64) []byte {
 	key := make([]byte, 1+len(id)+8)
@@ -47,6 +47,7 @@ type storedFlight struct {
 	seq      uint64
 	size     int64
 	separate bodyID
+	group    uint64
 }
 
 // storedHeader decodes a header that is nil or has been decoded before.
@@ -80,7 +81,7 @@ func (h *header) append(to []byte) []byte {
 	to = appendNumbers(to, uint64(len(h.flights)))
 	var previous uint64
 	for _, f := range h.flights {
-		to = appendNumbers(to, f.seq-previous, uint64(f.size), uint64(f.separate))
+		to = appendNumbers(to, f.seq-previous, uint64(f.size), uint64(f.separate), f.group)
 		previous = f.seq
 	}
 	return append(to, h.state...)
@@ -102,7 +103,7 @@ func (h *header) decode(encoded []byte) bool {
 	var seq uint64
 	for count := d.number(); count > 0 && !d.failed; count-- {
 		seq += d.number()
-		h.flights = append(h.flights, storedFlight{seq, int64(d.number()), bodyID(d.number())})
+		h.flights = append(h.flights, storedFlight{seq, int64(d.number()), bodyID(d.number()), d.number()})
 	}
 	if len(d.data) > 0 {
 		h.state = d.bytes(uint64(len(d.data)))
@@ -134,6 +135,15 @@ func (d *decoder) number() uint64 {
 		return 0
 	}
 	d.data = d.data[n:]
+	return number
+}
+
+func (d *decoder) numberUpTo(most uint64) uint64 {
+	number := d.number()
+	if number > most {
+		*d = decoder{failed: true}
+		return 0
+	}
 	return number
 }
 

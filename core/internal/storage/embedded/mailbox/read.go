@@ -1,7 +1,6 @@
 package mailbox
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
@@ -57,7 +56,7 @@ func (s *Store) Read(ctx context.Context, mailbox storage.Mailbox, from uint64, 
 		if p.next = min(max(p.next, b.first.seq), b.end.seq); p.next < b.end.seq {
 			p.reserve(b)
 		}
-		if p.next >= b.unstored().seq {
+		if p.next >= b.loose().seq {
 			b.readRecent(&p)
 			st.Unlock()
 			break
@@ -99,7 +98,7 @@ func (v *view) readStored(p *page) error {
 		entry := storage.Entry{Seq: r.seq, Tag: r.tag}
 		if r.separate == 0 {
 			if r.size > cap(block)-len(block) {
-				left := min(int64(chunkSize), v.unstored.offset-r.offset, int64(r.size)*int64(min(p.roomEntries, chunkSize)))
+				left := min(int64(chunkSize), v.loose.offset-r.offset, int64(r.size)*int64(min(p.roomEntries, chunkSize)))
 				block = make([]byte, 0, max(int(left), r.size))
 			}
 			block = append(block, r.body...)
@@ -142,37 +141,4 @@ func (s *Store) Load(ctx context.Context, mailbox storage.Mailbox, epoch uint64)
 		return storage.Contents{}, err
 	}
 	return contents, nil
-}
-
-func (v *view) readFlights() ([]storage.Entry, error) {
-	entries := make([]storage.Entry, len(v.flights))
-	separate := make([]bodyID, len(v.flights))
-	fill := func(r *record) {
-		i, _ := findFlight(v.flights, r.seq)
-		entries[i], separate[i] = storage.Entry{Seq: r.seq, Tag: r.tag, Body: bytes.Clone(r.body)}, r.separate
-	}
-	var inChunks []uint64
-	for i, f := range v.flights {
-		if f.inMemory {
-			entries[i] = storage.Entry{Seq: f.seq, Tag: f.tag, Body: f.body}
-			continue
-		}
-		value, found := lookUp(v.keys, flightKey(v.id, f.seq))
-		if !found {
-			inChunks = append(inChunks, f.seq)
-			continue
-		}
-		r, d := record{point: point{seq: f.seq}}, decoder{data: value}
-		if r.decode(&d); d.failed {
-			return nil, damaged(v.id, "an entry in flight")
-		}
-		fill(&r)
-	}
-	err := v.pick(inChunks, fill)
-	for i := 0; err == nil && i < len(entries); i++ {
-		if separate[i] != 0 {
-			entries[i].Body, err = v.separateBody(separate[i])
-		}
-	}
-	return entries, err
 }

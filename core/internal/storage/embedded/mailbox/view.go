@@ -15,10 +15,13 @@ type view struct {
 	ledger
 	id      storage.MailboxID
 	flights []flight
-	// keys has the entries before unstored. recent has the rest, if asked for.
-	keys     *kv.Iter
-	unstored point
-	recent   runs
+	// keys has the entries before stored, and packed those before loose. recent has
+	// the rest, if asked for.
+	keys   *kv.Iter
+	stored uint64
+	packed []packedChunk
+	loose  point
+	recent runs
 }
 
 // view must be called under the stripe's lock: no flush can then have deleted
@@ -32,8 +35,10 @@ func (s *Store) view(ctx context.Context, id storage.MailboxID, b *box) (*view, 
 }
 
 func (b *box) view(id storage.MailboxID, keys *kv.Iter) *view {
-	v := &view{ledger: b.ledger, id: id, flights: slices.Clone(b.flights), keys: keys, unstored: b.unstored()}
-	v.marks = slices.Clone(b.marks)
+	v := &view{ledger: b.ledger, id: id, flights: slices.Clone(b.flights), keys: keys, stored: b.stored, loose: b.loose()}
+	if v.marks = slices.Clone(b.marks); b.packer != nil {
+		v.packed = slices.Clone(b.packer.chunks)
+	}
 	return v
 }
 
@@ -43,16 +48,22 @@ func (v *view) close() { v.keys.Close() }
 // and its body are valid only during the visit, which must not move v.keys.
 func (v *view) walk(from uint64, visit func(*record) bool) error {
 	more := true
-	err := eachChunk(v.keys, v.id, from, v.unstored.seq, func(c *chunk) bool {
+	visitChunk := func(c *chunk) bool {
 		for more && c.next() {
 			if c.seq >= from {
 				more = visit(&c.record)
 			}
 		}
 		return more
-	})
-	if err != nil || !more {
+	}
+	if err := eachChunk(v.keys, v.id, from, v.stored, visitChunk); err != nil || !more {
 		return err
+	}
+	var c chunk
+	for _, packed := range packedFrom(v.packed, from) {
+		if c.open(packed.last, packed.data); !visitChunk(&c) {
+			return nil
+		}
 	}
 	var r record
 	for _, run := range v.recent.from(from) {

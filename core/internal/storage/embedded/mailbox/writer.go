@@ -2,9 +2,7 @@ package mailbox
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/embedded/kv"
@@ -79,9 +77,7 @@ func (w *writer) erase(id storage.MailboxID, h *header) error {
 	} else if err != nil {
 		return err
 	}
-	for _, f := range h.flights {
-		w.land(id, f)
-	}
+	w.land(id, h.flights, nil)
 	w.batch.Delete(headerKey(id))
 	return nil
 }
@@ -119,7 +115,10 @@ func (w *writer) release(id storage.MailboxID, h *header, before point) error {
 // vacant says that the batch deletes no chunk where they go.
 func (w *writer) chunks(v *view, vacant bool) (references uint64) {
 	var separate []separateEntry
-	size := v.end.offset - v.unstored.offset + int64(v.end.seq-v.unstored.seq)*recordOverhead
+	size := v.end.offset - v.loose.offset + int64(v.end.seq-v.loose.seq)*recordOverhead
+	for _, c := range packedFrom(v.packed, v.first.seq) {
+		size += int64(len(c.data))
+	}
 	for _, run := range v.recent.live() {
 		for i := range run.entries {
 			if body := run.entries[i].Body; len(body) >= leastShared {
@@ -132,7 +131,7 @@ func (w *writer) chunks(v *view, vacant bool) (references uint64) {
 	}
 	if vacant && size >= leastLoad {
 		w.batch.Load(kv.Load{
-			Start: chunkKey(v.id, v.unstored.seq), End: chunkKey(v.id, v.end.seq), Size: int(size),
+			Start: chunkKey(v.id, v.stored), End: chunkKey(v.id, v.end.seq), Size: int(size),
 			All: func(yield func(key, value []byte) bool) { v.encodeChunks(nil, separate, yield) },
 		})
 	} else {
@@ -142,53 +141,4 @@ func (w *writer) chunks(v *view, vacant bool) (references uint64) {
 		})
 	}
 	return uint64(len(separate))
-}
-
-// flights stores the entries that are new in flight, deletes those that no
-// longer are, and returns the list for the header.
-func (w *writer) flights(v *view, old []storedFlight) ([]storedFlight, error) {
-	flights := make([]storedFlight, 0, len(v.flights))
-	for _, f := range old {
-		// One that is in memory again has been held anew.
-		if i, found := findFlight(v.flights, f.seq); found && !v.flights[i].inMemory {
-			flights = append(flights, f)
-		} else {
-			w.land(v.id, f)
-		}
-	}
-	stay := flights
-	store := func(r *record) {
-		w.buffer = r.append(w.buffer[:0], &record{point: r.point})
-		w.batch.Set(flightKey(v.id, r.seq), w.buffer)
-		flights = append(flights, storedFlight{r.seq, int64(r.size), r.separate})
-	}
-	var inChunks []uint64
-	for _, f := range v.flights {
-		switch {
-		case f.inMemory:
-			store(&record{point: point{seq: f.seq}, size: len(f.body), tag: f.tag, body: f.body, separate: w.bodies.place(f.body)})
-		case len(stay) > 0 && stay[0].seq == f.seq:
-			stay = stay[1:]
-		default:
-			inChunks = append(inChunks, f.seq)
-		}
-	}
-	err := v.pick(inChunks, func(r *record) {
-		if r.separate != 0 {
-			w.bodies.adjust(r.separate, int64(r.size), 1)
-		}
-		store(r)
-	})
-	slices.SortFunc(flights, func(a, b storedFlight) int { return cmp.Compare(a.seq, b.seq) })
-	return flights, err
-}
-
-// land deletes an entry that was in flight.
-func (w *writer) land(id storage.MailboxID, f storedFlight) {
-	w.batch.Delete(flightKey(id, f.seq))
-	if f.separate != 0 {
-		w.bodies.adjust(f.separate, f.size, -1)
-	} else {
-		w.batch.Frees(f.size + recordOverhead)
-	}
 }
