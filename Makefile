@@ -19,7 +19,7 @@ export CGO_ENABLED := 0
 
 .PHONY: build plugins-wasm run test test-program test-core race cross test-tools services services-down services-clean cluster bin/services lint bench soak clean
 
-build:
+build: console-if-possible
 	$(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
 
 # The authenticators that also run as WASM modules.
@@ -39,10 +39,10 @@ PROTOCOL := ./core/internal/conformance
 RACED    := /core|/sdk/native|/plugins/host/internal|/internal/(admin|observe)
 PACKAGES  = $(GO) list ./... | grep -v /conformance | grep -E
 TEST     := $(GO) test -vet=off -timeout=30m $(TEST_FLAGS)
-test: test-tools examples build bin/services
-	WEIR_TEST_BINARY='$(CURDIR)/bin/weir' bin/services with $(MAKE) -j2 --no-print-directory test-program test-core
+test: test-tools console examples build bin/services
+	WEIR_TEST_BINARY='$(CURDIR)/bin/weir' bin/services with $(MAKE) -j2 --no-print-directory test-program test-core test-console
 
-# The two run side by side, as the first spends half of its time waiting.
+# They run side by side, as the first spends half of its time waiting.
 test-program:
 	MAKEFLAGS= $(TEST) $$($(PACKAGES) -v '$(RACED)')
 	$(TEST) $(PROTOCOL) -on=cluster
@@ -78,7 +78,7 @@ bin/services:
 
 # It includes go vet, and so the type check. Its cache holds absolute paths, and
 # one left by another checkout stops it from skipping generated files.
-lint: $(LINT)
+lint: $(LINT) lint-console
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' $(LINT) run --allow-serial-runners ./...
 
 cross:
@@ -101,7 +101,7 @@ soak: race
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -count=1 -timeout=0 -run RandomFaults ./core/internal/simulation
 
-include examples/extensions/examples.mk
+include examples/extensions/examples.mk internal/console/console.mk
 
 clean:
-	rm -rf bin
+	rm -rf bin internal/console/files/bundle

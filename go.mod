@@ -2,6 +2,8 @@ module github.com/weirmq/weir
 
 go 1.26.8
 
+ignore ./internal/console/web
+
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/IBM/sarama v1.62.0

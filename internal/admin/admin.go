@@ -1,5 +1,5 @@
-// Package admin is the HTTP server for operators: health, readiness, metrics and
-// the REST API. It sees the broker only through package control.
+// Package admin is the HTTP server for operators: health, readiness, metrics,
+// the REST API and the console. It sees the broker only through package control.
 package admin
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/weirmq/weir/internal/admin/api"
+	"github.com/weirmq/weir/internal/console"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -60,7 +61,9 @@ func Start(c Config) (*Server, error) {
 	errorLog := slog.NewLogLogger(log.With("server", "admin").Handler(), slog.LevelWarn)
 
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /{$}", text("Weir's admin server: /healthz /readyz /metrics "+api.Prefix))
+	for _, pattern := range []string{"GET /{$}", "GET /{file}", "GET /assets/{file}"} {
+		routes.Handle(pattern, console.Handler())
+	}
 	routes.Handle(api.Prefix+"/", s.ownNamesOnly(c.Address, http.HandlerFunc(s.serveAPI)))
 	routes.HandleFunc("GET /healthz", text("ok"))
 	routes.HandleFunc("GET /readyz", s.serveReady)
@@ -89,6 +92,12 @@ func (s *Server) URL() string {
 		host = "127.0.0.1"
 	}
 	return s.scheme + "://" + net.JoinHostPort(host, port)
+}
+
+// OnLoopback reports whether only this machine can reach the server.
+func (s *Server) OnLoopback() bool {
+	bound, ok := s.listener.Addr().(*net.TCPAddr)
+	return ok && bound.IP.IsLoopback()
 }
 
 // Await makes /readyz say what the broker is doing until Attach.

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -14,7 +13,7 @@ import (
 // is the server's own in the browser's eyes, and only its Host gives it away. With
 // TLS the certificate does that, and beyond loopback the server's names are unknown.
 func (s *Server) ownNamesOnly(configured string, next http.Handler) http.Handler {
-	if bound, ok := s.listener.Addr().(*net.TCPAddr); !ok || !bound.IP.IsLoopback() || s.scheme == "https" {
+	if !s.OnLoopback() || s.scheme == "https" {
 		return next
 	}
 	own := hostName(configured)

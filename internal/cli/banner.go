@@ -16,7 +16,7 @@ var schemes = map[string]string{"tcp": "mqtt", "tls": "mqtts", "ws": "ws", "wss"
 
 // banner says where the broker listens, and gives commands that work against
 // it as they stand.
-func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPlace string) string {
+func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPlace, console string) string {
 	var text strings.Builder
 	if c := o.Cluster; c != nil {
 		fmt.Fprintf(&text, "Weir %s is running as node %q of cluster %q, with its data in Kafka (%s) and Redis (%s)\n",
@@ -46,6 +46,8 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPla
 	fmt.Fprintf(table, "  admin\t%s\t/healthz /readyz /metrics /api/v1\n", admin)
 	table.Flush()
 	fmt.Fprintf(&text, "The API's token is in %s\n", tokenPlace)
+
+	fmt.Fprintf(&text, "\n%s\n", console)
 
 	text.WriteString("\nTry, each in a terminal of its own:\n")
 	if open != nil {

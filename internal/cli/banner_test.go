@@ -20,7 +20,7 @@ func TestBannerSuggestsOnlyAListenerThatAnyoneCanUse(t *testing.T) {
 		{Name: "open", Type: "tcp", Auth: anyone},
 	}}, func(name string) net.Addr {
 		return &net.TCPAddr{IP: net.IPv6unspecified, Port: ports[name]}
-	}, "http://[::1]:6", "admin.token")
+	}, "http://[::1]:6", "admin.token", "The console")
 
 	_, got, _ := strings.Cut(strings.ReplaceAll(text, shellWord(os.Args[0]), "weir"), "/data\n")
 	want := `  devices  mqtt://[::]:1      checked by tokens, ldap
@@ -30,6 +30,8 @@ func TestBannerSuggestsOnlyAListenerThatAnyoneCanUse(t *testing.T) {
   open     mqtt://[::]:5      anyone may connect
   admin    http://[::1]:6     /healthz /readyz /metrics /api/v1
 The API's token is in admin.token
+
+The console
 
 Try, each in a terminal of its own:
   weir sub --url 127.0.0.1:5 "hello/#"

@@ -98,8 +98,9 @@ func (s server) run(ctx context.Context) error {
 	metrics.MustRegister(observe.Collector{Node: monitor})
 	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
 	metrics.MustRegister(observe.IntegrationCollector{Integrations: broker.Control()})
-	tokenPlace := s.openAPI(web, broker, monitor)
-	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace))
+	linkCode, console := inviteToConsole(web, s.stdout)
+	tokenPlace := s.openAPI(web, broker, monitor, linkCode)
+	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace, console))
 
 	ctx, cancel := context.WithCancel(ctx)
 	var reloading sync.WaitGroup
@@ -118,7 +119,7 @@ func (s server) run(ctx context.Context) error {
 
 // openAPI returns where its token is. A data folder that cannot hold one does not
 // stop the broker: the API then takes only named tokens.
-func (s server) openAPI(web *admin.Server, broker *core.Broker, monitor *observe.Monitor) (tokenPlace string) {
+func (s server) openAPI(web *admin.Server, broker *core.Broker, monitor *observe.Monitor, linkCode string) (tokenPlace string) {
 	folder := string(s.settings.DataDir)
 	token, tokenPlace, err := string(s.settings.Admin.Token), "admin.token", web.Announce(folder)
 	if token == "" {
@@ -132,7 +133,7 @@ func (s server) openAPI(web *admin.Server, broker *core.Broker, monitor *observe
 	}
 	web.Attach(api.Config{
 		Broker: broker.Control(), Monitor: monitor, Listeners: boundListeners(s.settings.Options().Listeners, broker.Addr),
-		Token: token, Version: buildVersion(), Log: s.log,
+		Token: token, LinkCode: linkCode, Version: buildVersion(), Log: s.log,
 	})
 	return tokenPlace
 }

@@ -39,7 +39,7 @@ func newToken(b *weir.Broker, name, role string) string {
 
 // postsThatRead are the only operations besides GET that a read-only token may try.
 // Each is listed here by hand, so that no route is opened by a slip.
-var postsThatRead = map[string]bool{"policies.explain": true}
+var postsThatRead = map[string]bool{"policies.explain": true, "console.login": true, "console.logout": true, "console.link": true}
 
 func TestAPIGuardsEveryRoute(t *testing.T) {
 	b := weir.Start(t, weir.Options{})

@@ -28,6 +28,7 @@ var operations = []struct {
 	run  func(*testing.T, operated)
 }{
 	{"tokens", operateTokens},
+	{"console", operateConsole},
 	{"extensions", operateExtensions},
 	{"session list", operateSessionList},
 	{"session details", operateSessionDetails},

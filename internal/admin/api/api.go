@@ -4,12 +4,14 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/observe"
@@ -25,9 +27,11 @@ type Config struct {
 	// Listeners do not change while the broker runs.
 	Listeners []Listener
 	// Token has every right, and works while storage is down.
-	Token   string
-	Version string
-	Log     *slog.Logger
+	Token string
+	// LinkCode, if set, is that of a link that logs in as Token.
+	LinkCode string
+	Version  string
+	Log      *slog.Logger
 }
 
 // api holds the routes. Its Broker is nil if it is built only to be described.
@@ -39,6 +43,9 @@ type api struct {
 	audit    auditTrail
 	// naming keeps two requests to this node from making tokens of one name.
 	naming sync.Mutex
+	// rootLogins outlast an outage of storage, as their token does.
+	rootLogins, links *lru.Cache[string, standIn]
+	askForLink        func(context.Context, string, ...string) (gathered[*standIn], error)
 }
 
 // New returns the handler for every path under Prefix.
@@ -48,7 +55,7 @@ func New(c Config) http.Handler { return build(c) }
 func Describe(version string) *huma.OpenAPI { return build(Config{Version: version}).routes.OpenAPI() }
 
 func build(c Config) *api {
-	a := &api{Config: c, mux: http.NewServeMux(), attempts: newAttempts()}
+	a := &api{Config: c, mux: http.NewServeMux(), attempts: newAttempts(), rootLogins: newStandIns(), links: newStandIns()}
 	settings := huma.DefaultConfig("Weir", c.Version)
 	settings.OpenAPIPath, settings.DocsPath, settings.SchemasPath, settings.CreateHooks = Prefix+"/openapi", "", "", nil
 	settings.RejectUnknownQueryParameters = true
@@ -78,6 +85,7 @@ func build(c Config) *api {
 	a.addTrace()
 	a.addProfiles()
 	a.addTokens()
+	a.addLogins()
 	a.addAudit()
 	return a
 }

@@ -14,6 +14,7 @@ import (
 // caller is who makes a request.
 type caller struct {
 	token, role string
+	stored      storedToken
 	secret      string
 	address     netip.Addr
 	// changes is set for a request that is audited, and detail is what its path omits.
@@ -34,6 +35,7 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Refuse(w, status, why)
 		return
 	}
+	r = a.withNamesInPath(r)
 	handler, pattern := a.handlerOf(r)
 	if pattern == "" {
 		probe := &statusProbe{header: http.Header{}}
@@ -61,15 +63,18 @@ func (a *api) identify(w http.ResponseWriter, r *http.Request) (who *caller, sta
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), answerTime)
 	defer cancel()
-	token, found, err := a.findToken(ctx, secret, func() { a.attempts.fail(address) })
+	logsIn := r.Method == http.MethodPost && r.URL.EscapedPath() == Prefix+loginPath
+	token, found, err := a.findToken(ctx, secret, logsIn, func() { a.attempts.fail(address) })
 	switch {
 	case err != nil:
 		return nil, http.StatusServiceUnavailable, "named tokens cannot be read: " + err.Error()
+	case !found && (strings.HasPrefix(secret, loginPrefix) || strings.HasPrefix(secret, linkPrefix)):
+		return nil, http.StatusUnauthorized, "the login or link has ended"
 	case !found:
 		a.Log.Warn("the API was sent a wrong token", "address", address)
 		return nil, http.StatusUnauthorized, "the token is wrong"
 	}
-	return &caller{token: token.Name, role: token.Role, secret: secret, address: address}, 0, ""
+	return &caller{token: token.Name, role: token.Role, stored: token, secret: secret, address: address}, 0, ""
 }
 
 // guardChanges keeps changes from a read-only token, and audits every attempt.

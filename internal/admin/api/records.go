@@ -30,6 +30,16 @@ func (r records[T]) remove(ctx context.Context, key string) error {
 	return r.settings.WriteSetting(ctx, r.prefix+key, nil)
 }
 
+func (r records[T]) get(ctx context.Context, key string) (value T, found bool, err error) {
+	err = r.scan(ctx, key, func(first string, stored T) bool {
+		if found = first == key; found {
+			value = stored
+		}
+		return false
+	})
+	return value, found, err
+}
+
 // scan visits the records at and after from, in key order, until visit returns false.
 func (r records[T]) scan(ctx context.Context, from string, visit func(key string, value T) bool) error {
 	var unreadable error

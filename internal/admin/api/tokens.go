@@ -3,7 +3,6 @@ package api
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -24,7 +23,7 @@ const (
 )
 
 // NewToken returns a secret that cannot be guessed.
-func NewToken() string { return tokenPrefix + strings.ToLower(rand.Text()) }
+func NewToken() string { return newSecret(tokenPrefix) }
 
 type token struct {
 	Name    string    `json:"name"`
@@ -56,16 +55,25 @@ func hashOf(secret string) []byte {
 
 func (a *api) tokens() records[storedToken] { return records[storedToken]{a.Broker, "token/"} }
 
-// findToken calls wrong for a secret that is not a token. Unless that takes storage
-// to tell, it does so at once, so that guesses cannot pile up before they count.
-func (a *api) findToken(ctx context.Context, secret string, wrong func()) (t token, found bool, err error) {
+func (a *api) root() storedToken {
+	return storedToken{token{Name: rootToken, Role: roleAdmin}, hashOf(a.Token)}
+}
+
+// findToken also finds the token behind a login and, if orLink is set, behind a link.
+// It calls wrong for any other secret. Unless that takes storage to tell, it does so
+// at once, so that guesses cannot pile up before they count.
+func (a *api) findToken(ctx context.Context, secret string, orLink bool, wrong func()) (t storedToken, found bool, err error) {
 	hash := hashOf(secret)
-	if subtle.ConstantTimeCompare(hash, hashOf(a.Token)) == 1 {
-		return token{Name: rootToken, Role: roleAdmin}, true, nil
-	}
-	if strings.HasPrefix(secret, tokenPrefix) {
+	switch {
+	case subtle.ConstantTimeCompare(hash, hashOf(a.Token)) == 1:
+		return a.root(), true, nil
+	case strings.HasPrefix(secret, loginPrefix):
+		t, found, err = a.findLogin(ctx, secret)
+	case strings.HasPrefix(secret, linkPrefix) && orLink:
+		t, found, err = a.redeemLink(ctx, secret)
+	case strings.HasPrefix(secret, tokenPrefix):
 		err = a.tokens().scan(ctx, "", func(_ string, stored storedToken) bool {
-			t, found = stored.token, bytes.Equal(stored.Hash, hash)
+			t, found = stored, bytes.Equal(stored.Hash, hash)
 			return !found
 		})
 	}
@@ -82,7 +90,7 @@ func (a *api) untilRevoked(ctx context.Context) (context.Context, context.Cancel
 		for ticks := time.Tick(time.Second); ; {
 			select {
 			case <-ticks:
-				_, _, _ = a.findToken(ctx, callerOf(ctx).secret, cancel) // an outage of storage revokes nothing
+				_, _, _ = a.findToken(ctx, callerOf(ctx).secret, false, cancel) // an outage of storage revokes nothing
 			case <-ctx.Done():
 				return
 			}

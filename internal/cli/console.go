@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/weirmq/weir/internal/admin"
+	"github.com/weirmq/weir/internal/admin/api"
+	"github.com/weirmq/weir/internal/console"
+)
+
+// inviteToConsole returns the banner's lines about the console, and the code of the
+// link in them. Output that is no terminal is likely a log, so it gets a link only
+// if that is of no use from another machine.
+func inviteToConsole(web *admin.Server, output io.Writer) (linkCode, lines string) {
+	file, isFile := output.(*os.File)
+	switch {
+	case !console.Built():
+		return "", fmt.Sprintf("This build has no web console; %s says how to get it.", web.URL())
+	case web.OnLoopback() || isFile && term.IsTerminal(int(file.Fd())):
+		linkCode = api.NewLinkCode()
+		return linkCode, fmt.Sprintf("Open the console. This link logs in once, within %.0f minutes:\n  %s", api.LinkTime.Minutes(), api.LinkURL(web.URL(), linkCode))
+	}
+	return "", fmt.Sprintf("The console is at %s. For a link that logs in, run:\n  %s ctl console link", web.URL(), shellWord(os.Args[0]))
+}

@@ -1,0 +1,5 @@
+import { Page } from "../../ui";
+
+export default function Subscriptions() {
+  return <Page title="Subscriptions" />;
+}

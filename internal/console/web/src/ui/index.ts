@@ -1,0 +1,11 @@
+export { Admin, Button, classes, CopyButton, download } from "./button";
+export { confirm, Dialog, FormDialog, openDialog } from "./dialog";
+export { CheckField, SearchField, Segmented, SelectField, TextField, type Choices } from "./fields";
+export { Form } from "./form";
+export { Icon, type IconName } from "./icon";
+export { Card, Facts, Page, Stat, Stats, Tabs, Toolbar } from "./layout";
+export { MessagePayload, PayloadPreview, PayloadView } from "./payload";
+export { Empty, Failure, Loaded, Loading, Missing, Notice } from "./states";
+export { PagedTable, Table, type Column } from "./table";
+export { Badge, ClientLink, Command, Name, None, Status, Time, type Tone } from "./text";
+export { perform, toast } from "./toast";

@@ -1,0 +1,94 @@
+// Drives the console in one Chromium that all tests share.
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { after, before, type TestContext } from "node:test";
+import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from "playwright-core";
+import { Broker, type BrokerOptions } from "./broker";
+
+/** A name that does harm unless it is shown as text. */
+export const markup = `<img src=x onerror="alert(1)"><b>bold</b>&amp;`;
+
+const patience = 30_000;
+
+function findChromium(): string {
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const found = process.env.WEIR_TEST_CHROMIUM ?? names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  if (!found) throw new Error("no chromium is on PATH; install it, or name it in WEIR_TEST_CHROMIUM");
+  return found;
+}
+
+let browser: Promise<Browser> | undefined;
+after(async () => (await browser)?.close());
+
+/** Gives the tests of the enclosing describe a broker. */
+export function useBroker(options?: BrokerOptions): Broker {
+  const broker = new Broker(options);
+  before(() => broker.start());
+  after(() => broker.remove());
+  return broker;
+}
+
+interface OpenOptions extends BrowserContextOptions {
+  /** The token to be logged in with: by default root, and with null none. */
+  token?: string | null;
+}
+
+/** Opens a view such as "#/sessions". The test fails if the page throws, breaks its security policy or loads from elsewhere. */
+export async function open(t: TestContext, broker: Broker, view: string, { token, ...options }: OpenOptions = {}): Promise<Page> {
+  browser ??= chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+  const login = token === null ? undefined : await broker.api("POST /login", undefined, token);
+  const localStorage = login ? [{ name: "weir.login", value: JSON.stringify(login) }] : [];
+  const context = await (await browser).newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce", ...options });
+  context.setDefaultTimeout(patience);
+  const page = await context.newPage();
+
+  const faults: string[] = [];
+  page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
+  page.on("console", (message) => {
+    const failedRequest = /^(Failed to load resource|WebSocket connection)/.test(message.text());
+    if (message.type() === "error" && !failedRequest) faults.push(message.text());
+  });
+  page.on("request", (request) => request.url().includes(broker.url) || faults.push(`it loads ${request.url()}`));
+  t.after(async () => {
+    await context.close();
+    assert.deepEqual(faults, []);
+  });
+
+  await page.addInitScript((items) => {
+    if (sessionStorage.getItem("seeded")) return;
+    sessionStorage.setItem("seeded", "yes");
+    for (const { name, value } of items) window.localStorage.setItem(name, value);
+  }, localStorage);
+  await page.goto(`${broker.url}/${view}`);
+  return page;
+}
+
+/** Waits until a text is on show. */
+export const see = (within: Page | Locator, text: string | RegExp) => within.getByText(text).filter({ visible: true }).first().waitFor();
+
+export const button = (within: Page | Locator, name: string | RegExp) => within.getByRole("button", { name, exact: true });
+
+/** The table rows that have a text. */
+export const row = (within: Page | Locator, text: string | RegExp) => within.locator("tbody tr").filter({ hasText: text });
+
+export const gone = (locator: Locator) => locator.waitFor({ state: "hidden" });
+
+/** Presses a button of the open dialog, and waits until the dialog has closed. */
+export async function confirm(page: Page, action: string) {
+  await button(page.getByRole("dialog"), action).click();
+  await gone(page.getByRole("dialog"));
+}
+
+/** Repeats a check until it no longer throws. */
+export async function eventually(check: () => unknown) {
+  for (const deadline = Date.now() + patience; ;) {
+    try {
+      return void (await check());
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  }
+}
