@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/weirmq/weir/core/internal/cluster"
 	"github.com/weirmq/weir/core/internal/engine"
 	"github.com/weirmq/weir/core/internal/extension"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/integration"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/node"
@@ -42,6 +44,7 @@ type Broker struct {
 	sys       session.Sys
 	ledger    integration.Ledger
 	drain     *engine.Drain
+	ration    *flow.Ration
 	ran       atomic.Bool
 
 	reloading sync.Mutex
@@ -58,7 +61,7 @@ func New(ctx context.Context, o Options) (*Broker, error) {
 	}
 	o.DataDir, o.Logger = cmp.Or(o.DataDir, "weir-data"), o.logger()
 	b := &Broker{limits: limits.WithDefaults(o.Limits), log: o.Logger, listeners: map[string]*transport.Listener{}, bound: slices.Clone(o.Listeners)}
-	b.drain = engine.NewDrain()
+	b.drain, b.ration = engine.NewDrain(), flow.NewRation(runtime.GOMAXPROCS(0))
 	if err := b.open(ctx, o); err != nil {
 		if ctx.Err() != nil { // whatever was cut short may not say why
 			err = fmt.Errorf("the start was given up: %w", ctx.Err())
@@ -76,7 +79,7 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 	throttle := transport.NewThrottle(o.Rates.ListenerConnects, o.Rates.AddressConnects, o.Rates.Refuse)
 	for _, l := range o.Listeners {
 		config := l.transport()
-		config.Throttle = throttle
+		config.Throttle, config.Ration = throttle, b.ration
 		listener, err := transport.Listen(config, b.limits.ConnectTimeout, o.Logger)
 		if err != nil {
 			return l.optionError(err)
@@ -111,7 +114,7 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() error, error) {
 	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Desk: &b.desk, Logger: o.Logger}
 	config.Traces, config.Sys = &b.traces, &b.sys
-	config.Rates, config.Drain = o.Rates, b.drain
+	config.Rates, config.Drain, config.Ration = o.Rates, b.drain, b.ration
 	release, err := b.backend.provide(ctx, &config)
 	if err != nil {
 		return nil, nil, err

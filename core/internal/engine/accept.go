@@ -105,13 +105,31 @@ func (e *Engine) Handle(a transport.Accepted) {
 		e.sockets.Add(-1)
 		return
 	}
+	e.handOver(link.NewPort(a.Conn), connect, size, rest, a)
+}
+
+// Adopt implements transport.Adopter. All but a whole CONNECT that is let in is left
+// to Handle.
+func (e *Engine) Adopt(socket link.Port, a transport.Accepted) bool {
+	connect, size, _ := session.Greet(a.Buffered, e.node.Limits.PacketSize)
+	if connect == nil || e.bar(connect, a) != nil {
+		return false
+	}
+	e.handOver(socket, connect, size, slices.Clone(a.Buffered[size:]), a)
+	return true
+}
+
+// handOver gives a connection to its shard. rest is what came behind the CONNECT.
+func (e *Engine) handOver(port link.Port, connect *codec.Connect, size int, rest []byte, a transport.Accepted) {
 	arrival := &session.Arrival{Connect: connect, Size: size, Assigned: connect.ClientID == "", Peer: a.Peer, Patience: time.Until(a.Deadline)}
 	if arrival.Assigned {
 		connect.ClientID = "weir-" + rand.Text()
 	}
-	s, port := e.shardOf(connect.ClientID), link.NewPort(a.Conn)
-	open := func(k *link.Link) link.Handler { return s.hub.Open(k, arrival) }
-	if !s.loop.Post(func() { s.loop.Add(port, rest, open, e.onReleased) }) {
+	s := e.shardOf(connect.ClientID)
+	add := func() {
+		s.loop.Add(port, rest, func(k *link.Link) link.Handler { return s.hub.Open(k, arrival) }, e.onReleased)
+	}
+	if !s.loop.Post(add) {
 		port.Close()
 		e.sockets.Add(-1)
 	}
@@ -149,7 +167,7 @@ func refuse(conn net.Conn, reply []byte) {
 		return
 	}
 	_, err := conn.Write(reply)
-	if tcp, ok := conn.(*net.TCPConn); ok && err == nil && tcp.CloseWrite() == nil {
+	if tcp, ok := conn.(interface{ CloseWrite() error }); ok && err == nil && tcp.CloseWrite() == nil {
 		_, _ = io.Copy(io.Discard, conn)
 	}
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/session"
@@ -20,4 +22,16 @@ func (e *Engine) bar(connect *codec.Connect, a transport.Accepted) *session.Refu
 		return session.Refuse(connect.Version, codec.QuotaExceeded, control.RateLimited, a.Excess.Error())
 	}
 	return nil
+}
+
+// claimRation ends a turn. The messages' part of its time is taken to be their part
+// of its packets, each with an acknowledgement.
+func (s *shard) claimRation() {
+	e, counts := s.engine, &s.hub.Counts
+	messages, packets := counts.MessagesIn+counts.MessagesOut-s.messages, counts.PacketsIn+counts.PacketsOut-s.packets
+	s.messages, s.packets = s.messages+messages, s.packets+packets
+	if messages > 0 && e.config.Ration.Wanted() {
+		spent := e.config.Now().Sub(s.clock.Now())
+		e.config.Ration.Earn(spent * time.Duration(2*messages) / time.Duration(max(2*messages, packets)))
+	}
 }

@@ -60,6 +60,8 @@ type Config struct {
 
 	// Drain, if set, lets an operator's order to drain outlast the Engine.
 	Drain *Drain
+	// Ration, if set, is told what messages cost, and holds new connections back for them.
+	Ration *flow.Ration
 	// Desk, if set, answers operators' questions from any node.
 	Desk *cluster.Desk
 	// Traces, if set, may outlast the Engine. Sys, which needs a Desk, makes it publish

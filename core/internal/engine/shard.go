@@ -57,6 +57,9 @@ type shard struct {
 	started    bool
 	stopped    bool
 
+	// messages and packets are the counts at the end of the last turn.
+	messages, packets int64
+
 	countsMu sync.Mutex
 	counts   session.Counts
 }
@@ -145,6 +148,7 @@ func (s *shard) turn() {
 	}
 	s.report()
 	s.loop.Flush()
+	s.claimRation()
 
 	if len(s.waiters) > 0 {
 		s.waiters = slices.DeleteFunc(s.waiters, waiter.try)

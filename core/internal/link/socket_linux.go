@@ -3,6 +3,7 @@ package link
 import (
 	"io"
 	"net"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +23,7 @@ type socket struct {
 
 // park returns nil if conn has to stay with Go's poller.
 func park(conn net.Conn) Port {
-	tcp, ok := conn.(*net.TCPConn)
+	tcp, ok := conn.(syscall.Conn)
 	if !ok {
 		return nil
 	}
@@ -35,8 +36,11 @@ func park(conn net.Conn) Port {
 		return nil
 	}
 	_ = conn.Close()
-	return &socket{fd: int32(fd)}
+	return NewSocket(fd)
 }
+
+// NewSocket takes over a descriptor that does not block, and is in no poller.
+func NewSocket(fd int) Port { return &socket{fd: int32(fd)} }
 
 func (s *socket) attach(k *Link) error {
 	s.link = k

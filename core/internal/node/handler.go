@@ -1,6 +1,9 @@
 package node
 
-import "github.com/weirmq/weir/core/internal/transport"
+import (
+	"github.com/weirmq/weir/core/internal/link"
+	"github.com/weirmq/weir/core/internal/transport"
+)
 
 // Admit implements transport.Handler.
 func (n *Node) Admit() bool {
@@ -26,6 +29,19 @@ func (n *Node) Handle(a transport.Accepted) {
 	} else {
 		_ = a.Conn.Close()
 	}
+}
+
+// Adopt implements transport.Adopter.
+func (n *Node) Adopt(socket link.Port, a transport.Accepted) bool {
+	l := n.current.Load()
+	if !l.redeem() {
+		return false
+	}
+	adopted := l.Adopt(socket, a)
+	if !adopted {
+		l.admitted.Add(1)
+	}
+	return adopted
 }
 
 // redeem uses up one admission. A handshake that began in an earlier life brings

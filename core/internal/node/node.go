@@ -31,7 +31,7 @@ var (
 
 // Engine is what a Node needs of an engine.
 type Engine interface {
-	transport.Handler
+	transport.Adopter
 	control.Engine
 	control.Guard
 	control.Integrations
@@ -54,7 +54,7 @@ type Engine interface {
 // Begin starts an engine. release is called once that has ended.
 type Begin func(ctx context.Context) (e Engine, release func() error, err error)
 
-// Node is a transport.Handler and a control.Engine.
+// Node is a transport.Adopter and a control.Engine.
 type Node struct {
 	begin Begin
 	log   *slog.Logger

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+
+	"github.com/weirmq/weir/core/internal/flow"
 )
 
 // Config describes one listener.
@@ -40,6 +42,8 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 
 	Throttle Throttle
+	// Ration, if set, paces the accepts and the TLS handshakes.
+	Ration *flow.Ration
 }
 
 // KeyPair names a PEM certificate chain, leaf first, and its PEM private key.

@@ -62,7 +62,7 @@ func (l *Listener) handshake(ctx context.Context, a *Accepted, t turn) error {
 	}
 	var stream net.Conn = &prefixedConn{Conn: socket, prefix: opening}
 	if l.tls != nil {
-		if stream, err = l.tls.handshake(stream, &a.Peer); err != nil {
+		if stream, err = l.secure(ctx, stream, a); err != nil {
 			return fmt.Errorf("TLS handshake: %w", err)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/weirmq/weir/core/internal/link"
 )
 
 const (
@@ -36,12 +38,12 @@ type Peer struct {
 
 // Accepted is a connection that is ready for its first MQTT packet.
 type Accepted struct {
-	// Conn is the bare *net.TCPConn for type tcp, also behind a proxy. It has no
+	// Conn is the socket itself for type tcp, also behind a proxy. It has no
 	// deadline set, takes one reader and one writer at once, and its Close never
 	// blocks. On other types, treat a deadline that has passed in mid-call as the
 	// end of the connection.
 	Conn net.Conn
-	// Buffered was read beyond the PROXY header, and comes before Conn's bytes.
+	// Buffered has been read already, and comes before Conn's bytes.
 	Buffered []byte
 	Peer     Peer
 	// Deadline is the time of the accept plus the listener's time-out.
@@ -63,12 +65,22 @@ type Handler interface {
 	Handle(Accepted)
 }
 
+// Adopter is a Handler that can take a plain socket with no goroutine.
+type Adopter interface {
+	Handler
+	// Adopt is offered an admitted socket whose first bytes are in a.Buffered, and
+	// has no a.Conn. It must not block. If it returns true it owns the socket, and
+	// neither Handle nor Abandon follows.
+	Adopt(socket link.Port, a Accepted) bool
+}
+
 // Listener is a bound address.
 type Listener struct {
 	config   Config
 	timeout  time.Duration
 	log      *slog.Logger
 	socket   net.Listener
+	bare     *bareAcceptor // nil unless sockets can be adopted
 	tls      *reloader     // nil without TLS
 	upgrader *upgrader     // nil without WebSocket
 	accepts  *rate.Limiter // nil without a rate
@@ -95,10 +107,15 @@ func Listen(c Config, timeout time.Duration, log *slog.Logger) (*Listener, error
 	}
 	// Sockets inherit the system's TCP keep-alive from the listener. Go's own
 	// costs four system calls on each accept, and wakes idle radios every 15 s.
-	binder := net.ListenConfig{KeepAlive: -1, Control: enableKeepAlive}
+	binder := net.ListenConfig{KeepAlive: -1, Control: setInheritedOptions}
 	binder.SetMultipathTCP(false)
 	if l.socket, err = binder.Listen(context.Background(), "tcp", c.Address); err != nil {
 		return nil, &FieldError{"address", err}
+	}
+	if c.Type == "tcp" && !c.ProxyProtocol {
+		if l.bare, err = newBareAcceptor(l.socket.(*net.TCPListener)); err != nil {
+			return nil, &FieldError{"address", errors.Join(err, l.Close())}
+		}
 	}
 	if c.webSocket() {
 		l.upgrader = newUpgrader(c, addrPort(l.Addr()).Addr().IsLoopback())
@@ -119,6 +136,7 @@ func (l *Listener) Reload() error {
 
 // Close releases the address and ends Serve. It may be called again.
 func (l *Listener) Close() error {
+	l.bare.close()
 	if err := l.socket.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
 	}
@@ -138,7 +156,13 @@ func (l *Listener) Serve(ctx context.Context, h Handler) error {
 	if l.tls != nil {
 		work.Go(func() { l.tls.watch(ctx) })
 	}
-	l.acceptAll(ctx, func(socket net.Conn) { l.begin(ctx, socket, h, &work) })
+	begin := func(a Accepted, t turn) { l.begin(ctx, a, t, h, &work) }
+	if adopter, adopts := h.(Adopter); adopts && l.bare != nil {
+		l.bare.awaitFirstBytes()
+		l.acceptAll(ctx, func() error { return l.acceptBare(ctx, adopter, begin) })
+	} else {
+		l.acceptAll(ctx, func() error { return l.accept(ctx, h, begin) })
+	}
 	cancel()
 	work.Wait()
 	return closeErr
@@ -146,14 +170,16 @@ func (l *Listener) Serve(ctx context.Context, h Handler) error {
 
 // acceptAll outlasts every error but the listener's own end: descriptors and
 // buffers come back when other connections close.
-func (l *Listener) acceptAll(ctx context.Context, begin func(net.Conn)) {
+func (l *Listener) acceptAll(ctx context.Context, accept func() error) {
 	pause := firstAcceptPause
 	var logged time.Time
 	for {
-		socket, err := l.socket.Accept()
+		err := accept()
 		if err == nil {
 			pause = firstAcceptPause
-			begin(socket)
+			// Meanwhile the others wait in the system's queue, where they cost nothing.
+			paid, _ := l.config.Ration.Take(ctx) // it fails only when the listener stops
+			paid.End(connectionCost)
 			continue
 		}
 		if errors.Is(err, net.ErrClosed) {
@@ -172,19 +198,28 @@ func (l *Listener) acceptAll(ctx context.Context, begin func(net.Conn)) {
 	}
 }
 
-func (l *Listener) begin(ctx context.Context, socket net.Conn, h Handler, handshakes *sync.WaitGroup) {
-	remote := addrPort(socket.RemoteAddr())
-	t := l.acceptTurn(ctx, remote.Addr())
-	if !h.Admit() {
+func (l *Listener) accept(ctx context.Context, h Handler, begin func(Accepted, turn)) error {
+	socket, err := l.socket.Accept()
+	if err != nil {
+		return err
+	}
+	if accepted, t, ok := l.admit(ctx, addrPort(socket.RemoteAddr()), h); ok {
+		accepted.Conn = socket
+		begin(accepted, t)
+	} else {
 		_ = socket.Close()
-		return
 	}
-	accepted := Accepted{
-		Conn:     socket,
-		Peer:     Peer{Listener: l.config.Name, Remote: remote},
-		Deadline: time.Now().Add(l.timeout),
-	}
-	if l.tls == nil && l.upgrader == nil && !l.config.expectsProxyHeader(remote.Addr()) && t == (turn{}) {
+	return nil
+}
+
+// admit returns an Accepted that lacks its Conn.
+func (l *Listener) admit(ctx context.Context, remote netip.AddrPort, h Handler) (a Accepted, t turn, ok bool) {
+	t = l.acceptTurn(ctx, remote.Addr())
+	return Accepted{Peer: Peer{Listener: l.config.Name, Remote: remote}, Deadline: time.Now().Add(l.timeout)}, t, h.Admit()
+}
+
+func (l *Listener) begin(ctx context.Context, accepted Accepted, t turn, h Handler, handshakes *sync.WaitGroup) {
+	if l.tls == nil && l.upgrader == nil && !l.config.expectsProxyHeader(accepted.Peer.Remote.Addr()) && t == (turn{}) {
 		go h.Handle(accepted)
 		return
 	}
@@ -198,8 +233,10 @@ func addrPort(addr net.Addr) netip.AddrPort {
 	return netip.AddrPortFrom(both.Addr().Unmap(), both.Port())
 }
 
-func enableKeepAlive(_, _ string, socket syscall.RawConn) error {
+func setInheritedOptions(_, _ string, socket syscall.RawConn) error {
 	var setErr error
-	err := socket.Control(func(fd uintptr) { setErr = setKeepAlive(fd) })
+	err := socket.Control(func(fd uintptr) {
+		setErr = errors.Join(enable(fd, syscall.SOL_SOCKET, syscall.SO_KEEPALIVE), enable(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY))
+	})
 	return errors.Join(err, setErr)
 }

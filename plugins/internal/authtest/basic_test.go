@@ -150,9 +150,29 @@ func TestOnlyAVerifiedLoginSparesTheHash(t *testing.T) {
 	equal(t, "without a cache, a second login hashes", hashes(s, login("c1", "alice", hidden), allow), true)
 }
 
+func crowdedFor(wait time.Duration) func(func()) time.Duration {
+	return func(work func()) time.Duration {
+		time.Sleep(wait)
+		work()
+		return wait
+	}
+}
+
+func TestHashingTakesAQuarterOfAProcessorThatOthersWant(t *testing.T) {
+	for _, hash := range []time.Duration{100 * time.Microsecond, 10 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			workers, began := password.NewWorkers(1, crowdedFor(hash)), time.Now()
+			for range 100 {
+				check(t, workers.Do(t.Context(), func() { time.Sleep(hash) }))
+			}
+			check(t, workers.Do(t.Context(), func() { equal(t, "the time for 100 hashes", time.Since(began)-hash, 400*hash) }))
+		})
+	}
+}
+
 func TestStormOfLoginsKeepsToItsWorkers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		workers := password.NewWorkers(2)
+		workers := password.NewWorkers(2, crowdedFor(0))
 		var busy, hashed, refusedAtOnce atomic.Int32
 		hash := func() {
 			if busy.Add(1) > 2 {
@@ -183,7 +203,7 @@ func TestStormOfLoginsKeepsToItsWorkers(t *testing.T) {
 
 func TestStormOfQuickHashesLeavesCallsForCachedLogins(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		workers, stuck := password.NewWorkers(1), make(chan struct{})
+		workers, stuck := password.NewWorkers(1, crowdedFor(0)), make(chan struct{})
 		defer close(stuck)
 		var refused atomic.Int32
 		for range 1024 {

@@ -59,7 +59,7 @@ func Open(host sdk.Host, c Config, files map[string][]byte, usable func(hash str
 	if err := c.Grant.Check(nil); err != nil {
 		return nil, fmt.Errorf("config.grant.%w", err)
 	}
-	s := &Store{Workers: password.NewWorkers(c.HashWorkers), config: c, usable: usable}
+	s := &Store{Workers: password.NewWorkers(c.HashWorkers, password.Crowding), config: c, usable: usable}
 	s.space = &space{host: host, turn: make(chan struct{}, 1)}
 	if s.source = s.space; c.File == nil {
 		return s, nil
