@@ -40,7 +40,9 @@ type Post struct {
 }
 
 type peer struct {
-	fragments *flow.Queue[[]byte]
+	// fragments, serial and queued belong to the Post's lock.
+	fragments [][]byte
+	wake      flow.Signal
 	// ctx ends when the node has gone.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -73,14 +75,15 @@ func (p *Post) Send(node uint64, letter *Letter) {
 		fragment := append(make([]byte, 0, 24+len(part)), recordVersion)
 		fragment = append(pack.Flag(pack.Number(pack.Number(fragment, p.env.Self), to.serial), len(data) > 0), part...)
 		to.queued += uint64(len(fragment))
-		to.fragments.Push(fragment)
+		to.fragments = append(to.fragments, fragment)
 	}
+	to.wake.Nudge()
 }
 
 func (p *Post) peer(node uint64) *peer {
 	to := p.peers[node]
 	if to == nil {
-		to = &peer{fragments: flow.NewQueue[[]byte]()}
+		to = &peer{wake: flow.NewSignal()}
 		to.ctx, to.cancel = context.WithCancel(p.life)
 		p.peers[node] = to
 		p.env.Go(func() { p.deliver(node, to) })
@@ -112,17 +115,34 @@ func (p *Post) deliver(node uint64, to *peer) {
 		_, err := log.Append(to.ctx, fragments)
 		return err
 	}
-	to.fragments.Run(to.ctx, func(fragments [][]byte) error {
-		if err := p.env.Retry(to.ctx, func() error { return attempt(fragments) }); err != nil {
-			return err
+	for fragments := p.collect(to); fragments != nil; fragments = p.collect(to) {
+		if p.env.Retry(to.ctx, func() error { return attempt(fragments) }) != nil {
+			return
 		}
 		sent := to.sent.Load()
 		for _, fragment := range fragments {
 			sent += uint64(len(fragment))
 		}
 		to.sent.Raise(sent)
-		return nil
-	})
+	}
+}
+
+// collect waits for fragments to send to a node, and returns nil once it has gone.
+func (p *Post) collect(to *peer) (fragments [][]byte) {
+	for fragments == nil {
+		select {
+		case <-to.wake:
+		case <-to.ctx.Done():
+			return nil
+		}
+		flow.Gather(func() int {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			fragments, to.fragments = append(fragments, to.fragments...), nil
+			return len(fragments)
+		})
+	}
+	return fragments
 }
 
 // unsent is the bytes that wait to be sent to a node.

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"github.com/weirmq/weir/core/internal/flow"
 )
 
 const (
@@ -24,9 +27,11 @@ type broker struct {
 	// absent is set while the other brokers do not count it among them.
 	absent atomic.Bool
 
-	offsets convoy[*partition, *sarama.OffsetResponse]
+	offsets flow.Convoy[*partition, *sarama.OffsetResponse]
 	// prompt takes the small writes that must not queue behind those of bulk.
-	prompt, bulk convoy[parcel, *sarama.ProduceResponse]
+	prompt, bulk flow.Convoy[parcel, *sarama.ProduceResponse]
+	// polls never queue, as one may wait for seconds.
+	polls flow.Convoy[wish, *sarama.FetchResponse]
 	// reads has a slot for each fetch of records that are known to be there.
 	reads chan struct{}
 
@@ -38,11 +43,12 @@ type broker struct {
 
 func newBroker(c *cluster, address string) *broker {
 	b := &broker{cluster: c, address: address, conns: map[*conn]struct{}{}, reads: make(chan struct{}, 16)}
-	b.offsets.lanes, b.offsets.send = 1, b.listEnds
-	b.prompt.lanes, b.prompt.fits = 2, parcelFits
-	b.prompt.send = func(parcels []parcel) (*sarama.ProduceResponse, error) { return b.produce(parcels, false) }
-	b.bulk.lanes, b.bulk.fits = 4, parcelFits
-	b.bulk.send = func(parcels []parcel) (*sarama.ProduceResponse, error) { return b.produce(parcels, true) }
+	b.offsets.Lanes, b.offsets.Send = 1, b.listEnds
+	b.prompt.Lanes, b.prompt.Fits = 2, parcelFits
+	b.prompt.Send = func(parcels []parcel) (*sarama.ProduceResponse, error) { return b.produce(parcels, false) }
+	b.bulk.Lanes, b.bulk.Fits = 4, parcelFits
+	b.bulk.Send = func(parcels []parcel) (*sarama.ProduceResponse, error) { return b.produce(parcels, true) }
+	b.polls.Lanes, b.polls.Fits, b.polls.Send = math.MaxInt, wishFits, b.poll
 	return b
 }
 

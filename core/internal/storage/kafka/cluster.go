@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"github.com/weirmq/weir/core/internal/flow"
 )
 
 // cluster knows Kafka's brokers and asks them for metadata. Sarama's Client
@@ -19,7 +21,7 @@ type cluster struct {
 	s      *Storage
 	config *sarama.Config
 	// lookups asks about the named topics.
-	lookups convoy[string, *sarama.MetadataResponse]
+	lookups flow.Convoy[string, *sarama.MetadataResponse]
 
 	mu        sync.Mutex
 	byAddress map[string]*broker
@@ -37,8 +39,8 @@ func newCluster(s *Storage, config *sarama.Config) *cluster {
 		c.seeds = append(c.seeds, c.at(address))
 	}
 	c.source = c.seeds[0]
-	c.lookups.lanes = 1
-	c.lookups.send = func(names []string) (*sarama.MetadataResponse, error) {
+	c.lookups.Lanes = 1
+	c.lookups.Send = func(names []string) (*sarama.MetadataResponse, error) {
 		return c.metadata(s.ctx, distinct(names))
 	}
 	return c

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"time"
 
@@ -91,40 +90,14 @@ func (p *partition) lost(from, next int64) error {
 
 func (p *partition) fetch(ctx context.Context, from int64, maxBytes int, wait time.Duration) (got page, err error) {
 	s := p.topic.s
-	maxBytes = min(max(maxBytes, 1), 16*batchBytes)
-	err = s.retry(ctx, wait+patience+transferTime(max(maxBytes, s.options.MaxRecordBytes)), func(ctx context.Context) error {
+	maxBytes = min(max(maxBytes, 1), mostFetched)
+	err = s.retry(ctx, s.fetchLimit(wait, maxBytes), func(ctx context.Context) error {
 		l, err := p.locate(ctx)
 		if err != nil {
 			return err
 		}
-		// Logs may be many, but the Table's few followers never wait for a slot.
-		if !p.topic.compacted && from < p.seen.Load() {
-			select {
-			case l.broker.reads <- struct{}{}:
-				defer func() { <-l.broker.reads }()
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-		}
-		request := &sarama.FetchRequest{
-			Version: fetchVersion, MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: math.MaxInt32, SessionEpoch: -1,
-		}
-		request.AddBlock(p.topic.name, p.index, from, int32(maxBytes), l.epoch)
-		polling := wait > 0 && from >= p.seen.Load()
+		got, err = wish{p, l, from, maxBytes}.ask(ctx, wait)
 		wait = 0 // a second attempt has no time for it
-		answer, err := call(ctx, l.broker, func(c *conn) (*sarama.FetchResponse, error) {
-			if polling {
-				l.broker.markPolling(c)
-			}
-			answer, err := c.Fetch(request)
-			if _, undecodable := errors.AsType[sarama.PacketDecodingError](err); undecodable {
-				err = fmt.Errorf("%w: %w", errUnreadable, err)
-			}
-			return answer, err
-		})
-		if err == nil {
-			got, err = p.pageIn(answer, from)
-		}
 		if errors.Is(err, context.Canceled) {
 			return err
 		}

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"errors"
-	"slices"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -92,22 +91,4 @@ func TestAServerThatDoesNotFenceIsRefused(t *testing.T) {
 	p, first, _ := onMocks(t)
 	first.SetHandlerByMap(handlers{"InitProducerIDRequest": sarama.NewMockInitProducerIDResponse(t), "ProduceRequest": produceAnswers(t, sarama.ErrNoError)})
 	wantError(t, p.topic.s.proveFencing(t.Context()), "took a write from a fenced producer")
-}
-
-func TestQuestionsShareARequestButNeverOneThatHasLeft(t *testing.T) {
-	left, arrive := make(chan struct{}, 2), make(chan struct{})
-	c := convoy[int, []int]{lanes: 1, send: func(questions []int) ([]int, error) {
-		left <- struct{}{}
-		<-arrive
-		return questions, nil
-	}}
-	trips := []*trip[int, []int]{c.join(1)}
-	<-left
-	trips = append(trips, c.join(2), c.join(3))
-	close(arrive)
-	for i, want := range [][]int{{1}, {2, 3}, {2, 3}} {
-		if got, _ := trips[i].wait(t.Context()); !slices.Equal(got, want) {
-			t.Errorf("question %d went with %d, want %d", i+1, got, want)
-		}
-	}
 }

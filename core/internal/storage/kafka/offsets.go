@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/IBM/sarama"
+
+	"github.com/weirmq/weir/core/internal/flow"
 )
 
 // From this version on, a new leader that does not yet know how far its
@@ -23,7 +25,7 @@ func (p *partition) End(ctx context.Context) (uint64, error) {
 func (s *Storage) ends(ctx context.Context, partitions ...*partition) ([]int64, error) {
 	ends := make([]int64, len(partitions))
 	leaders := make([]*leader, len(partitions))
-	trips := make([]*trip[*partition, *sarama.OffsetResponse], len(partitions))
+	trips := make([]*flow.Trip[*partition, *sarama.OffsetResponse], len(partitions))
 	return ends, s.retry(ctx, patience, func(ctx context.Context) (err error) {
 		for i, p := range partitions {
 			if leaders[i], err = p.locate(ctx); err != nil {
@@ -31,10 +33,10 @@ func (s *Storage) ends(ctx context.Context, partitions ...*partition) ([]int64, 
 			}
 		}
 		for i, p := range partitions {
-			trips[i] = leaders[i].broker.offsets.join(p)
+			trips[i] = leaders[i].broker.offsets.Join(p)
 		}
 		for i, p := range partitions {
-			answer, err := trips[i].wait(ctx)
+			answer, err := trips[i].Wait(ctx)
 			if err == nil {
 				ends[i], err = p.offsetIn(answer, leaders[i])
 			}

@@ -33,9 +33,8 @@ func (p *partition) Append(ctx context.Context, records [][]byte) (uint64, error
 	return uint64(end), nil
 }
 
-// Read implements storage.Partition. While it waits it has a connection to
-// itself, which is closed if ctx ends. It fails if Kafka stays away, or if from
-// is beyond the end.
+// Read implements storage.Partition. It fails if Kafka stays away, or if from is
+// beyond the end.
 func (p *partition) Read(ctx context.Context, from uint64, maxBytes int) ([]storage.Record, uint64, error) {
 	start := int64(min(from, math.MaxInt64))
 	got := page{next: start}

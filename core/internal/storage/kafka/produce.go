@@ -115,11 +115,11 @@ func (p *partition) send(ctx context.Context, l *leader, b *batch, producerID in
 	if p.topic.prompt {
 		route = &l.broker.prompt
 	}
-	answer, err := route.join(parcel{p, &sarama.RecordBatch{
+	answer, err := route.Join(parcel{p, &sarama.RecordBatch{
 		Version: 2, FirstTimestamp: now, MaxTimestamp: now,
 		ProducerID: producerID, ProducerEpoch: epoch, FirstSequence: sequence,
 		Records: b.records, LastOffsetDelta: int32(len(b.records) - 1),
-	}, b.bytes + len(p.topic.name) + 4*recordOverhead}).wait(ctx)
+	}, b.bytes + len(p.topic.name) + 4*recordOverhead}).Wait(ctx)
 	if err != nil {
 		return 0, false, p.outcome(err)
 	}
@@ -134,7 +134,7 @@ func (p *partition) send(ctx context.Context, l *leader, b *batch, producerID in
 func parcelFits(others []parcel, next parcel) bool {
 	bytes := next.bytes
 	for _, other := range others {
-		if other.to.index == next.to.index && other.to.topic.name == next.to.topic.name {
+		if other.to.sameAs(next.to) {
 			return false
 		}
 		bytes += other.bytes

@@ -56,7 +56,7 @@ type description struct {
 
 // describe fails with errRemoved if there is no such topic.
 func (c *cluster) describe(ctx context.Context, name string) (description, error) {
-	answer, err := c.lookups.join(name).wait(ctx)
+	answer, err := c.lookups.Join(name).Wait(ctx)
 	if err != nil {
 		return description{}, err
 	}
@@ -165,6 +165,11 @@ func (p *partition) outcome(err error) error {
 		p.stale.Store(true)
 	}
 	return err
+}
+
+// sameAs reports whether a request would name two partitions alike.
+func (p *partition) sameAs(other *partition) bool {
+	return p.index == other.index && p.topic.name == other.topic.name
 }
 
 func (p *partition) saw(end int64) {

@@ -1,14 +1,10 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"time"
-
-	"github.com/redis/rueidis"
 
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/batch"
@@ -63,105 +59,35 @@ func (s *Store) Append(ctx context.Context, partition int, now time.Time, additi
 
 // add returns what is left of the additions that began with a repeat.
 func (s *Store) add(ctx context.Context, partition int, millis int64, todo []pending) (left []pending, err error) {
-	var (
-		cut    cutter
-		latest [bucketCount]*appendCall
-		calls  []*appendCall
-	)
-	for _, p := range todo {
-		bucket, templates := bucketOf(p.Mailbox.ID), cut.cut(p.fresh)
-		if latest[bucket] == nil || !latest[bucket].hasRoom(templates) {
-			latest[bucket] = &appendCall{step: step{bucket: bucket, script: appendScript}}
-			calls = append(calls, latest[bucket])
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	var cut cutter
+	c := consignment{partition: partition, millis: millis, orders: make([]order, len(todo))}
+	for i, p := range todo {
+		c.orders[i] = order{
+			mailbox: p.Mailbox, capacity: p.Capacity, templates: cut.cut(p.fresh),
+			first: p.fresh[0].Position, last: p.fresh[len(p.fresh)-1].Position,
 		}
-		latest[bucket].include(p, templates)
 	}
-	steps := make([]*step, len(calls))
-	for i, c := range calls {
-		c.encode(partition, millis)
-		steps[i] = &c.step
-	}
-	if err := s.run(ctx, steps...); err != nil {
+	if err := s.consign(ctx, c); err != nil {
 		return nil, err
 	}
 	var untidy []storage.MailboxID
-	for _, c := range calls {
-		f := fields{rest: bytesOf(c.answer)}
-		for _, p := range c.additions {
-			f.byte() // the kind
-			p.Epoch, p.Start, p.End, p.Dropped = f.wide(), f.number(), f.number(), f.count()
-			mark := f.wide()
-			if f.byte() != 0 {
-				untidy = append(untidy, p.Mailbox.ID)
-			}
-			if f.short {
-				return nil, f.err()
-			}
-			if rest := p.number(mark); len(rest) > 0 {
-				left = append(left, pending{p.Addition, rest})
-			}
+	for i, p := range todo {
+		f := fields{rest: c.orders[i].outcome}
+		f.byte() // the kind
+		p.Epoch, p.Start, p.End, p.Dropped = f.wide(), f.number(), f.number(), f.count()
+		mark := f.wide()
+		if f.byte() != 0 {
+			untidy = append(untidy, p.Mailbox.ID)
+		}
+		if rest := p.number(mark); len(rest) > 0 {
+			left = append(left, pending{p.Addition, rest})
 		}
 	}
 	s.tidy(ctx, untidy...)
 	return left, nil
-}
-
-// appendCall is one bucket's work for lua/append.lua.
-type appendCall struct {
-	step
-	additions []pending
-	templates [][]*template
-	// blobs has the place of each in args, once they are encoded.
-	blobs map[*blob]int
-}
-
-func (c *appendCall) hasRoom(templates []*template) bool {
-	newBlob := func(t *template) bool {
-		_, known := c.blobs[t.blob]
-		return t.blob != nil && !known
-	}
-	return c.items < scriptItems && (c.bytes < scriptBytes || !slices.ContainsFunc(templates, newBlob))
-}
-
-func (c *appendCall) include(p pending, templates []*template) {
-	c.additions, c.templates = append(c.additions, p), append(c.templates, templates)
-	c.items += 1 + len(templates)
-	for _, t := range templates {
-		if _, known := c.blobs[t.blob]; t.blob != nil && !known {
-			if c.blobs == nil {
-				c.blobs = map[*blob]int{}
-			}
-			c.blobs[t.blob] = 0
-			c.bytes += len(t.blob.bodies)
-		}
-	}
-}
-
-func (c *appendCall) encode(partition int, millis int64) {
-	c.args = make([]string, 0, c.items+len(c.blobs)+1)
-	for _, p := range c.additions {
-		c.args = append(c.args, string(p.Mailbox.ID[:]))
-	}
-	for b := range c.blobs {
-		c.args = append(c.args, b.bodies)
-		c.blobs[b] = len(c.args)
-	}
-	plan := putNumber(putCount(putCount(make([]byte, 0, 16+40*c.items), len(c.additions)), partition), millis)
-	for i, p := range c.additions {
-		plan = putWide(putWide(append(plan, byte(p.Mailbox.Kind)), p.fresh[0].Position), p.fresh[len(p.fresh)-1].Position)
-		templates := c.templates[i]
-		plan = putCount(putNumber(putNumber(plan, cmp.Or(p.Capacity.Entries, math.MaxInt)), cmp.Or(p.Capacity.Bytes, math.MaxInt64)), len(templates))
-		if i == 0 || !slices.Equal(templates, c.templates[i-1]) {
-			for _, t := range templates {
-				c.args = append(c.args, t.encoded)
-			}
-		}
-		for j, t := range templates {
-			plan = putCount(putCount(plan, len(c.args)-len(templates)+j+1), c.blobs[t.blob])
-			plan = putCount(putCount(plan, t.entries), t.bytes)
-		}
-	}
-	c.args = append(c.args, rueidis.BinaryString(plan))
 }
 
 // describe fills in the results of additions that have no entries.

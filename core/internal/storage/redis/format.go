@@ -58,6 +58,12 @@ func putWide(dst []byte, n uint64) []byte {
 	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(dst, uint32(n>>32)), uint32(n))
 }
 
+// putMarkName appends what a partition's mark starts with. The first byte is rare
+// in Positions, which speeds the search.
+func putMarkName(dst []byte, partition int) []byte {
+	return binary.LittleEndian.AppendUint16(append(dst, 0xff), uint16(partition))
+}
+
 // fields reads what a script has packed. After the data ends it returns zeros.
 type fields struct {
 	rest  []byte
@@ -109,6 +115,7 @@ func parseHeader(id storage.MailboxID, record []byte) (header, error) {
 	kind, epoch := storage.Kind(f.byte()), f.wide()
 	f.take(5 * 8)
 	endSeq, endRun, endCount, endBytes, _, firstAt := f.number(), f.number(), f.number(), f.number(), f.number(), f.number()
+	f.take(8)
 	firstRun, headCount, headBytes, swept := f.number(), f.number(), f.number(), f.number()
 	f.take(3 * 8)
 	firstBytes, _, lent := f.number(), f.number(), f.number()

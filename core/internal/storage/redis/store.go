@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 
 	"github.com/redis/rueidis"
+
+	"github.com/weirmq/weir/core/internal/flow"
 )
 
 // Options say where Redis is.
@@ -43,6 +45,8 @@ type Store struct {
 	log     *slog.Logger
 	buckets [bucketCount]bucket
 	routes  routes
+	// appends are answered with how many consignments went together.
+	appends flow.Convoy[consignment, int]
 	// saver and turns put this Store's Saves in order.
 	saver uint64
 	turns atomic.Uint64
@@ -71,6 +75,8 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
+	s.appends.Lanes = 1
+	s.appends.Send = func(all []consignment) (int, error) { return len(all), s.ship(context.Background(), all...) }
 	for i, tag := range bucketTags {
 		name := o.Prefix + ":{" + tag + "}:"
 		s.buckets[i].boxes, s.buckets[i].data = name+"boxes", name+"data"

@@ -5,12 +5,13 @@
 -- before it. Of the runs before first, those before swept have been deleted
 -- unless they hold an entry in flight, which none from pinned on does. lent is
 -- how much of the delivered part is in flight, and slack how much of the first
--- run no longer counts. A mark for each partition follows.
+-- run no longer counts. No run from plain on has a blob. A mark follows for each
+-- partition that it has had entries from: 255, the partition and a Position.
 --
 -- A header has three parts, so that the commonest changes need not unpack it all.
 local STREAM = 1
-local READER, WRITER, REST = '<BI4I4ddddd', 'dddddd', 'dddddddddd'
-local WRITER_AT, REST_AT, MARKS_AT = 50, 98, 178
+local READER, WRITER, REST = '<BI4I4ddddd', 'ddddddd', 'dddddddddd'
+local WRITER_AT, REST_AT, MARKS_AT, MARK = 50, 106, 186, 11
 local HEADER = READER .. WRITER .. REST
 -- EMPTY follows endSeq in a mailbox without runs.
 local EMPTY = string.rep('\0', MARKS_AT - WRITER_AT - 8)
@@ -20,20 +21,20 @@ local function newHeader(kind)
 end
 
 local function open(id, header)
-  local kind, epochHigh, epochLow, saver, turn, next, firstSeq, headSeq, endSeq, endRun, endCount, endBytes, endAt, firstAt,
+  local kind, epochHigh, epochLow, saver, turn, next, firstSeq, headSeq, endSeq, endRun, endCount, endBytes, endAt, firstAt, plain,
     firstRun, headCount, headBytes, swept, pinned, held, slack, firstBytes, headRun, lent = decode(HEADER, header)
   return {
     id = id, kind = kind, epochHigh = epochHigh, epochLow = epochLow, saver = saver, turn = turn, next = next,
     firstRun = firstRun, firstSeq = firstSeq, firstBytes = firstBytes, firstAt = firstAt,
     headRun = headRun, headSeq = headSeq, headCount = headCount, headBytes = headBytes,
-    endRun = endRun, endSeq = endSeq, endCount = endCount, endBytes = endBytes, endAt = endAt,
+    endRun = endRun, endSeq = endSeq, endCount = endCount, endBytes = endBytes, endAt = endAt, plain = plain,
     swept = swept, pinned = pinned, lent = lent, slack = slack, held = held, marks = header:sub(MARKS_AT),
   }
 end
 
 local function close(b)
   putHeader(b.id, encode(HEADER, b.kind, b.epochHigh, b.epochLow, b.saver, b.turn, b.next, b.firstSeq, b.headSeq,
-    b.endSeq, b.endRun, b.endCount, b.endBytes, b.endAt, b.firstAt,
+    b.endSeq, b.endRun, b.endCount, b.endBytes, b.endAt, b.firstAt, b.plain,
     b.firstRun, b.headCount, b.headBytes, b.swept, b.pinned, b.held, b.slack, b.firstBytes, b.headRun, b.lent) .. b.marks)
 end
 

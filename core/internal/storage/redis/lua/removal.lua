@@ -1,8 +1,13 @@
 -- Removing entries. A cursor moves at once over any number of them, and the runs
 -- behind it are deleted by this script and by later ones, a bounded number each.
-local RUN_OVERHEAD, PIECE, HELD = 96, 24, 12
+local PIECE, HELD = 24, 12
 local allowance = 2000
 local blobs = {}
+
+-- weight is about the memory that runs take in Redis, without their blobs.
+local function weight(runs, entries, inlineBytes)
+  return 136 * runs + 8 * entries + inlineBytes
+end
 
 local function blobOf(id)
   local blob = blobs[id]
@@ -37,15 +42,47 @@ local function settleBlobs()
   blobs = {}
 end
 
+-- weigh returns a run's weight, and the ID of its blob.
+local function weigh(record)
+  local entries, blob, ends = decode('<HBc0', record, 33)
+  return weight(1, entries, blob == '' and decode('<I4', record, ends + 4 * (entries - 1)) or 0), blob
+end
+
 local function release(id, number)
   local record, field = runRecord(id, number)
   if record then
+    local freed, blob = weigh(record)
     drop(field)
-    size = size - #record - RUN_OVERHEAD
-    if record:byte(35) > 0 then
-      local blob = blobOf(decode('Bc0', record, 35))
+    size = size - freed
+    if blob ~= '' then
+      blob = blobOf(blob)
       blob.users = blob.users - 1
     end
+  end
+end
+
+-- releasePlain deletes runs that have no blobs, but for the pinned. It need not
+-- read them, as what they hold together is known.
+local function releasePlain(id, from, to, entries, bytes, pins)
+  size = size - weight(to - from, entries, bytes)
+  for number = from, to - 1 do
+    if pins and pins[number] then
+      local record = runRecord(id, number)
+      size = size + (record and weigh(record) or 0)
+    else
+      drop(encode('<c16d', id, number))
+    end
+  end
+end
+
+-- preceding returns the entries and bytes before a run, or nothing if it is missing.
+local function preceding(b, number)
+  if number == b.endRun then
+    return b.endCount, b.endBytes
+  end
+  local record = runRecord(b.id, number)
+  if record then
+    return decode('<dd', record, 9)
   end
 end
 
@@ -62,9 +99,18 @@ local function collect(b, pieces)
   if b.swept < b.firstRun and allowance > 0 then
     local pins = b.swept < b.pinned and pinsOf(pieces or reader(b))
     local stop = min(b.firstRun, b.swept + allowance)
-    for number = b.swept, stop - 1 do
-      if not (pins and pins[number]) then
-        release(b.id, number)
+    local fromCount, fromBytes, toCount, toBytes
+    if b.swept >= b.plain then
+      fromCount, fromBytes = preceding(b, b.swept)
+      toCount, toBytes = preceding(b, stop)
+    end
+    if fromCount and toCount then
+      releasePlain(b.id, b.swept, stop, toCount - fromCount, toBytes - fromBytes, pins)
+    else
+      for number = b.swept, stop - 1 do
+        if not (pins and pins[number]) then
+          release(b.id, number)
+        end
       end
     end
     b.swept, allowance = stop, allowance - (stop - b.swept)

@@ -100,16 +100,20 @@ local function save(b, next, ranges, wanted, state)
   return untidy
 end
 
--- drain is the save of a reader that has finished with all of a small mailbox.
+-- drain is the save of a reader that has finished with all of its mailbox.
 -- Without runs, the counting can start again from zero.
 local function drain(id, header, endSeq, state)
-  local endRun = decode('<d', header, WRITER_AT + 8)
+  local endRun, count, bytes, _, _, plain = decode('<dddddd', header, WRITER_AT + 8)
   local swept, pinned, held, slack = decode('<dddd', header, REST_AT + 24)
-  if pinned + held > 0 or endRun - swept > min(allowance, 8) then
+  if pinned + held > 0 or endRun - swept > allowance then
     return false
   end
-  for number = swept, endRun - 1 do
-    release(id, number)
+  if swept + plain == 0 then
+    releasePlain(id, 0, endRun, count, bytes)
+  else
+    for number = swept, endRun - 1 do
+      release(id, number)
+    end
   end
   size, allowance = size + slack, allowance - (endRun - swept)
   put(id, '\0\0\0\0\0\0\0\0' .. state)
