@@ -295,9 +295,6 @@ func TestRemovedSinkKeepsItsStreamForAGrace(t *testing.T) {
 		t.Fatal("the backlog of a configured sink was discarded")
 	}
 
-	// Progress is saved lazily, and the clock is about to jump a day.
-	b.awaitIntegration("out", "has caught up", func(i control.Integration) bool { return i.Lag == 0 })
-	b.advance(time.Second)
 	b.integrate(nil)
 	b.awaitIntegration("out", "is removed again", isRemoved)
 	b.publisher().publishAll(series("data", 1, 10, 15))
@@ -309,6 +306,21 @@ func TestRemovedSinkKeepsItsStreamForAGrace(t *testing.T) {
 	b.integrate(config)
 	b.publisher().Publish(message("data", "15", 1))
 	b.expectTaken(sink, "publisher", append(counting(0, 10), 15))
+}
+
+func TestDiscardCountsNothingThatWasJustDelivered(t *testing.T) {
+	b, sink := start(t), &target{}
+	b.integrate(integrations{"out": sink.on("data")})
+	publisher := b.publisher()
+	for count := 1; count <= 3; count++ { // a cluster saves only the first at once
+		publisher.publishAll(series("data", 1, count-1, count))
+		b.expectTaken(sink, "publisher", counting(0, count))
+	}
+	b.integrate(nil)
+	publisher.publishAll(series("data", 1, 3, 4))
+	b.awaitIntegration("out", "still collects", func(i control.Integration) bool { return i.Lag == 1 })
+	b.must("discard", b.anyNode().DiscardIntegration(t.Context(), "out"))
+	b.expectDropped(control.SubscriptionEnded, 1)
 }
 
 func TestSinksMoveWithTheirPartitions(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/extension"
@@ -46,6 +47,10 @@ type courier struct {
 	// news is nudged when the feed may have more.
 	news    flow.Signal
 	failing bool
+	// active says that the sink was configured and not paused, at the last look.
+	active bool
+	// restingIn is the last view in which it was not active, and had recorded all.
+	restingIn atomic.Pointer[extension.View]
 }
 
 func (m *Manager) newCourier(sink string) courier {
@@ -82,7 +87,7 @@ func (c *courier) run(ctx context.Context, f feed) error {
 		// Read after the items, so that none that follows a pause slips through.
 		s := c.state.Load()
 		e := s.active(c.sink, sdk.Hook_DELIVER)
-		if e != last { // resumed, or perhaps mended
+		if c.active = e != nil; e != last { // resumed, or perhaps mended
 			last = e
 			w.hurry()
 		}
@@ -105,7 +110,7 @@ func (c *courier) run(ctx context.Context, f feed) error {
 				err = c.finish(finishing, f)
 			}
 		default:
-			filled, err = false, c.wait(ctx, f, s, e != nil)
+			filled, err = false, c.wait(ctx, f, s)
 		}
 	}
 	return cmp.Or(err, ctx.Err())
@@ -206,15 +211,18 @@ func (c *courier) noteFailing(failing bool) {
 }
 
 // wait returns when there may be something to do.
-func (c *courier) wait(ctx context.Context, f feed, s *state, active bool) error {
+func (c *courier) wait(ctx context.Context, f feed, s *state) error {
 	w := &c.window
 	w.detach()
 	sleep, err := f.record(ctx, true)
 	if err != nil {
 		return err
 	}
+	if !c.active {
+		c.restingIn.Store(s.view)
+	}
 	if len(w.items) > 0 {
-		if sleep = cmp.Or(sleep, lookEvery); active {
+		if sleep = cmp.Or(sleep, lookEvery); c.active {
 			sleep = max(1, min(sleep, time.Until(w.retryAt)))
 		}
 	}
@@ -223,7 +231,7 @@ func (c *courier) wait(ctx context.Context, f feed, s *state, active bool) error
 		alarm = time.After(sleep)
 	}
 	news := c.news
-	if c.failing && !w.hasRoom(time.Now()) || !active && len(w.items) > 0 {
+	if c.failing && !w.hasRoom(time.Now()) || !c.active && len(w.items) > 0 {
 		news = nil // a backlog that only grows wakes nobody
 	}
 	select {

@@ -34,27 +34,37 @@ func (m *Manager) Sync(ctx context.Context) error {
 			narrowing = append(narrowing, wanted.change(e.Name, m.Self))
 		}
 	}
-	for _, name := range s.declared() {
-		own, declared := s.sinks[name][m.Self]
-		if declared && own.ended == 0 && !isSink(view, name) {
-			m.warnRemoved(name)
-			widening = append(widening, m.end(name, m.Self, own))
-		}
-	}
 	if err := m.write(ctx, widening); err != nil {
 		return err
 	}
 	if view != s.view {
 		m.change(func(s *state) { s.view = view })
 	}
-	if len(narrowing) == 0 {
-		return nil
+	if err := m.endRemoved(ctx, s, view); err != nil || len(narrowing) == 0 {
+		return err
 	}
 	// What was accepted under the old topics is owed to the sink.
 	if err := m.Engine.AwaitDispatch(ctx); err != nil {
 		return err
 	}
 	return m.write(ctx, narrowing)
+}
+
+// endRemoved starts the grace of the sinks that view lacks. From then on any node may
+// discard their streams and count what is left, so their progress is saved first.
+func (m *Manager) endRemoved(ctx context.Context, s *state, view *extension.View) error {
+	resting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var changes []storage.Change
+	for _, name := range s.declared() {
+		own, declared := s.sinks[name][m.Self]
+		if declared && own.ended == 0 && !isSink(view, name) {
+			m.warnRemoved(name)
+			changes = append(changes, m.end(name, m.Self, own))
+			m.awaitRest(resting, name, view)
+		}
+	}
+	return m.write(ctx, changes)
 }
 
 func isSink(view *extension.View, name string) bool {

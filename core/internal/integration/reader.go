@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
@@ -53,6 +54,22 @@ func (m *Manager) Added(sink string, partition int, end uint64) {
 	if r != nil {
 		r.added.Store(end)
 		r.news.Nudge()
+	}
+}
+
+// awaitRest waits, while ctx lasts, until a sink's readers have found that a view
+// has no use for them, and have saved their progress.
+func (m *Manager) awaitRest(ctx context.Context, sink string, view *extension.View) {
+	const lookEvery = 2 * time.Millisecond
+	for partition := 0; partition < m.Partitions && ctx.Err() == nil; {
+		m.mu.Lock()
+		r := m.readers[lane{sink, partition}]
+		m.mu.Unlock()
+		if r == nil || r.restingIn.Load() == view {
+			partition++
+		} else {
+			_ = flow.Sleep(ctx, lookEvery)
+		}
 	}
 }
 
@@ -189,7 +206,7 @@ func (r *reader) record(ctx context.Context, waiting bool) (time.Duration, error
 	if r.unsaved = r.unsaved || !waiting; !r.unsaved {
 		return 0, nil
 	}
-	if early := saveDelayInCluster - time.Since(r.savedAt); r.clustered() && early > 0 {
+	if early := saveDelayInCluster - time.Since(r.savedAt); r.clustered() && early > 0 && r.active {
 		return early, nil
 	}
 	return 0, r.save(ctx, false)
