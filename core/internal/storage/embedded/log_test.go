@@ -161,6 +161,27 @@ func TestLongAppendIsSplitAndOutgrowsTheTail(t *testing.T) {
 	r.wantLog(0, records, 0)
 }
 
+func TestALongFrameIsReadFromItsFileOnce(t *testing.T) {
+	t.Parallel()
+	r := inMemory(t)
+	records := noises(40, 1000)
+	end, err := r.partition().Append(t.Context(), records)
+	r.must(err)
+	r.reopen()
+	p, from := r.partition(), end-uint64(len(records))
+	_, from, err = p.Read(t.Context(), from, 1)
+	r.must(err)
+	for _, path := range r.segments() {
+		r.must(r.files.Remove(path))
+	}
+	for _, want := range records[1:] {
+		var got []storage.Record
+		if got, from, err = p.Read(t.Context(), from, 1); err != nil || len(got) != 1 || !bytes.Equal(got[0].Data, want) {
+			t.Fatalf("read %d records before offset %d: %v", len(got), from, err)
+		}
+	}
+}
+
 func TestTailIsReadWithoutACopy(t *testing.T) {
 	t.Parallel()
 	r, record := inMemory(t), noise(0, 100)

@@ -13,7 +13,9 @@ import (
 
 const (
 	growthStep    = 1 << 20
-	maxKeptBuffer = 2 << 20
+	maxKeptBuffer = 3 * maxFrameBytes / 2
+	// From this size, a frame gains nothing from zeros written ahead of it.
+	largeFrame = 64 << 10
 )
 
 var zeros [64 << 10]byte
@@ -23,6 +25,7 @@ var zeros [64 << 10]byte
 type writer struct {
 	segment            *segment
 	file               vfs.File
+	direct             *direct // nil where there is none
 	position, fileSize int64
 	buffer             []byte
 	// written is the size of the frame at position.
@@ -76,10 +79,7 @@ func (p *partition) commit(kind frameKind, span uint32, records [][]byte) error 
 			return err
 		}
 	}
-	if err := p.write(kind, span, records); err != nil {
-		return err
-	}
-	if err := w.file.SyncData(); err != nil {
+	if err := w.store(p.encode(kind, span, records), p.segmentSize); err != nil {
 		return err
 	}
 	frame := extent{p.end, p.end + uint64(span), w.position, w.written}
@@ -94,20 +94,44 @@ func (p *partition) commit(kind frameKind, span uint32, records [][]byte) error 
 	return nil
 }
 
-// write puts a frame after the last durable one.
-func (p *partition) write(kind frameKind, span uint32, records [][]byte) error {
+// encode returns the next frame, which is valid until the next call.
+func (p *partition) encode(kind frameKind, span uint32, records [][]byte) []byte {
 	w := &p.writer
 	frame := encodeFrame(w.buffer, header{salt: w.segment.salt, base: p.end, span: span, kind: kind}, records)
 	if cap(frame) <= maxKeptBuffer {
 		w.buffer = frame
 	}
+	w.written = int64(len(frame))
+	return frame
+}
+
+// store durably puts a frame after the last durable one.
+func (w *writer) store(frame []byte, segmentSize int64) error {
+	end := w.position + int64(len(frame))
+	if end <= w.fileSize || len(frame) >= largeFrame {
+		switch err := w.direct.write(frame, w.position); {
+		case err == nil:
+			w.fileSize = max(w.fileSize, end)
+			return nil
+		case !errors.Is(err, errors.ErrUnsupported):
+			return err
+		}
+	}
+	if err := w.write(frame, segmentSize); err != nil {
+		return err
+	}
+	return w.file.SyncData()
+}
+
+// write puts a frame there through the page cache, and does not sync it.
+func (w *writer) write(frame []byte, segmentSize int64) error {
 	if _, err := w.file.WriteAt(frame, w.position); err != nil {
 		return err
 	}
-	w.written = int64(len(frame))
-	if end := w.position + w.written; end > w.fileSize {
-		w.fileSize = end
-		w.grow(min(roundUp(end, growthStep), roundUp(p.segmentSize, pageSize)))
+	if end := w.position + int64(len(frame)); end > w.fileSize {
+		if w.fileSize = end; len(frame) < largeFrame {
+			w.grow(min(roundUp(end, growthStep), roundUp(segmentSize, pageSize)))
+		}
 	}
 	return nil
 }
@@ -122,6 +146,11 @@ func (w *writer) grow(size int64) {
 		}
 		w.fileSize += int64(len(piece))
 	}
+}
+
+func (w *writer) close() error {
+	w.direct.close()
+	return w.file.Close()
 }
 
 // rotate moves on to a new segment. After a failure it can be called again.
@@ -147,9 +176,10 @@ func (p *partition) rotate() error {
 	}
 	// The old file's frames are durable. This one only helps to notice that the
 	// new file has gone missing, and is not worth a sync.
-	_ = p.write(kindContinued, 0, nil)
+	_ = w.write(p.encode(kindContinued, 0, nil), p.segmentSize)
 	_ = w.file.Close()
-	*w = writer{segment: w.next, file: file, fileSize: info.Size(), buffer: w.buffer}
+	*w = writer{segment: w.next, file: file, direct: w.direct, fileSize: info.Size(), buffer: w.buffer}
+	w.direct.use(path)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

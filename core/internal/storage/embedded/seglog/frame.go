@@ -3,7 +3,7 @@ package seglog
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"slices"
+	"unsafe"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -15,7 +15,7 @@ const (
 
 	// A longer append is split into several frames.
 	maxFrameRecords = 1 << 16
-	maxFrameBytes   = 64 << 20
+	maxFrameBytes   = 4 << 20
 	maxRecordBytes  = 1 << 30
 )
 
@@ -57,7 +57,10 @@ func encodeFrame(buffer []byte, h header, records [][]byte) []byte {
 	for _, record := range records {
 		most += binary.MaxVarintLen32 + len(record)
 	}
-	frame := slices.Grow(buffer[:0], most)[:headerSize]
+	if cap(buffer) < most {
+		buffer = alignedBuffer(most + most/4)
+	}
+	frame := buffer[:headerSize]
 	for _, record := range records {
 		frame = append(binary.AppendUvarint(frame, uint64(len(record))), record...)
 	}
@@ -72,6 +75,12 @@ func encodeFrame(buffer []byte, h header, records [][]byte) []byte {
 	frame = frame[:h.size()]
 	clear(frame[used:])
 	return frame
+}
+
+// alignedBuffer starts at a page, as a direct write needs.
+func alignedBuffer(size int) []byte {
+	buffer := make([]byte, size+pageSize)
+	return buffer[-uintptr(unsafe.Pointer(&buffer[0]))%pageSize:]
 }
 
 // parseHeader reads a header that has yet to be checked.

@@ -35,7 +35,9 @@ type partition struct {
 	mu       sync.Mutex
 	segments []*segment // the last is the one being written
 	spares   []string
-	tail     tail
+	// tail has the newest records, as their appender gave them, for a reader who
+	// keeps up. unread has the rest of the frame in which one who does not has stopped.
+	tail, unread tail
 	// end and closed change only under both writing and mu.
 	end    uint64
 	closed bool
@@ -91,17 +93,17 @@ func (p *partition) close() error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	// Without the seal the next start is one after a crash, which is safe.
-	if p.writer.next == nil && p.write(kindSeal, 0, nil) == nil {
-		_ = p.writer.file.SyncData()
+	if p.writer.next == nil {
+		_ = p.writer.store(p.encode(kindSeal, 0, nil), p.segmentSize)
 	}
 	p.trimming.Lock()
 	defer p.trimming.Unlock()
 	p.mu.Lock()
 	p.closed = true
-	p.tail = tail{}
+	p.tail, p.unread = tail{}, tail{}
 	p.wake()
 	p.mu.Unlock()
-	return p.writer.file.Close()
+	return p.writer.close()
 }
 
 // check needs writing or mu.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -28,12 +29,15 @@ func (p *partition) Read(ctx context.Context, from uint64, maxBytes int) ([]stor
 	return p.readFrames(s, frames, from, maxBytes)
 }
 
-// await waits until the partition ends beyond from, and returns what the tail
-// has there.
+// await waits until the partition ends beyond from, and returns what is in
+// memory there.
 func (p *partition) await(ctx context.Context, from uint64, maxBytes int) ([]storage.Record, error) {
 	for {
 		p.mu.Lock()
-		records, err := p.tail.read(from, maxBytes), p.check(ctx)
+		records, err := p.unread.read(from, maxBytes), p.check(ctx)
+		if len(records) == 0 {
+			records = p.tail.read(from, maxBytes)
+		}
 		if err != nil || from < p.end {
 			p.mu.Unlock()
 			return records, err
@@ -113,7 +117,22 @@ func (p *partition) readFrames(s *segment, frames []extent, from uint64, maxByte
 		records, next = more, frame.end
 	}
 	if cut := upTo(records, maxBytes); len(cut) < len(records) {
-		return cut, records[len(cut)].Offset, nil
+		p.keepUnread(records[len(cut):])
+		return slices.Clip(cut), records[len(cut)].Offset, nil
 	}
 	return records, next, nil
+}
+
+// keepUnread spares the next Read from reading and checking a long frame again.
+func (p *partition) keepUnread(records []storage.Record) {
+	var unread tail
+	for i, record := range records {
+		if record.Offset != records[0].Offset+uint64(i) { // a jump
+			break
+		}
+		unread.records, unread.bytes = append(unread.records, record), unread.bytes+len(record.Data)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unread = unread
 }

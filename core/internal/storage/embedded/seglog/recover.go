@@ -87,6 +87,10 @@ func (p *partition) resume(last ending) error {
 		return err
 	}
 	p.writer = writer{segment: s, file: file, position: last.position, fileSize: last.fileSize}
+	if p.fs == vfs.Default { // any other has to see every write
+		p.writer.direct = newDirect()
+		p.writer.direct.use(p.path(s.name()))
+	}
 	p.end = last.offset
 	if last.continued {
 		p.end += missingJump
@@ -97,7 +101,7 @@ func (p *partition) resume(last ending) error {
 		err = p.commit(kindJump, startJump, nil)
 	}
 	if err != nil {
-		return errors.Join(err, p.writer.file.Close())
+		return errors.Join(err, p.writer.close())
 	}
 	return nil
 }

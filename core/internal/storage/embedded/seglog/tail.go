@@ -7,12 +7,11 @@ import (
 )
 
 const (
-	maxTailBytes   = 16 << 20
+	maxTailBytes   = 48 << 20
 	maxTailRecords = 8192
 )
 
-// tail holds the newest records, as their appender gave them, for a reader who
-// keeps up. Their offsets have no gaps and run to the partition's end.
+// tail holds the records that a reader is about to ask for. Their offsets have no gaps.
 type tail struct {
 	records []storage.Record
 	bytes   int

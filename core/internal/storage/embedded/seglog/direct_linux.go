@@ -1,0 +1,147 @@
+package seglog
+
+import (
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// lookEvery bounds how late a finished write is noticed. Go asks its poller only
+// every 10 ms while all processors have work, but it keeps to its timers.
+const lookEvery = 500 * time.Microsecond
+
+// direct writes durably, past the page cache, with Linux's asynchronous I/O, and
+// waits in Go's poller. A blocking sync would keep its processor from all other
+// goroutines until the runtime noticed, which is often longer than a sync takes.
+type direct struct {
+	// segment is -1 if the file cannot be written so.
+	segment int
+	queue   uintptr
+	// bell is an eventfd. Go's poller is edge-triggered, so it is never read.
+	bell     *os.File
+	listener syscall.RawConn
+	request  request
+}
+
+// request is the kernel's struct iocb.
+type request struct {
+	_                    [2]uint64
+	operation            uint16
+	_                    int16
+	file                 uint32
+	buffer, size, offset uint64
+	_                    uint64
+	flags, bell          uint32
+}
+
+// outcome is its struct io_event.
+type outcome struct {
+	_      [2]uint64
+	result int64
+	_      int64
+}
+
+const (
+	operationWrite = 1 // IOCB_CMD_PWRITE
+	flagBell       = 1 // IOCB_FLAG_RESFD
+)
+
+// newDirect returns nil if the system does not allow it.
+func newDirect() *direct {
+	bell, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	if err != nil {
+		return nil
+	}
+	d := &direct{
+		segment: -1, bell: os.NewFile(uintptr(bell), "eventfd"),
+		request: request{operation: operationWrite, flags: flagBell, bell: uint32(bell)},
+	}
+	d.listener, err = d.bell.SyscallConn()
+	_, _, errno := unix.Syscall(unix.SYS_IO_SETUP, 1, uintptr(unsafe.Pointer(&d.queue)), 0)
+	if errno != 0 || err != nil || d.bell.SetReadDeadline(time.Time{}) != nil {
+		d.close()
+		return nil
+	}
+	return d
+}
+
+// use moves on to another file.
+func (d *direct) use(path string) {
+	if d == nil {
+		return
+	}
+	d.release()
+	if fd, err := unix.Open(path, unix.O_WRONLY|unix.O_DIRECT|unix.O_DSYNC|unix.O_CLOEXEC, 0); err == nil {
+		d.segment = fd
+	}
+}
+
+// write returns once a frame is durable. It returns errors.ErrUnsupported if the
+// frame has to be written in the ordinary way.
+func (d *direct) write(frame []byte, position int64) error {
+	if d == nil || d.segment < 0 {
+		return errors.ErrUnsupported
+	}
+	r := &d.request
+	r.file, r.offset = uint32(d.segment), uint64(position)
+	r.buffer, r.size = uint64(uintptr(unsafe.Pointer(&frame[0]))), uint64(len(frame))
+	if _, _, errno := unix.Syscall(unix.SYS_IO_SUBMIT, d.queue, 1, uintptr(unsafe.Pointer(&r))); errno != 0 {
+		d.release()
+		return errors.ErrUnsupported
+	}
+	result := d.await()
+	runtime.KeepAlive(frame)
+	switch {
+	case result == int64(len(frame)):
+		return nil
+	case result == -int64(unix.EINVAL): // the file system wants another alignment
+		d.release()
+		return errors.ErrUnsupported
+	case result < 0:
+		return os.NewSyscallError("direct write", unix.Errno(-result))
+	default:
+		return io.ErrShortWrite
+	}
+}
+
+// await cannot be given up, as the kernel is reading the frame.
+func (d *direct) await() (result int64) {
+	var done outcome
+	finished := func(uintptr) bool {
+		var noWait unix.Timespec
+		n, _, _ := unix.RawSyscall6(unix.SYS_IO_GETEVENTS, d.queue, 1, 1, uintptr(unsafe.Pointer(&done)), uintptr(unsafe.Pointer(&noWait)), 0)
+		return n == 1
+	}
+	for {
+		_ = d.bell.SetReadDeadline(time.Now().Add(lookEvery)) // it worked in newDirect
+		if d.listener.Read(finished) == nil {
+			_ = d.bell.SetReadDeadline(time.Time{})
+			return done.result
+		}
+	}
+}
+
+func (d *direct) release() {
+	if d.segment >= 0 {
+		_ = unix.Close(d.segment) // all that it wrote is durable
+		d.segment = -1
+	}
+}
+
+func (d *direct) close() {
+	if d == nil {
+		return
+	}
+	d.release()
+	if d.queue != 0 {
+		_, _, _ = unix.Syscall(unix.SYS_IO_DESTROY, d.queue, 0, 0)
+		d.queue = 0
+	}
+	_ = d.bell.Close()
+}

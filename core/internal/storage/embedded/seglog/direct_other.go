@@ -1,0 +1,13 @@
+//go:build !linux
+
+package seglog
+
+import "errors"
+
+// direct has nothing to do here: every frame is written and then synced.
+type direct struct{}
+
+func newDirect() *direct                  { return nil }
+func (*direct) use(string)                {}
+func (*direct) write([]byte, int64) error { return errors.ErrUnsupported }
+func (*direct) close()                    {}
