@@ -98,6 +98,7 @@ func (s server) run(ctx context.Context) error {
 	metrics.MustRegister(observe.Collector{Node: monitor})
 	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
 	metrics.MustRegister(observe.IntegrationCollector{Integrations: broker.Control()})
+	defer paceCollector(broker.Control().Stats)()
 	linkCode, console := inviteToConsole(web, s.stdout)
 	tokenPlace := s.openAPI(web, broker, monitor, linkCode)
 	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace, console))
