@@ -31,8 +31,8 @@ func TestOverlappingFiltersGiveOneCopy(t *testing.T) { // MQTT-3.3.4-2, MQTT-3.3
 			subscribe(r, d, "#", 1, 0)
 		}
 		m := r.NewMatcher()
-		for range 2 { // the second finds what the first left behind
-			hits := m.Match(text("a/b", 2, ""), Unlogged, 0)
+		for partition := range 2 { // the second finds what the first left behind
+			hits := m.Match(text("a/b", 2, ""), partition, 0)
 			if len(hits) != sessions {
 				t.Fatalf("%d copies for %d sessions", len(hits), sessions)
 			}
@@ -57,11 +57,34 @@ func TestARouteTakesOnlyWhatWasLoggedAfterIt(t *testing.T) {
 		partition int
 		offset    uint64
 		hits      int
-	}{{0, 4, 0}, {0, 5, 1}, {1, 8, 0}, {1, 9, 1}, {Unlogged, 0, 1}} {
+	}{{0, 4, 0}, {0, 5, 1}, {0, 4, 0}, {0, 7, 1}, {1, 8, 0}, {1, 9, 1}, {Unlogged, 0, 1}} {
 		if got := len(m.Match(text("t", 1, ""), c.partition, c.offset)); got != c.hits {
 			t.Errorf("%+v: %d hits", c, got)
 		}
 	}
+}
+
+func TestARepeatedTopicFollowsEveryChange(t *testing.T) { // Visible
+	r := NewRoutes()
+	m, msg := r.NewMatcher(), text("t", 1, "")
+	expect := func(hits int, when string) {
+		t.Helper()
+		for range 2 {
+			if got := len(m.Match(msg, 0, 0)); got != hits {
+				t.Fatalf("%s: %d hits, want %d", when, got, hits)
+			}
+		}
+	}
+	expect(0, "at first")
+	route := subscribe(r, &Destination{}, "t", 1, 0)
+	expect(1, "once subscribed")
+	r.Replace(route, nil)
+	expect(0, "once unsubscribed")
+
+	r.Replace(nil, &Route{To: &Destination{Name: "pub"}, Filter: "t", Tag: NewTag(1, false, 0), NoLocal: true})
+	expect(0, "from the subscriber itself")
+	msg.Sender = message.NewSender("other", "", "", 1)
+	expect(1, "from another client")
 }
 
 func TestMatchDoesNotAllocate(t *testing.T) {
@@ -70,8 +93,8 @@ func TestMatchDoesNotAllocate(t *testing.T) {
 	for range 100 {
 		subscribe(r, &Destination{}, "a/+", 1, 0)
 	}
-	m, msg := r.NewMatcher(), text("a/b", 1, "")
-	if n := testing.AllocsPerRun(100, func() { m.Match(msg, 0, 0) }); n != 0 {
+	m, one, other := r.NewMatcher(), text("a/b", 1, ""), text("a/c", 1, "")
+	if n := testing.AllocsPerRun(100, func() { m.Match(one, 0, 0); m.Match(other, 0, 0) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -84,7 +107,7 @@ func TestManyOverlapsAreMergedAtOnce(t *testing.T) { // Isolated
 		subscribe(r, d, filter+"z", 1, i+1)
 	}
 	m, msg := r.NewMatcher(), text(strings.Repeat("a/", levels)+"z", 1, "")
-	if n := testing.AllocsPerRun(3, func() { m.Match(msg, 0, 0) }); n > 20 {
+	if n := testing.AllocsPerRun(3, func() { m.search(msg, 0, 0) }); n > 20 {
 		t.Errorf("%v allocations for one copy", n)
 	}
 }

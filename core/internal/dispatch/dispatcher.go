@@ -104,7 +104,7 @@ func (d *Dispatcher) plan(record storage.Record, flush func() bool) bool {
 			if d.Traces != nil && d.Traces.On() {
 				TraceHits(d.Traces, &msg, hits)
 			}
-			d.planner.add(position, msg.QoS, item.Body, hits)
+			d.planner.add(position, msg.QoS, item.Body, hits, d.matcher.repeated)
 		}
 		if d.feeder.sinks != nil {
 			d.planner.plan.Weight += d.feeder.add(&items, index, position, item.Kind, &msg)

@@ -30,6 +30,20 @@ type Matcher struct {
 	index map[*Destination]int
 	// overlaps are the routes that matched a destination which already had a hit.
 	overlaps []overlap
+
+	// last is what hits was found for, and repeated says that it has served again.
+	last     lookup
+	repeated bool
+}
+
+// lookup is a topic whose hits hold for later messages too, until the routes change.
+// Messages come in runs from one publisher, and so mostly on one topic.
+type lookup struct {
+	topic     []byte
+	version   uint64
+	partition int
+	offset    uint64
+	holds     bool
 }
 
 type overlap struct {
@@ -47,9 +61,23 @@ func (r *Routes) NewMatcher() *Matcher {
 }
 
 // Match returns one Hit for each destination of the message that was logged at
-// offset in partition. The result is valid until the next call.
+// offset in partition. The result is read-only, and valid until the next call.
 func (m *Matcher) Match(msg *message.Message, partition int, offset uint64) []Hit {
+	last := &m.last
+	m.repeated = last.holds && string(msg.Topic) == string(last.topic) &&
+		partition == last.partition && offset >= last.offset && m.routes.version.Load() == last.version
+	if !m.repeated {
+		m.search(msg, partition, offset)
+	}
+	return m.hits
+}
+
+func (m *Matcher) search(msg *message.Message, partition int, offset uint64) {
+	last := &m.last
+	last.topic = append(last.topic[:0], msg.Topic...)
+	last.partition, last.offset, last.holds = partition, offset, true
 	m.mu.RLock()
+	last.version = m.routes.version.Load()
 	m.sets = m.routes.tree.Match(msg.Topic, m.sets[:0])
 	m.hits = m.hits[:0]
 	m.putLargestLast()
@@ -62,7 +90,11 @@ func (m *Matcher) Match(msg *message.Message, partition int, offset uint64) []Hi
 			}
 		}
 		for _, route := range set {
-			if !route.takes(msg, partition, offset) {
+			early := route.follows(partition, offset)
+			if early || route.NoLocal { // the topic alone does not decide
+				last.holds = false
+			}
+			if early || (route.NoLocal || route.confined != nil) && !route.Wants(msg) {
 				continue
 			}
 			if i := m.find(route.To, earlier); i >= 0 {
@@ -79,7 +111,6 @@ func (m *Matcher) Match(msg *message.Message, partition int, offset uint64) []Hi
 	if len(m.overlaps) > 0 {
 		m.mergeOverlaps()
 	}
-	return m.hits
 }
 
 // mergeOverlaps serves a destination's subscriptions with one copy: at the highest
@@ -123,11 +154,9 @@ func (m *Matcher) find(d *Destination, among int) int {
 	return -1
 }
 
-func (r *Route) takes(msg *message.Message, partition int, offset uint64) bool {
-	if uint(partition) < uint(len(r.Since)) && offset < r.Since[partition] {
-		return false
-	}
-	return !r.NoLocal && r.confined == nil || r.Wants(msg)
+// follows reports whether the route was made after a record was logged.
+func (r *Route) follows(partition int, offset uint64) bool {
+	return uint(partition) < uint(len(r.Since)) && offset < r.Since[partition]
 }
 
 // Wants reports whether the route takes a message that matches its filter.

@@ -116,6 +116,7 @@ type planner struct {
 	// counts has two lanes a destination: transient, then stored.
 	counts  []int32
 	sources []source
+	runs    []run
 	copies  []planned
 }
 
@@ -124,26 +125,58 @@ type source struct {
 	body     []byte
 }
 
-type planned struct {
-	lane, source int32
-	tag          Tag
+// run is messages in a row that go the same ways. Its sources and its copies
+// follow those of the run before it.
+type run struct {
+	sources, copies int32
+	// weight is that of each message.
+	weight int
+	// storable says that they have QoS 1 or 2.
+	storable bool
 }
 
-func (p *planner) add(position uint64, qos byte, body []byte, hits []Hit) {
+// planned is one way that each message of a run goes.
+type planned struct {
+	lane int32
+	tag  Tag
+}
+
+// add plans a message. again says that hits are those of the one before it.
+func (p *planner) add(position uint64, qos byte, body []byte, hits []Hit, again bool) {
 	if len(hits) == 0 {
 		return
 	}
-	p.plan.Last = position
-	from := int32(len(p.sources))
+	if !again || len(p.runs) == 0 || p.runs[len(p.runs)-1].storable != (qos > 0) {
+		p.startRun(qos > 0, hits)
+	}
+	r := &p.runs[len(p.runs)-1]
+	r.sources++
 	p.sources = append(p.sources, source{position, body})
+	p.plan.Last = position
+	p.plan.Weight += r.weight
+}
+
+func (p *planner) startRun(storable bool, hits []Hit) {
+	r := run{copies: int32(len(hits)), storable: storable}
 	for _, hit := range hits {
 		lane := 2 * p.slot(hit.To)
-		if hit.To.Stored && qos > 0 && hit.Tag.QoS() > 0 {
+		if hit.To.Stored && storable && hit.Tag.QoS() > 0 {
 			lane++
 		}
-		p.counts[lane]++
-		p.plan.Weight += entryWeight + len(hit.Tag)
-		p.copies = append(p.copies, planned{lane, from, hit.Tag})
+		r.weight += entryWeight + len(hit.Tag)
+		p.copies = append(p.copies, planned{lane, hit.Tag})
+	}
+	p.runs = append(p.runs, r)
+}
+
+// each calls visit for every way of every run, in log order.
+func (p *planner) each(visit func(planned, []source)) {
+	sources, copies := p.sources, p.copies
+	for _, r := range p.runs {
+		for _, c := range copies[:r.copies] {
+			visit(c, sources[:r.sources])
+		}
+		sources, copies = sources[r.sources:], copies[r.copies:]
 	}
 }
 
@@ -169,7 +202,12 @@ func (p *planner) slot(d *Destination) int32 {
 }
 
 func (p *planner) finish() *Plan {
-	entries := make([]storage.Entry, len(p.copies))
+	total := 0
+	p.each(func(c planned, sources []source) {
+		p.counts[c.lane] += int32(len(sources))
+		total += len(sources)
+	})
+	entries := make([]storage.Entry, total)
 	var end int32
 	lane := func(i int) []storage.Entry {
 		start := end
@@ -188,11 +226,14 @@ func (p *planner) finish() *Plan {
 			p.plan.Additions = append(p.plan.Additions, addition)
 		}
 	}
-	for _, c := range p.copies {
-		from, e := &p.sources[c.source], &entries[p.counts[c.lane]]
-		e.Position, e.Tag, e.Body = from.position, string(c.tag), from.body
-		p.counts[c.lane]++
-	}
+	p.each(func(c planned, sources []source) {
+		into := entries[p.counts[c.lane]:][:len(sources)]
+		for i := range sources {
+			e := &into[i]
+			e.Position, e.Tag, e.Body = sources[i].position, string(c.tag), sources[i].body
+		}
+		p.counts[c.lane] += int32(len(sources))
+	})
 	return &p.plan
 }
 
@@ -204,5 +245,5 @@ func (p *planner) reset() {
 	clear(p.plan.Additions)
 	clear(p.sources)
 	p.plan = Plan{Additions: p.plan.Additions[:0], Deliveries: p.plan.Deliveries[:0], Sinks: p.plan.Sinks[:0]}
-	p.counts, p.sources, p.copies = p.counts[:0], p.sources[:0], p.copies[:0]
+	p.counts, p.sources, p.runs, p.copies = p.counts[:0], p.sources[:0], p.runs[:0], p.copies[:0]
 }

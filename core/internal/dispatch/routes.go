@@ -87,6 +87,8 @@ type Routes struct {
 	mu       sync.Mutex
 	matchers []*Matcher
 	tree     trie.Tree[*Route]
+	// version counts the changes to tree.
+	version atomic.Uint64
 	// unmatched leaves tree empty.
 	unmatched bool
 
@@ -145,6 +147,7 @@ func (r *Routes) replace(old, with *Route) {
 	for _, m := range r.matchers {
 		m.mu.Lock()
 	}
+	r.version.Add(1)
 	if old != nil {
 		r.tree.Remove(old.handle)
 	}

@@ -44,6 +44,9 @@ func (s *shard) Broadcast(msg *message.Message) (copies int) {
 	if traces := s.engine.node.Traces; traces.On() {
 		dispatch.TraceHits(traces, msg, hits)
 	}
+	if len(hits) > 1 && len(msg.Payload) >= message.Large {
+		msg.Own() // so that their sockets share it
+	}
 	for _, hit := range hits {
 		if hit.To.Shard == s.index {
 			s.offer(hit, msg)

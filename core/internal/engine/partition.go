@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -73,6 +74,11 @@ type appendCall struct {
 	done  func(end uint64)
 }
 
+type confirmation struct {
+	done func(end uint64)
+	end  uint64
+}
+
 // Append implements session.Host.
 func (s *shard) Append(partition int, batch *session.Batch, done func(end uint64)) {
 	p := s.engine.partitions[partition]
@@ -133,12 +139,25 @@ func (p *partition) append(calls []appendCall) error {
 		p.retainedStored.Raise(p.retainedStored.Load() + withRetained)
 	}
 	for _, c := range calls {
-		c.from.loop.Post(func() {
-			c.from.unanswered--
-			c.done(end)
-		})
+		s, confirmed := c.from, confirmation{c.done, end}
+		s.loop.Post(func() { s.confirmations = append(s.confirmations, confirmed) })
 	}
 	return nil
+}
+
+// confirm follows the turn's deliveries, so that those are written before the
+// publishers' acknowledgements.
+func (s *shard) confirm() {
+	for _, c := range s.confirmations {
+		s.unanswered--
+		c.done(c.end)
+	}
+	s.confirmations = flow.Emptied(s.confirmations)
+}
+
+// dispatchDue reports whether a lone node has logged more than it has dispatched.
+func (e *Engine) dispatchDue() bool {
+	return e.cluster == nil && slices.ContainsFunc(e.partitions, func(p *partition) bool { return p.appended.Load() > p.dispatched.Load() })
 }
 
 // awaitDispatch waits while dispatch is too far behind this node's appends.

@@ -44,7 +44,8 @@ type shard struct {
 	stores, backlogs, deletions *worker[storeCall]
 	workers                     []runner
 	// unanswered counts the calls to storage that are under way.
-	unanswered int
+	unanswered    int
+	confirmations []confirmation
 	// deferred are the answers that were known at once.
 	deferred []func()
 	outboxes []*parcel // by shard
@@ -129,6 +130,7 @@ func (s *shard) turn() {
 	s.loop.Gather()
 	s.clock.Advance(e.config.Now())
 	s.loop.RunPosted()
+	s.confirm()
 	for i, next := range s.dispatched {
 		s.hub.Dispatched(i, next)
 	}
@@ -192,7 +194,8 @@ func (s *shard) wait() {
 	}
 	// The first answer of an extension wakes the loop ahead of the calls that are
 	// about to give theirs. Letting those finish puts all in one turn, and one sync.
-	if s.hub.Screening() {
+	// Likewise, on one processor, the log's confirmation comes just ahead of its deliveries.
+	if s.hub.Screening() || len(s.engine.shards) == 1 && s.engine.dispatchDue() {
 		runtime.Gosched()
 	}
 }

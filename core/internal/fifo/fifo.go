@@ -32,26 +32,33 @@ func (q *Queue[T]) Push(item T) {
 }
 
 // Pop removes and returns the oldest item.
-func (q *Queue[T]) Pop() T {
-	var zero T
-	slot := q.At(0)
-	item := *slot
-	*slot = zero
-	q.head = (q.head + 1) & int32(len(q.ring)-1)
-	q.count--
-	if q.count == 0 && len(q.ring) > keptCapacity {
-		*q = Queue[T]{}
-	}
-	return item
-}
+func (q *Queue[T]) Pop() T { return q.Remove(0) }
 
 // Remove removes and returns the i-th oldest item, in time proportional to i.
 func (q *Queue[T]) Remove(i int) T {
+	item := *q.At(i)
+	q.Discard(i)
+	q.Trim()
+	return item
+}
+
+// Discard is Remove for a queue that is likely to fill again. It leaves Trim to
+// the caller.
+func (q *Queue[T]) Discard(i int) {
 	for ; i > 0; i-- {
-		a, b := q.At(i), q.At(i-1)
-		*a, *b = *b, *a
+		*q.At(i) = *q.At(i - 1)
 	}
-	return q.Pop()
+	var zero T
+	q.ring[q.head] = zero
+	q.head = (q.head + 1) & int32(len(q.ring)-1)
+	q.count--
+}
+
+// Trim gives a large ring back, if it is empty.
+func (q *Queue[T]) Trim() {
+	if q.count == 0 && len(q.ring) > keptCapacity {
+		*q = Queue[T]{}
+	}
 }
 
 func (q *Queue[T]) grow() {

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/pack"
@@ -54,7 +53,13 @@ func (m *Message) Size() int {
 	return size
 }
 
-func prefixed(data []byte) int { return (bits.Len(uint(len(data)|1))+6)/7 + len(data) }
+func prefixed(data []byte) int {
+	size := 1 + len(data)
+	for n := len(data); n >= 0x80; n >>= 7 {
+		size++
+	}
+	return size
+}
 
 // Append appends the encoded form.
 func (m *Message) Append(dst []byte) []byte {
@@ -70,14 +75,22 @@ func (m *Message) Append(dst []byte) []byte {
 	}
 	dst = pack.Bytes(dst, m.Sender)
 	dst = pack.Bytes(dst, m.Topic)
-	dst = pack.Bytes(dst, m.Properties)
+	if len(m.Properties) == 0 {
+		dst = append(dst, 0)
+	} else {
+		dst = pack.Bytes(dst, m.Properties)
+	}
 	return append(dst, m.Payload...)
 }
 
 // Own makes m independent of borrowed memory, and returns its Body.
 func (m *Message) Own() []byte {
 	if m.Body == nil {
-		_ = m.Parse(m.Append(make([]byte, 0, m.Size()))) // what Append wrote always parses
+		size := m.Size()
+		if len(m.Payload) >= Large {
+			size -= len(m.Payload) // append makes room for it, and need not zero that first
+		}
+		_ = m.Parse(m.Append(make([]byte, 0, size))) // what Append wrote always parses
 	}
 	return m.Body
 }
@@ -106,6 +119,15 @@ func (m *Message) Parse(body []byte) error {
 		}
 		m.Expiry, rest = binary.LittleEndian.Uint32(rest), rest[4:]
 	}
+	if sender := shortEnd(rest, 0); sender > 0 {
+		if topic := shortEnd(rest, sender); topic > 0 {
+			if properties := shortEnd(rest, topic); properties > 0 && properties <= len(rest) {
+				m.Sender, m.Topic = rest[1:sender:sender], rest[sender+1:topic:topic]
+				m.Properties, m.Payload = rest[topic+1:properties:properties], rest[properties:]
+				return nil
+			}
+		}
+	}
 	m.Sender, rest = cut(rest)
 	m.Topic, rest = cut(rest)
 	m.Properties, m.Payload = cut(rest)
@@ -113,6 +135,15 @@ func (m *Message) Parse(body []byte) error {
 		return errDamaged
 	}
 	return nil
+}
+
+// shortEnd returns where the field at start ends if one byte holds its length, as
+// it nearly always does, or else 0.
+func shortEnd(data []byte, start int) int {
+	if start >= len(data) || data[start] >= 0x80 {
+		return 0
+	}
+	return start + 1 + int(data[start])
 }
 
 // cut splits off one length-prefixed field. rest is nil if there is none.

@@ -101,6 +101,10 @@ func ReadRecord(record []byte) RecordReader {
 
 // Next reads the next item, and reports whether there was one.
 func (r *RecordReader) Next(item *Item) bool {
+	if body, ok := r.fields.Marked(byte(Plain)); ok {
+		item.Kind, item.Body = Plain, body
+		return true
+	}
 	if !r.fields.More() {
 		return false
 	}

@@ -99,6 +99,21 @@ func (r *Reader) Fixed(n int) []byte {
 // Bytes reads a byte string, which aliases the record.
 func (r *Reader) Bytes() []byte { return r.Fixed(r.Count()) }
 
+// Marked reads a byte string behind the byte mark, in one step. If that is not
+// what comes next, it reads nothing.
+func (r *Reader) Marked(mark byte) (data []byte, ok bool) {
+	if len(r.rest) == 0 || r.rest[0] != mark {
+		return nil, false
+	}
+	length, size := binary.Uvarint(r.rest[1:])
+	if size <= 0 || length > uint64(len(r.rest)-1-size) {
+		return nil, false
+	}
+	end := 1 + size + int(length)
+	data, r.rest = r.rest[1+size:end:end], r.rest[end:]
+	return data, true
+}
+
 // Text reads a byte string into a string.
 func (r *Reader) Text() string { return string(r.Bytes()) }
 

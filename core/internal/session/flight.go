@@ -180,13 +180,19 @@ func (c *Conn) isStaged(id uint16) bool {
 
 func (c *Conn) finish(i int) {
 	o := &c.out
-	o.window.markSent(o.window.flights.At(i))
-	f := o.window.flights.Remove(i)
-	o.window.resize(&f, 0)
+	f := o.window.flights.At(i)
+	loan := f.loan
+	o.window.markSent(f)
+	o.window.resize(f, 0)
+	o.window.flights.Discard(i)
 	if o.cursor != nil {
-		o.cursor.Touch()
+		o.cursor.Touch() // Describe follows, and trims
+	} else {
+		o.window.flights.Trim()
 	}
-	c.settle(f.loan)
+	if loan.seat != nil {
+		c.settle(loan)
+	}
 }
 
 // resendReleases repeats the PUBRELs of a resumed session (MQTT-4.4.0-1).

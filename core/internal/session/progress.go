@@ -18,6 +18,7 @@ const stateVersion = 1
 func (c *Conn) Describe(progress *storage.Progress) {
 	o := &c.out
 	flights := &o.window.flights
+	flights.Trim()
 	state := append(make([]byte, 0, 16+8*flights.Len()), stateVersion)
 	state = pack.Number(pack.Number(state, o.window.lastID), o.lastHeld)
 

@@ -37,10 +37,9 @@ func (c *Conn) onPublish(p *codec.Publish, size int) bool {
 	c.traffic.MessagesIn++
 	c.traffic.BytesIn += int64(size)
 	msg := &h.inbound
-	*msg = message.Message{
-		QoS: p.QoS, Retain: p.Retain, Time: h.clock.Millis(),
-		Sender: c.in.sender, Topic: p.Topic, Payload: p.Payload,
-	}
+	*msg = message.Message{} // a literal with these fields would be built apart, and copied
+	msg.QoS, msg.Retain, msg.Time = p.QoS, p.Retain, h.clock.Millis()
+	msg.Sender, msg.Topic, msg.Payload = c.in.sender, p.Topic, p.Payload
 	if len(p.Properties) > 0 && !c.readProperties(p.Properties, msg) {
 		return true
 	}
@@ -92,9 +91,13 @@ func (c *Conn) take(p header, msg *message.Message, refused *refusal) {
 		c.refusePublish(p, ack, msg.Topic, refused)
 	case p.qos > 0 || msg.QoS > 0 || msg.Retain || c.mustLog(msg.Topic):
 		h.Counts.MessagesIn++
-		kind, guard := c.guard(p)
 		b := h.intake.batch(int(c.in.partition))
-		size := b.add(kind, guard, msg)
+		var size int
+		if p.qos == 2 && c.session.expectRelease(p.id) {
+			size = b.add(message.Guarded, message.Guard{Owner: c.session.self.Mailbox.ID, PacketID: p.id}, msg)
+		} else {
+			size = b.add(message.Plain, message.Guard{}, msg)
+		}
 		if msg.Retain && c.session.persistent() {
 			c.session.noteRetained(b, p)
 		}
@@ -216,21 +219,15 @@ func (c *Conn) afterOwnMessages(then func()) {
 	b.then = append(b.then, c.unlessClosed(then))
 }
 
-// guard says how to log a message. A persistent session may send a QoS 2 message
-// again after a crash, when only the log knows that it has been taken.
-func (c *Conn) guard(p header) (message.ItemKind, message.Guard) {
-	s := c.session
-	if p.qos < 2 {
-		return message.Plain, message.Guard{}
-	}
+// expectRelease notes a QoS 2 message, and reports whether to log it under a guard.
+// A persistent session may send it again after a crash, when only the log knows
+// that it has been taken.
+func (s *Session) expectRelease(id uint16) (guarded bool) {
 	if s.unreleased == nil {
 		s.unreleased = map[uint16]uint64{}
 	}
-	s.unreleased[p.id] = s.epoch
-	if !s.persistent() {
-		return message.Plain, message.Guard{}
-	}
-	return message.Guarded, message.Guard{Owner: s.self.Mailbox.ID, PacketID: p.id}
+	s.unreleased[id] = s.epoch
+	return s.persistent()
 }
 
 func (c *Conn) onPubrel(id uint16) {

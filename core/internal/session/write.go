@@ -46,10 +46,7 @@ func (c *Conn) tooLarge(msg *message.Message, tag dispatch.Tag) bool {
 
 // write puts a PUBLISH on the socket.
 func (c *Conn) write(msg *message.Message, tag dispatch.Tag, id uint16, dup bool) {
-	large := len(msg.Payload) >= message.Large
-	if large {
-		msg.Own()
-	}
+	large := len(msg.Payload) >= message.Large && msg.Body != nil
 	p := codec.Publish{PacketID: id, Dup: dup}
 	c.packet(&p, msg, tag)
 	if c.out.maxAliases > 0 && c.surelyFits(msg, tag) {
