@@ -6,34 +6,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/weirmq/weir/internal/bench/netloop"
 )
 
 // Run connects the clients, measures, drains, and removes the sessions it made,
 // also when ctx ends early. A broker that fails during the measurement gives a
 // void Result rather than an error.
 func Run(ctx context.Context, c Config) (*Result, error) {
-	if err := c.Check(); err != nil {
-		return nil, err
-	}
-	targets, err := c.targets()
+	f, err := prepare(&c)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkDescriptors(); err != nil {
-		return nil, err
+	var result *Result
+	results, err := measure(ctx, newTraffic(f))
+	if err == nil {
+		result = results[0]
 	}
-	before, err := takeSample(c.BrokerPIDs)
-	if err != nil {
-		return nil, fmt.Errorf("--pid: %w", err)
+	if c.Abandon {
+		f.loop.Close()
+		return result, err
 	}
-	f, err := newFleet(&c, targets)
-	if err != nil {
-		return nil, err
-	}
-	result, err := measure(ctx, f, before)
 	f.leave()
 
 	removal := removeSessions(context.WithoutCancel(ctx), f)
@@ -48,19 +39,37 @@ func Run(ctx context.Context, c Config) (*Result, error) {
 	}
 }
 
-func measure(ctx context.Context, f *fleet, before sample) (*Result, error) {
-	t := newTraffic(f)
-	started := netloop.Now()
-	if err := f.connect(ctx); err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", strings.Join(f.urls(), " and "), err)
+// RunMixed measures several workloads at once, on the broker of the first. It
+// abandons their sessions.
+func RunMixed(ctx context.Context, configs []Config) ([]*Result, error) {
+	first, err := prepare(&configs[0])
+	if err != nil {
+		return nil, err
 	}
-	result := newResult(f, netloop.Now()-started)
-	failure := t.run(ctx)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	defer first.loop.Close()
+	all := []*traffic{newTraffic(first)}
+	for _, c := range configs[1:] {
+		if err := c.Check(); err != nil {
+			return nil, err
+		}
+		all = append(all, newTraffic(fleetOn(first.loop, &c, first.targets)))
 	}
-	result.fill(t, before, failure)
-	return result, nil
+	return measure(ctx, all...)
+}
+
+// prepare returns an empty fleet, if the settings can work.
+func prepare(c *Config) (*fleet, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	targets, err := c.targets()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkDescriptors(); err != nil {
+		return nil, err
+	}
+	return newFleet(c, targets)
 }
 
 // removeSessions connects once more under each persistent client ID, asking for

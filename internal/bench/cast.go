@@ -36,6 +36,9 @@ func (t *traffic) cast() {
 		}
 		t.fleet.add(&s.client)
 	}
+	for i := range c.Stalled {
+		t.fleet.add(&client{id: fmt.Sprintf("%s%sx%d", c.IDPrefix, word, i), persistent: c.Persistent, filter: group(i) + lastLevel, stalls: true})
+	}
 	for i := range c.Publishers {
 		p := &publisher{traffic: t, index: i, window: newWindow(c.Window), topics: newTopicCycle(group(i), topics, i, c.Publishers)}
 		if paired {

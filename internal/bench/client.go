@@ -27,6 +27,7 @@ const (
 	ready
 	leaving
 	closed
+	deaf // it has stopped reading, and the broker may drop it
 )
 
 // role is what a client does once it is connected.
@@ -42,6 +43,7 @@ type client struct {
 	persistent bool
 	filter     string // if empty, it does not subscribe
 	role       role   // if nil, it only connects
+	stalls     bool   // once it has subscribed
 
 	conn           *netloop.Conn
 	state          clientState
@@ -89,7 +91,7 @@ func (c *client) ping() {
 
 // disconnect reports whether the broker is now expected to close the connection.
 func (c *client) disconnect() bool {
-	if c.state == closed {
+	if c.state >= closed {
 		return false
 	}
 	accepted := c.state != connecting
@@ -102,7 +104,7 @@ func (c *client) disconnect() bool {
 
 // Received implements netloop.Handler.
 func (c *client) Received(data []byte, now time.Duration) (used int, err error) {
-	if c.state == leaving {
+	if c.state >= leaving {
 		return len(data), nil
 	}
 	limit := c.fleet.config.Size + packetSlack
@@ -136,6 +138,9 @@ func (c *client) Writable() {
 
 // Closed implements netloop.Handler.
 func (c *client) Closed(err error) {
+	if c.state == deaf {
+		return
+	}
 	f := c.fleet
 	if c.state != leaving && f.failure == nil {
 		if errors.Is(err, io.EOF) {

@@ -51,6 +51,14 @@ type Config struct {
 	Duration time.Duration
 	// Messages, if not zero, is how many each publisher sends, however long that takes.
 	Messages int
+	// Stalled is how many more subscribers there are that never read a message.
+	Stalled int
+	// Storm, if not zero, is how often all clients of an idle workload drop their
+	// connections and come back. A storm waits for the last one to end.
+	Storm time.Duration
+	// Abandon leaves without a word and removes no session, for a broker that is
+	// about to be thrown away.
+	Abandon bool
 	// Handshakes, if not zero, is how many clients connect at once.
 	Handshakes int
 	// Timeout is how long connecting may go without progress.

@@ -43,11 +43,16 @@ func newFleet(c *Config, targets []netloop.Target) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
+	return fleetOn(loop, c, targets), nil
+}
+
+// fleetOn returns a fleet on a loop that may have others.
+func fleetOn(loop *netloop.Loop, c *Config, targets []netloop.Target) *fleet {
 	now := netloop.Now()
 	return &fleet{
 		config: c, version: versions[c.Version], targets: targets, loop: loop,
 		keepAlive: keepAlive, lastPing: now, lastReport: now,
-	}, nil
+	}
 }
 
 func (f *fleet) urls() (urls []string) {
@@ -66,11 +71,8 @@ func (f *fleet) add(c *client) {
 func (f *fleet) connect(ctx context.Context) error {
 	var watch stallWatch
 	for f.ready < len(f.clients) {
-		for f.dialed < len(f.clients) && f.dialed-f.ready < cmp.Or(f.config.Handshakes, handshakes) {
-			if err := f.clients[f.dialed].dial(); err != nil {
-				return err
-			}
-			f.dialed++
+		if err := f.dialMore(); err != nil {
+			return err
 		}
 		now := netloop.Now()
 		if watch.stalled(uint64(f.dialed+f.accepted+f.ready), now) > f.config.Timeout {
@@ -87,24 +89,49 @@ func (f *fleet) connect(ctx context.Context) error {
 	return nil
 }
 
+func (f *fleet) dialMore() error {
+	for f.dialed < len(f.clients) && f.dialed-f.ready < cmp.Or(f.config.Handshakes, handshakes) {
+		if err := f.clients[f.dialed].dial(); err != nil {
+			return err
+		}
+		f.dialed++
+	}
+	return nil
+}
+
+// drop closes every connection without a word. The fleet can then connect again.
+func (f *fleet) drop() {
+	for _, c := range f.clients[:f.dialed] {
+		c.conn.Close()
+		c.state = connecting
+	}
+	f.dialed, f.ready = 0, 0
+}
+
 // turn handles one batch of events, waiting until the deadline at most.
 func (f *fleet) turn(ctx context.Context, now, deadline time.Duration) error {
-	if now >= f.nextTick {
-		f.nextTick = now + tick
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if now-f.lastPing >= f.keepAlive/2 {
-			f.lastPing = now
-			for _, c := range f.clients[:f.dialed] {
-				c.ping()
-			}
-		}
+	if err := f.tend(ctx, now); err != nil {
+		return err
 	}
 	if err := f.loop.Poll(min(deadline, f.nextTick)); err != nil {
 		return err
 	}
 	return f.failure
+}
+
+// tend looks at the context and keeps the clients alive, once a tick.
+func (f *fleet) tend(ctx context.Context, now time.Duration) error {
+	if now < f.nextTick {
+		return nil
+	}
+	f.nextTick = now + tick
+	if now-f.lastPing >= f.keepAlive/2 {
+		f.lastPing = now
+		for _, c := range f.clients[:f.dialed] {
+			c.ping()
+		}
+	}
+	return context.Cause(ctx)
 }
 
 func (f *fleet) reportDue(now time.Duration) bool {
@@ -117,9 +144,14 @@ func (f *fleet) reportDue(now time.Duration) bool {
 
 // leave disconnects every client and releases the loop.
 func (f *fleet) leave() {
-	defer f.loop.Close()
+	f.dismiss(f.clients[:f.dialed])
+	f.loop.Close()
+}
+
+// dismiss disconnects some clients, and waits for the broker to let them go.
+func (f *fleet) dismiss(clients []*client) {
 	expected := f.closed
-	for _, c := range f.clients[:f.dialed] {
+	for _, c := range clients {
 		if c.disconnect() {
 			expected++
 		}

@@ -71,6 +71,10 @@ func (c *client) subscribed(p *codec.Suback) error {
 	}
 	c.state = ready
 	c.fleet.ready++
+	if c.stalls {
+		c.state = deaf
+		c.conn.Ignore()
+	}
 	return nil
 }
 

@@ -17,18 +17,33 @@ type Latency struct {
 	Max  float64 `json:"max"`
 }
 
-// latencies keeps every delivery's time to three digits.
-type latencies struct{ histogram *hdrhistogram.Histogram }
+// latencies keeps every delivery's time to three digits. Messages that were
+// written together and read together share one, and enter the histogram as one run.
+type latencies struct {
+	histogram *hdrhistogram.Histogram
+	latest    time.Duration
+	repeats   int64
+}
 
 func newLatencies() latencies {
-	return latencies{hdrhistogram.New(1, int64(maxLatency), 3)}
+	return latencies{histogram: hdrhistogram.New(1, int64(maxLatency), 3)}
 }
 
-func (l latencies) record(d time.Duration) {
-	_ = l.histogram.RecordValue(int64(min(max(d, 0), maxLatency))) // fails only out of range
+func (l *latencies) record(d time.Duration) {
+	if d != l.latest {
+		l.endRun()
+		l.latest = d
+	}
+	l.repeats++
 }
 
-func (l latencies) summary() *Latency {
+func (l *latencies) endRun() {
+	_ = l.histogram.RecordValues(int64(min(max(l.latest, 0), maxLatency)), l.repeats) // fails only out of range
+	l.repeats = 0
+}
+
+func (l *latencies) summary() *Latency {
+	l.endRun()
 	if l.histogram.TotalCount() == 0 {
 		return nil
 	}

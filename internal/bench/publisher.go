@@ -41,7 +41,7 @@ func (p *publisher) position() uint64 {
 }
 
 func (p *publisher) maySend() bool {
-	return !p.window.full() &&
+	return (!p.window.full() || p.traffic.unheard) &&
 		p.unacknowledged < min(p.traffic.config.Window, p.receiveMaximum) &&
 		p.position() < p.traffic.schedule.released
 }
@@ -70,13 +70,14 @@ func (p *publisher) appendMessage(now time.Duration) {
 		now = t.schedule.due(p.position())
 	}
 	sequence := p.window.send(t.config.receivers())
-	t.payload.set(stamp{publisher: p.index, sequence: sequence, sent: now})
 	t.message.Topic = p.topics.name
 	if t.message.QoS > 0 {
 		t.message.PacketID = uint16(sequence%maxWindow) + 1
 		p.unacknowledged++
 	}
-	p.conn.Out = t.message.Append(p.conn.Out, p.fleet.version)
+	out := t.message.Append(p.conn.Out, p.fleet.version)
+	payload(out[len(out)-len(t.payload):]).set(stamp{publisher: p.index, sequence: sequence, sent: now})
+	p.conn.Out = out
 	p.topics.advance()
 	t.published++
 }

@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -24,7 +26,8 @@ type Result struct {
 	Seconds             float64  `json:"seconds"`
 	DeliveriesPerSecond float64  `json:"deliveries_per_second"`
 	Latency             *Latency `json:"latency_us,omitempty"`
-	// ConnectsPerSecond counts a subscriber once it has its SUBACK.
+	// ConnectsPerSecond counts a subscriber once it has its SUBACK. With storms,
+	// it is their rate.
 	ConnectsPerSecond float64 `json:"connects_per_second"`
 	Counts
 	// LoadCPU is the share of one core that the run itself used, where known.
@@ -75,6 +78,9 @@ func (r *Result) fill(t *traffic, unloaded sample, failure error) {
 		Delivered: t.delivered, Missing: t.missing(), Reordered: t.reordered, Duplicates: t.duplicates, Corrupt: t.corrupt,
 	}
 	r.judge(failure)
+	if t.config.Storm > 0 {
+		r.ConnectsPerSecond = ratio(float64(t.storm.connects), t.storm.took.Seconds())
+	}
 	r.Latency = t.latency.summary()
 	r.Seconds = max(t.last.at-t.first.at, 0).Seconds()
 	r.DeliveriesPerSecond = ratio(float64(t.last.delivered), r.Seconds)
@@ -115,6 +121,14 @@ func (r *Result) judge(failure error) {
 	if r.QoS != 1 { // "at least once" allows them
 		fault(r.Duplicates, "duplicated")
 	}
+}
+
+// Err returns why the run is void, or nil.
+func (r *Result) Err() error {
+	if len(r.Void) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(r.Void, "; "))
 }
 
 func ratio(a, b float64) float64 {

@@ -1,8 +1,6 @@
 package bench
 
 import (
-	"context"
-	"errors"
 	"math"
 	"os"
 	"slices"
@@ -30,6 +28,14 @@ type traffic struct {
 	published, acknowledged, unsent           uint64
 	delivered, reordered, duplicates, corrupt uint64
 	latency                                   latencies
+
+	storm storm
+	// unheard has publishers wait only for acknowledgements, as the subscribers are away.
+	unheard bool
+	// watch, if set, is called in each turn of the measured time, and may end that.
+	watch    func(now time.Duration) (enough bool)
+	end      time.Duration
+	progress stallWatch
 
 	first, last sample // around the measured time
 	reported    sample // at the last progress report
@@ -70,46 +76,39 @@ func newTraffic(f *fleet) *traffic {
 	return t
 }
 
-// run returns once every message is accounted for, the rest is given up on, or
-// a connection fails.
-func (t *traffic) run(ctx context.Context) (err error) {
+// start begins the measured time.
+func (t *traffic) start() (err error) {
 	if t.first, err = takeSample(t.config.BrokerPIDs); err != nil {
 		return err
 	}
 	start := netloop.Now()
 	t.first.at, t.reported.at, t.fleet.lastReport = start, start, start
 	t.schedule = newSchedule(t.config, start)
-	end := time.Duration(math.MaxInt64)
+	t.end = math.MaxInt64
 	if t.config.Messages == 0 {
-		end = start + min(t.config.Duration, end-start)
+		t.end = start + min(t.config.Duration, t.end-start)
 	}
-	err = t.exchange(ctx, end)
-	return errors.Join(err, t.stopSending())
+	return nil
 }
 
-func (t *traffic) exchange(ctx context.Context, end time.Duration) error {
-	var watch stallWatch
-	for {
-		now := netloop.Now()
-		if t.fleet.reportDue(now) {
-			t.report(now)
-		}
-		deadline := now + tick
-		if now < end {
-			deadline = min(end, t.publish(now))
-		} else if err := t.stopSending(); err != nil {
-			return err
-		}
-
-		settled := t.missing() == 0 && t.unacknowledged() == 0
-		stalled := watch.stalled(t.published+t.acknowledged+t.delivered, now) > t.config.Drain
-		if settled && t.published >= t.schedule.total || !settled && stalled && (t.draining || t.config.Messages > 0) {
-			return nil
-		}
-		if err := t.fleet.turn(ctx, now, deadline); err != nil {
-			return err
-		}
+// step does what is due, and returns when there is more. The traffic is over
+// once every message is accounted for, or the rest is given up on.
+func (t *traffic) step(now time.Duration) (next time.Duration, over bool, err error) {
+	if t.fleet.reportDue(now) {
+		t.report(now)
 	}
+	if t.watch != nil && now < t.end && t.watch(now) {
+		t.end = now
+	}
+	next = math.MaxInt64
+	if now < t.end {
+		next, err = min(t.end, t.publish(now)), t.storm.step(t.fleet, now)
+	} else {
+		err = t.stopSending()
+	}
+	settled := (t.missing() == 0 || t.unheard) && t.unacknowledged() == 0
+	stalled := t.progress.stalled(t.published+t.acknowledged+t.delivered, now) > t.config.Drain
+	return next, settled && t.published >= t.schedule.total || !settled && stalled && (t.draining || t.config.Messages > 0), err
 }
 
 // publish gives turns to the publishers that may have something to send, and

@@ -34,6 +34,17 @@ func (c *Conn) Flush() {
 // Blocked reports whether more output would have to wait.
 func (c *Conn) Blocked() bool { return c.blocked || c.closed }
 
+// Ignore stops reading for good, so that the peer's output backs up.
+func (c *Conn) Ignore() { c.socket.ignore() }
+
+// Close drops the connection, without calling its handler.
+func (c *Conn) Close() {
+	if !c.closed {
+		c.closed = true
+		c.socket.close()
+	}
+}
+
 func (c *Conn) unblock() {
 	c.blocked = false
 	c.Flush()
@@ -59,8 +70,7 @@ func (c *Conn) deliver(data []byte, now time.Duration) {
 
 func (c *Conn) fail(err error) {
 	if !c.closed {
-		c.closed = true
-		c.socket.close()
+		c.Close()
 		c.handler.Closed(err)
 	}
 }

@@ -21,11 +21,12 @@ const (
 
 // epoll is the driver for plain TCP.
 type epoll struct {
-	fd      int
-	targets []destination
-	sockets []*rawSocket // by descriptor
-	events  [batchSize]unix.EpollEvent
-	buffer  []byte
+	fd       int
+	targets  []destination
+	sockets  []*rawSocket // by descriptor
+	events   [batchSize]unix.EpollEvent
+	buffer   []byte
+	listener *listener // nil unless the Loop listens
 
 	// timer ends a wait. The timeout of epoll_wait counts whole milliseconds,
 	// too coarse for pacing, and would be set up again on every call.
@@ -84,6 +85,11 @@ func (e *epoll) open(c *Conn, target int) (socket, error) {
 	if err != nil {
 		return nil, err
 	}
+	return e.add(c, fd)
+}
+
+// add takes a descriptor over.
+func (e *epoll) add(c *Conn, fd int) (socket, error) {
 	if err := e.watch(unix.EPOLL_CTL_ADD, fd, unix.EPOLLIN); err != nil {
 		_ = unix.Close(fd)
 		return nil, err
@@ -112,13 +118,18 @@ func (e *epoll) wait(deadline time.Duration) error {
 	} else if err != nil {
 		return os.NewSyscallError("epoll_wait", err)
 	}
-	now := Now()
+	now, knocked := Now(), false
 	for _, event := range e.events[:n] {
 		if int(event.Fd) == e.timer {
 			e.armed = 0
+		} else if e.listener != nil && int(event.Fd) == e.listener.fd {
+			knocked = true
 		} else if s := e.sockets[event.Fd]; s != nil {
 			s.handle(event.Events, now)
 		}
+	}
+	if knocked { // last, so that no event meets a new socket under an old descriptor
+		return e.listener.acceptAll(e)
 	}
 	return nil
 }
@@ -135,6 +146,9 @@ func (e *epoll) block(timeout int) (int, error) {
 }
 
 func (e *epoll) close() {
+	if e.listener != nil {
+		_ = unix.Close(e.listener.fd)
+	}
 	_ = unix.Close(e.timer)
 	_ = unix.Close(e.fd)
 }

@@ -47,6 +47,7 @@ type driver interface {
 type socket interface {
 	// write takes what it can of Conn.Out and sets Conn.blocked if it has to wait.
 	write()
+	ignore()
 	close()
 }
 
@@ -100,10 +101,7 @@ func (l *Loop) Poll(deadline time.Duration) error {
 // Close drops every connection, without calling its handler.
 func (l *Loop) Close() {
 	for _, c := range l.conns {
-		if !c.closed {
-			c.closed = true
-			c.socket.close()
-		}
+		c.Close()
 	}
 	l.driver.close()
 }

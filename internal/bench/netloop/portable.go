@@ -5,6 +5,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,6 +30,7 @@ type stream struct {
 	output chan []byte
 	// Each direction swaps two buffers between the loop and a goroutine.
 	spareOut, spareIn []byte
+	ignored           atomic.Bool
 
 	news   news // guarded by driver.mutex, like listed
 	listed bool
@@ -119,7 +121,7 @@ func (s *stream) report(n news) {
 
 func (s *stream) readAll(wire io.Reader) {
 	buffer := make([]byte, 512) // grows only on a busy connection
-	for {
+	for !s.ignored.Load() {
 		n, err := wire.Read(buffer)
 		s.report(news{input: buffer[:n], err: err})
 		if err != nil {
@@ -149,5 +151,7 @@ func (s *stream) write() {
 	c.Out, s.spareOut = s.spareOut[:0], c.Out
 	s.output <- s.spareOut
 }
+
+func (s *stream) ignore() { s.ignored.Store(true) }
 
 func (s *stream) close() { s.cancel() }

@@ -54,7 +54,7 @@ func (s *rawSocket) handle(events uint32, now time.Duration) {
 
 // read reads once: epoll reports the socket again if more is waiting.
 func (s *rawSocket) read(now time.Duration) {
-	n, errno := s.transfer(unix.SYS_READ, s.epoll.buffer)
+	n, errno := s.transfer(unix.SYS_RECVFROM, s.epoll.buffer)
 	switch {
 	case errno == unix.EAGAIN:
 	case errno != 0:
@@ -68,9 +68,9 @@ func (s *rawSocket) read(now time.Duration) {
 
 func (s *rawSocket) write() {
 	c := s.conn
-	n, errno := s.transfer(unix.SYS_WRITE, c.Out[s.sent:])
+	n, errno := s.transfer(unix.SYS_SENDTO, c.Out[s.sent:])
 	if errno != 0 && errno != unix.EAGAIN {
-		if n, _ := s.transfer(unix.SYS_READ, s.epoll.buffer); n > 0 {
+		if n, _ := s.transfer(unix.SYS_RECVFROM, s.epoll.buffer); n > 0 {
 			c.deliver(s.epoll.buffer[:n], Now()) // the peer may have said why it hung up
 		}
 		c.fail(errno)
@@ -83,9 +83,10 @@ func (s *rawSocket) write() {
 	c.blocked = s.watch(unix.EPOLLIN | unix.EPOLLOUT)
 }
 
-// transfer bypasses the scheduler, as the call cannot block.
+// transfer bypasses the scheduler, as the call cannot block. The calls for sockets
+// skip the checks that read and write make for files.
 func (s *rawSocket) transfer(call uintptr, data []byte) (int, unix.Errno) {
-	n, _, errno := unix.RawSyscall(call, uintptr(s.fd), uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)))
+	n, _, errno := unix.RawSyscall6(call, uintptr(s.fd), uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), unix.MSG_NOSIGNAL, 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}
@@ -99,6 +100,8 @@ func (s *rawSocket) watch(events uint32) bool {
 	}
 	return err == nil
 }
+
+func (s *rawSocket) ignore() { s.watch(0) }
 
 func (s *rawSocket) close() {
 	s.epoll.sockets[s.fd] = nil

@@ -10,3 +10,13 @@ type Usage struct {
 	// Resident is the memory that it holds now, in bytes.
 	Resident int64
 }
+
+// Family is what a process and its descendants hold and have written, in bytes.
+type Family struct {
+	Processes int
+	// Proportional divides each page among the processes that share it, where
+	// Resident counts it for each.
+	Proportional, Resident int64
+	// Written is what they have sent to disks.
+	Written int64
+}

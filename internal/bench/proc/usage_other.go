@@ -7,7 +7,10 @@ import (
 	"fmt"
 )
 
+var errNeedsLinux = fmt.Errorf("a process can be measured only on Linux: %w", errors.ErrUnsupported)
+
 // Read returns the usage of a process on this machine.
-func Read(int) (Usage, error) {
-	return Usage{}, fmt.Errorf("a process can be measured only on Linux: %w", errors.ErrUnsupported)
-}
+func Read(int) (Usage, error) { return Usage{}, errNeedsLinux }
+
+// ReadFamily returns the usage of a process together with all its descendants.
+func ReadFamily(int) (Family, error) { return Family{}, errNeedsLinux }
