@@ -32,7 +32,7 @@ func openBackend(o Options) (backend, error) {
 	if err := refuseClusterFolder(o.DataDir); err != nil {
 		return nil, err
 	}
-	folder, err := embedded.Open(embedded.Options{Dir: o.DataDir, Logger: o.Logger})
+	folder, err := embedded.Open(embedded.Options{Dir: o.DataDir, FS: o.files, Logger: o.Logger})
 	if err != nil {
 		return nil, err
 	}

@@ -115,6 +115,7 @@ func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() erro
 	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Desk: &b.desk, Logger: o.Logger}
 	config.Traces, config.Sys = &b.traces, &b.sys
 	config.Rates, config.Drain, config.Ration = o.Rates, b.drain, b.ration
+	config.OpenFiles = o.openFiles
 	release, err := b.backend.provide(ctx, &config)
 	if err != nil {
 		return nil, nil, err

@@ -23,7 +23,7 @@ func options(dir string) core.Options {
 	}
 }
 
-func run(t *testing.T, o core.Options) (broker *core.Broker, stop func()) {
+func run(t testing.TB, o core.Options) (broker *core.Broker, stop func()) {
 	t.Helper()
 	broker, err := core.New(t.Context(), o)
 	if err != nil {

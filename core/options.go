@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/limits"
@@ -46,6 +48,10 @@ type Options struct {
 	Salvage bool
 	// Logger is slog's default by default.
 	Logger *slog.Logger
+
+	// Only this package's benchmarks replace the disk and the limit on open files.
+	files     vfs.FS
+	openFiles uint64
 }
 
 // Limits are a broker's bounds. A zero field means its default.

@@ -49,6 +49,9 @@ type Config struct {
 	// Partitions counts only for a new log, and is 1 by default. Shards is the
 	// number of processors by default.
 	Partitions, Shards int
+	// OpenFiles, if set, stands for the process's limit, which does not bind
+	// connections in memory.
+	OpenFiles uint64
 	// Salvage passes over damaged records, reporting each, where otherwise the
 	// start would fail.
 	Salvage bool
@@ -150,7 +153,7 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 		e.config.Budgets = []Budget{{c.Seams.Store, c.Limits.BacklogBudget}}
 	}
 	e.node.Shards = cmp.Or(c.Shards, runtime.GOMAXPROCS(0))
-	e.fitConnections(openFileLimit())
+	e.fitConnections(cmp.Or(c.OpenFiles, openFileLimit()))
 	e.keeper.init(e)
 	if err := e.start(ctx); err != nil {
 		e.Abort()
