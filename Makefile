@@ -91,10 +91,12 @@ $(LINT):
 		micromamba create --quiet --yes --no-deps --prefix '$(LINT_HOME)' --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION); } || \
 		GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
+# The tables of docs/performance.md: see docs/bench.md. Only some need the examples, or Kafka.
+BENCH_NEEDS = $(if $(findstring -saved,$(BENCH_FLAGS)),,$(if $(findstring -setup,$(BENCH_FLAGS)),$(strip $(foreach word,all $(1),$(findstring $(word),$(BENCH_FLAGS)))),yes))
 bench: build
-	@$(if $(findstring one-node,$(BENCH_FLAGS))$(findstring cluster,$(BENCH_FLAGS)),,$(MAKE) --no-print-directory examples)
-	@$(if $(findstring one-node,$(BENCH_FLAGS)),,sh .ci/test-tools java maven redis)
-	$(GO) run ./internal/bench/compare -weir bin/weir $(BENCH_FLAGS)
+	@$(if $(call BENCH_NEEDS,extensions),$(MAKE) --no-print-directory examples)
+	@$(if $(call BENCH_NEEDS,extensions cluster sizing),sh .ci/test-tools java maven redis)
+	$(GO) run ./internal/bench/compare -weir bin/weir -results .cache/bench $(BENCH_FLAGS)
 
 # Each crash test, and the simulation, goes on with new seeds for SOAK_TIME.
 soak: race

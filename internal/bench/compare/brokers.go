@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -16,7 +17,10 @@ const (
 	weirName      = "Weir"
 	mosquittoName = "Mosquitto"
 	flashMQName   = "FlashMQ"
+	relayName     = "relay"
 )
+
+var everyone = []string{weirName, mosquittoName, flashMQName, relayName}
 
 // contender is a broker in one configuration. Of a broker's variants, the best
 // stands for it.
@@ -26,9 +30,9 @@ type contender struct {
 	// args come before the name of the configuration file.
 	args      []string
 	configure func(site) string
+	// transport, if set, replaces that of -transport.
+	transport string
 }
-
-func (c contender) label() string { return strings.TrimSpace(c.broker + " " + c.variant) }
 
 // site is where one run's broker lives.
 type site struct {
@@ -38,6 +42,7 @@ type site struct {
 	certFile, keyFile string // empty without TLS
 }
 
+func (s site) secure() bool    { return s.transport == "tls" || s.transport == "wss" }
 func (s site) webSocket() bool { return strings.HasPrefix(s.transport, "ws") }
 
 // findContenders returns Weir first, if it takes part.
@@ -59,7 +64,7 @@ func findContenders(o *options, stderr io.Writer) ([]contender, error) {
 		}},
 	}
 	var contenders []contender
-	unknown := slices.Clone(o.brokers)
+	unknown := slices.DeleteFunc(slices.Clone(o.brokers), func(name string) bool { return name == relayName })
 	for _, k := range known {
 		named := slices.Contains(o.brokers, k.name)
 		if len(o.brokers) > 0 && !named {
@@ -80,10 +85,16 @@ func findContenders(o *options, stderr io.Writer) ([]contender, error) {
 		}
 	}
 	if len(unknown) > 0 {
-		return nil, fmt.Errorf("-brokers takes weir, mosquitto and flashmq, not %q", unknown[0])
+		return nil, fmt.Errorf("-brokers takes weir, mosquitto, flashmq and relay, not %q", unknown[0])
 	}
-	return contenders, nil
+	if len(o.brokers) > 0 && !slices.Contains(o.brokers, relayName) || o.transport != "tcp" || o.variation.qos == 2 {
+		return contenders, nil
+	}
+	self, err := os.Executable()
+	return append(contenders, contender{broker: relayName, program: self, configure: relayConfig}), err
 }
+
+func relayConfig(s site) string { return fmt.Sprintf(`{"RelayPort": %d}`, s.port) }
 
 func findProgram(places []string) (program string, err error) {
 	for _, place := range places {

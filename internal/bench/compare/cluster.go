@@ -3,15 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/weirmq/weir/internal/bench"
-	"github.com/weirmq/weir/internal/testrig/daemon"
 	"github.com/weirmq/weir/internal/testrig/kafka"
-	"github.com/weirmq/weir/internal/testrig/redis"
 )
 
 const (
@@ -19,110 +13,81 @@ const (
 	// applicationPrefix starts the client IDs of a run whose subscriber, the one
 	// that ends in s0, is an APPLICATION client.
 	applicationPrefix = "app"
+	withApplications  = `clients: {applications: ["` + applicationPrefix + `*s0"]}` + "\n"
 )
+
+// crossing is a row of the cluster's table: a workload from one node to another.
+type crossing struct {
+	workload, clients string
+	application       bool
+	goal              goal
+	// reference is measured in the same run, unless its figure is published.
+	reference, note string
+	published       float64
+}
+
+var crossings = []crossing{
+	{
+		workload: "fanin-q1", clients: "to an APPLICATION client", application: true,
+		goal: goal{metric: throughput, times: 1}, reference: mosquittoName, note: "Mosquitto, in memory",
+	},
+	{workload: "fanout-q0", clients: "to clean sessions", goal: goal{metric: efficiency, absolute: 1_000_000}, note: "TBMQ, published", published: 187_500},
+	{workload: "p2p-q1", clients: "between DEVICE clients", goal: goal{metric: efficiency, absolute: 13_500}, note: "TBMQ, published", published: 4500},
+	{workload: "ping-q1", clients: "between DEVICE clients", goal: goal{metric: roundTrip, times: 4}, reference: kafkaName, note: "one trip through Kafka"},
+}
+
+func (c crossing) row() string { return "cluster " + c.workload }
 
 // clusterRig runs two fresh nodes at a time, on a Kafka and a Redis that last.
 type clusterRig struct {
-	*rig
-	weir         contender
-	kafka, redis service
-	clusters     int
+	*session
+	redis    service
+	clusters int
 }
 
-type service struct {
-	address string
-	*daemon.Process
-}
-
-// compareCluster measures the cluster's workloads and their references.
-func compareCluster(ctx context.Context, r *rig, o *options, contenders []contender, progress io.Writer) (outcomes, error) {
-	fmt.Fprintln(progress, "starting Kafka and Redis")
-	c := &clusterRig{rig: r, weir: contenders[0]}
-	stop, err := c.startServices(ctx)
-	if err != nil {
-		return nil, err
+func measureCluster(ctx context.Context, s *session, out *section) (err error) {
+	c := &clusterRig{session: s}
+	if err := s.needKafka(ctx); err != nil {
+		return err
 	}
-	defer stop()
+	if c.redis, err = s.startRedis(ctx); err != nil {
+		return err
+	}
+	defer c.redis.Kill()
 
-	results := outcomes{}
-	// Round 0 lets the JVM compile what each workload uses, and does not count.
-	for round := range o.rounds + 1 {
-		for _, config := range o.clusterConfigs {
-			title := fmt.Sprintf("round %d/%d", round, o.rounds)
-			if round == 0 {
-				title, config.Duration = "warming up", 2*config.Duration
-			}
-			for _, each := range c.field(config, contenders, round) {
-				result := c.measure(ctx, each, config)
-				if ctx.Err() != nil {
-					return nil, context.Cause(ctx)
-				}
-				if round > 0 {
-					results.add(config.Name, each, result)
-				}
-				fmt.Fprintf(progress, "cluster, %-10s  %-9s  %-24s  %s\n", title, config.Name, each.label(), result.clusterSummary())
-			}
+	var groups [][]entry
+	for _, each := range crossings {
+		if !s.wants(each.workload) {
+			continue
 		}
+		config := s.config(each.workload)
+		group := c.entries(each, config)
+		// This lets the JVM compile what the workload uses, and does not count.
+		config.Duration = config.Duration * 3 / 2
+		for _, e := range c.entries(each, config) {
+			s.tryWays(ctx, &e, "warming up")
+		}
+		groups = append(groups, append(group, s.standard(s.config(each.workload), each.reference)...))
 	}
-	return results, nil
+	if err := s.interleave(ctx, s.rounds, groups...); err != nil {
+		return err
+	}
+	out.Markdown = s.tabulateCluster()
+	return nil
 }
 
-// field returns who runs a workload in one round: Weir and its reference.
-func (c *clusterRig) field(config bench.Config, contenders []contender, round int) []contender {
-	field := []contender{c.weir}
-	switch reference := clusterGoals[config.Name].reference; {
-	case reference == kafkaName:
-		field = append(field, contender{broker: kafkaName})
-	case round > 0:
-		field = append(field, slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.broker != reference })...)
+// entries are those of a row that need Kafka.
+func (c *clusterRig) entries(each crossing, config bench.Config) []entry {
+	if each.application {
+		config.IDPrefix = applicationPrefix
 	}
-	first := round % len(field) // nobody is always first
-	return slices.Concat(field[first:], field[:first])
-}
-
-func (c *clusterRig) startServices(ctx context.Context) (stop func(), err error) {
-	addresses, err := daemon.FreeAddresses(1)
-	if err != nil {
-		return nil, err
+	entries := []entry{single(each.row(), weirName, each.goal.metric, func(ctx context.Context) outcome { return judged(c.tryCluster(ctx, config)) })}
+	if each.reference == kafkaName {
+		entries = append(entries, single(each.workload, kafkaName, roundTrip, func(ctx context.Context) outcome {
+			return judged(measureTrips(ctx, c.kafka.address, config))
+		}))
 	}
-	c.redis.address = addresses[0]
-	if c.redis.Process, err = redis.Daemon(filepath.Join(c.dir, "redis"), addresses[0]).Launch(ctx, daemon.StartTied); err != nil {
-		return nil, err
-	}
-	if c.kafka, err = c.startKafka(ctx); err != nil {
-		c.redis.Kill()
-		return nil, err
-	}
-	return func() {
-		c.kafka.Kill()
-		c.redis.Kill()
-	}, nil
-}
-
-func (r *rig) startKafka(ctx context.Context) (service, error) {
-	addresses, err := daemon.FreeAddresses(kafka.Ports)
-	if err != nil {
-		return service{}, err
-	}
-	dir, err := os.MkdirTemp(r.dir, "kafka-")
-	if err != nil {
-		return service{}, err
-	}
-	// Kafka's own defaults, where the tests' would have it clean up all the time.
-	options := kafka.Options{Fast: true, Properties: []string{"log.retention.check.interval.ms=300000", "log.cleaner.backoff.ms=15000"}}
-	process, err := kafka.Daemon(dir, addresses, options).Launch(ctx, daemon.StartTied)
-	return service{addresses[0], process}, err
-}
-
-func (c *clusterRig) measure(ctx context.Context, who contender, config bench.Config) outcome {
-	switch who.broker {
-	case weirName:
-		return judged(c.tryCluster(ctx, config))
-	case kafkaName:
-		return judged(measureTrips(ctx, c.kafka.address, config))
-	default:
-		return c.rig.measure(ctx, who, config)
-	}
+	return entries
 }
 
 // tryCluster publishes to one node of a new cluster and subscribes at the other.
@@ -130,30 +95,40 @@ func (c *clusterRig) tryCluster(ctx context.Context, config bench.Config) (*benc
 	c.clusters++
 	var nodes []*brokerProcess
 	for _, id := range []string{"a", "b"} {
-		node := c.weir
-		node.configure = func(s site) string {
-			return weirConfig(s) + fmt.Sprintf(
-				"clients: {applications: [%q]}\ncluster: {name: bench%d, node_id: %s, kafka: {brokers: [%q]}, redis: {addresses: [%q]}}\n",
-				applicationPrefix+"*s0", c.clusters, id, c.kafka.address, c.redis.address)
-		}
-		broker, err := c.start(ctx, node)
+		broker, err := c.start(ctx, c.weirWith(withApplications+fmt.Sprintf(
+			"cluster: {name: bench%d, node_id: %s, kafka: {brokers: [%q]}, redis: {addresses: [%q]}}\n", c.clusters, id, c.kafka.address, c.redis.address)))
 		if err != nil {
 			return nil, err
 		}
 		defer broker.discard()
 		nodes = append(nodes, broker)
 	}
-	config.URL, config.SubscriberURL = nodes[0].url, nodes[1].url
-	config.BrokerPIDs = []int{nodes[0].pid(), nodes[1].pid(), c.kafka.PID(), c.redis.PID()}
-	if clusterGoals[config.Name].application {
-		config.IDPrefix = applicationPrefix
-	}
+	config = nodes[0].aim(config)
+	config.SubscriberURL, config.BrokerPIDs = nodes[1].url, []int{nodes[0].pid(), nodes[1].pid(), c.kafka.PID(), c.redis.PID()}
 
 	// The first node is still handing half of its partitions to the second.
 	settling := config
-	settling.Duration /= 3
+	settling.Duration, settling.Abandon = c.duration/3, false
 	if result, err := c.load(ctx, settling, nodes...); err != nil || len(result.Void) > 0 {
 		return result, err
 	}
 	return c.load(ctx, config, nodes...)
+}
+
+func (s *session) tabulateCluster() string {
+	g := newGoalGrid("Across two nodes")
+	for _, each := range crossings {
+		if !s.wants(each.workload) {
+			continue
+		}
+		m := each.goal.metric
+		reference := s.figure(each.workload, each.reference, m)
+		if each.published > 0 {
+			reference = exactly(each.published)
+		}
+		g.add(s.goalRow(fmt.Sprintf("`%s` %s, %s", each.workload, each.clients, m.name), each.goal, s.figure(each.row(), weirName, m), reference, each.note)...)
+	}
+	return g.with(fmt.Sprintf("Publishers are on one node and subscribers on the other, and both nodes share one core. "+
+		"One Kafka %s (`acks=all`), warmed up first, and one Redis (`appendfsync always`) run on the same machine. CPU time counts all four processes. "+
+		"TBMQ's figures are those it publishes, per vCPU; they come from other hardware and were not rerun, so those comparisons are only indicative.", kafka.Version))
 }

@@ -5,46 +5,60 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
-
-	"github.com/weirmq/weir/internal/bench"
 )
 
 const registryDelay = 50 * time.Millisecond
 
 // scene is what the trials' extensions talk to.
 type scene struct {
-	*rig
+	*session
 	names         map[string]string
 	secret, token string
 	aclFile       string
-	sink          *sinkWatch
 }
 
-// compareExtensions runs each trial right beside its reference.
-func compareExtensions(ctx context.Context, r *rig, o *options, contenders []contender, progress io.Writer) (outcomes, error) {
+// measureExtensions runs the trials of a workload together, with one plain run in
+// each round. The one that needs Kafka comes after them, so that it disturbs none.
+func measureExtensions(ctx context.Context, s *session, out *section) error {
 	web := httptest.NewServer(http.HandlerFunc(serveTargets))
 	defer web.Close()
-	s, err := newScene(r, o, web.URL)
+	sc, err := newScene(s, web.URL)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	results := outcomes{}
-	for _, t := range o.trials {
-		if err := s.compare(ctx, t, o.rounds, contenders, results, progress); err != nil {
-			return nil, err
+	wanted := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !s.wants(t.name, t.workload) })
+	groups := map[string][]entry{}
+	for _, t := range wanted {
+		if !t.untilInKafka {
+			// Each trial brings its reference along; one that is shared runs once.
+			groups[t.workload] = slices.Concat(groups[t.workload], []entry{sc.entry(t)}, sc.reference(t))
 		}
 	}
-	return results, nil
+	if err := s.interleave(ctx, s.rounds, groups["fanin-q1"], groups["idle"]); err != nil {
+		return err
+	}
+	g := newGoalGrid("Workload")
+	for _, t := range wanted {
+		if t.untilInKafka {
+			if err := sc.measureSink(ctx, t); err != nil {
+				return err
+			}
+		}
+		// The CPU time would leave out the plugins' processes.
+		m := t.goal.metric
+		weir, reference := s.figure(t.name, weirName, m).plain(), s.figure(t.referenceRow(), t.reference, m).plain()
+		g.add(s.goalRow(fmt.Sprintf("`%s` %s, %s", t.workload, t.title, m.name), t.goal, weir, reference, t.note)...)
+	}
+	out.Markdown = g.with("Each extension runs in its default runtime, on the broker's core. The Kafka sink's rate runs until Kafka has the last message.")
+	return nil
 }
 
 func serveTargets(w http.ResponseWriter, r *http.Request) {
@@ -55,82 +69,35 @@ func serveTargets(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusServiceUnavailable)
 }
 
-func newScene(r *rig, o *options, web string) (*scene, error) {
-	s := &scene{rig: r, secret: "s" + rand.Text() + rand.Text(), aclFile: filepath.Join(r.dir, "acl")}
-	policies := filepath.Join(r.dir, "policies")
-	examples, err := filepath.Abs(o.examples)
-	s.names = map[string]string{"SECRET": s.secret, "POLICIES": policies, "EXAMPLES": examples, "WEB": web}
+func newScene(s *session, web string) (*scene, error) {
+	sc := &scene{session: s, secret: "s" + rand.Text() + rand.Text(), aclFile: filepath.Join(s.rig.dir, "acl")}
+	policies := filepath.Join(s.rig.dir, "policies")
+	examples, err := filepath.Abs(s.examples)
+	sc.names = map[string]string{"SECRET": sc.secret, "POLICIES": policies, "EXAMPLES": examples, "WEB": web}
 	claims := jwt.MapClaims{"sub": "bench", "site": "bench", "exp": time.Now().Add(24 * time.Hour).Unix()}
-	token, unsigned := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(s.secret))
-	s.token = token
-	return s, errors.Join(err, unsigned, os.Mkdir(policies, 0o700),
-		os.WriteFile(filepath.Join(policies, "site.rego"), []byte(policy), 0o600), os.WriteFile(s.aclFile, []byte(mosquittoACL), 0o600))
+	token, unsigned := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(sc.secret))
+	sc.token = token
+	return sc, errors.Join(err, unsigned, os.Mkdir(policies, 0o700),
+		os.WriteFile(filepath.Join(policies, "site.rego"), []byte(policy), 0o600), os.WriteFile(sc.aclFile, []byte(mosquittoACL), 0o600))
 }
 
-func (s *scene) compare(ctx context.Context, t trial, rounds int, contenders []contender, results outcomes, progress io.Writer) (err error) {
-	if t.untilInKafka {
-		if s.sink, err = watchSink(ctx, s.rig); err != nil {
-			return err
-		}
-		defer s.sink.close()
-		s.names["KAFKA"] = s.sink.kafka.address
-		s.try(ctx, t, contenders[0]) // warms up the JVM
-	}
-	for round := range rounds {
-		runs := []func() (string, contender, outcome){
-			func() (string, contender, outcome) { return t.name(), contenders[0], s.try(ctx, t, contenders[0]) },
-		}
-		for _, c := range contenders {
-			if c.broker == t.reference {
-				runs = append(runs, func() (string, contender, outcome) { return t.referenceName(), c, s.tryReference(ctx, t, c) })
-			}
-		}
-		first := round % len(runs) // nobody is always first
-		for _, run := range slices.Concat(runs[first:], runs[:first]) {
-			name, who, result := run()
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			results.add(name, who, result)
-			fmt.Fprintf(progress, "round %d/%d  %s  %s  %s\n", round+1, rounds, name, who.label(), result.summary())
-		}
-	}
-	return nil
+func (sc *scene) weirFor(t trial) contender {
+	return sc.weirWith(os.Expand(t.settings, func(name string) string { return sc.names[name] }))
 }
 
-func (s *scene) try(ctx context.Context, t trial, weir contender) outcome {
-	weir.configure = func(at site) string {
-		return weirConfig(at) + os.Expand(t.settings, func(name string) string { return s.names[name] })
-	}
-	config := t.config
+func (sc *scene) entry(t trial) entry {
+	config := t.config(sc.options)
 	if t.login != anonymous {
-		config.Username, config.Password = "bench", map[login]string{byPassword: s.secret, byToken: s.token}[t.login]
+		config.Username, config.Password = "bench", map[login]string{byPassword: sc.secret, byToken: sc.token}[t.login]
 	}
-	if t.untilInKafka {
-		return judged(s.sink.measure(ctx, weir, config))
-	}
-	return s.measure(ctx, weir, config)
+	return single(t.name, weirName, t.goal.metric, func(ctx context.Context) outcome { return sc.measure(ctx, sc.weirFor(t), config) })
 }
 
-func (s *scene) tryReference(ctx context.Context, t trial, c contender) outcome {
-	if configure := c.configure; t.newTopics {
-		c.configure = func(at site) string { return "acl_file " + s.aclFile + "\n" + configure(at) }
-	}
-	return s.measure(ctx, c, t.config)
-}
-
-// extensionsReport returns the extensions' table and what is needed to read it, as Markdown.
-func extensionsReport(o *options, contenders []contender, results outcomes, machine string) string {
-	lines := goalHeader("Workload, with extensions")
-	var runs []bench.Config
-	for _, t := range o.trials {
-		weir, reference := results.best(t.name(), weirName, t.metric), results.best(t.referenceName(), t.reference, t.metric)
-		weir.cpuPerDelivery, reference.cpuPerDelivery = 0, 0 // it would leave out the plugins' processes
-		lines = append(lines, tableLine(t.row(t.name(), weir, reference, len(o.variations) == 0)))
-		runs = append(runs, bench.Config{Workload: bench.Workload{Name: t.name()}}, bench.Config{Workload: bench.Workload{Name: t.referenceName()}})
-	}
-	table := strings.Join(lines, "\n")
-	method := fmt.Sprintf("Weir %s, with its plugins' processes on the same core and the load on another; Kafka and the HTTP server may use any. %s; the median of %d × %v.",
-		contenders[0].version, o.describeTraffic(), o.rounds, o.duration)
-	return assemble([]string{table, method + o.describeVariations() + busyNote(table), machine}, listVoids(runs, contenders, results))
+func (sc *scene) reference(t trial) []entry {
+	return sc.field(t.referenceRow(), t.goal.metric, func(ctx context.Context, c contender) outcome {
+		if configure := c.configure; t.newTopics {
+			c.configure = func(at site) string { return "acl_file " + sc.aclFile + "\n" + configure(at) }
+		}
+		return sc.measure(ctx, c, t.config(sc.options))
+	}, t.reference)
 }

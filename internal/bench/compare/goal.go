@@ -1,46 +1,69 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
-// goal is a target for one of Weir's figures.
+// goal is a target for one of Weir's figures: a multiple of a reference's, or
+// else absolute.
 type goal struct {
-	metric metric
-	// reference is measured in the same run, unless its figure is published.
-	reference, referenceNote string
-	published                float64
-	// The target is a multiple of the reference's figure, or else absolute.
+	metric          metric
 	times, absolute float64
 }
 
-func goalHeader(first string) []string {
-	return []string{
-		"| " + first + " | Figure | Weir | Reference | Weir ÷ reference | Target | Share of the target |",
-		"|---|---|--:|--:|--:|--:|---|",
+func (g goal) sign() string {
+	if g.metric.lowerIsBetter {
+		return "≤ "
+	}
+	return "≥ "
+}
+
+func (g goal) String() string {
+	if g.times > 0 {
+		return fmt.Sprintf("%s%g×", g.sign(), g.times)
+	}
+	return g.sign() + g.metric.format(g.absolute)
+}
+
+func (g goal) bound(reference figure) figure {
+	if g.times == 0 {
+		return exactly(g.absolute)
+	}
+	reference.value *= g.times
+	return reference
+}
+
+// verdict says whether Weir's figure is within a bound. A miss is never rounded
+// to look like less.
+func (o *options) verdict(m metric, weir, bound figure) string {
+	switch {
+	case len(o.variations) > 0:
+		return nothing
+	case weir.void:
+		return "**missed**: void"
+	case !weir.valid() || !bound.valid():
+		return "not measured"
+	case m.atLeastAsGood(weir.value, bound.value):
+		return "holds"
+	case bound.value == 0:
+		return "**missed**"
+	case m.lowerIsBetter:
+		return fmt.Sprintf("**missed**: %.2f× the bound", math.Ceil(100*weir.value/bound.value)/100)
+	default:
+		return fmt.Sprintf("**missed**: %.2f of it", math.Floor(100*weir.value/bound.value)/100)
 	}
 }
 
-func (g goal) row(title string, weir, reference figure, judge bool) []string {
-	m := g.metric
-	target := figure{measured: true, value: g.absolute}
-	if g.published > 0 {
-		reference = figure{measured: true, value: g.published}
-	} else if g.times > 0 {
-		target, target.value = reference, g.times*reference.value
-	}
-	cells := []string{title, m.name, m.cell(weir), nothing, ratio(weir, reference), nothing, nothing}
+func newGoalGrid(first string) *grid {
+	return newGrid(first, "Weir:", "Reference:", "Ratio:", "Target", "Verdict")
+}
+
+// goalRow is a line of a goal grid. note says what the reference is.
+func (o *options) goalRow(title string, g goal, weir, reference figure, note string) []string {
+	m, beside := g.metric, nothing
 	if reference.measured {
-		cells[3] = fmt.Sprintf("%s: %s", g.referenceNote, m.cell(reference))
+		beside = note + ": " + m.cell(reference)
 	}
-	if !judge || !target.valid() {
-		return cells
-	}
-	sign, share := "≥", ratio(weir, target)
-	if m.lowerIsBetter {
-		sign, share = "≤", ratio(target, weir)
-	}
-	cells[5], cells[6] = sign+" "+m.format(target.value), share+": **missed**"
-	if weir.valid() && m.atLeastAsGood(weir.value, target.value) {
-		cells[6] = share + ": holds"
-	}
-	return cells
+	return []string{title, m.cell(weir), beside, ratio(weir, reference), g.String(), o.verdict(m, weir, g.bound(reference))}
 }

@@ -9,11 +9,8 @@ import (
 	"regexp"
 	"runtime"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/weirmq/weir/internal/bench"
 )
 
 var errInMemory = errors.New("in memory, where a sync costs nothing")
@@ -46,17 +43,19 @@ func prepareHost() (brokerCPU, loadCPU int, err error) {
 	return cpus[0], cpus[len(cpus)-1], nil
 }
 
-// startPinned starts a command on one CPU from its first instruction: a child
+// startPinned starts a command on some CPUs from its first instruction: a child
 // inherits the CPUs of the thread that forks it.
-func startPinned(command *exec.Cmd, cpu int) error {
+func startPinned(command *exec.Cmd, cpus ...int) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var all, one unix.CPUSet
+	var all, some unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &all); err != nil {
 		return os.NewSyscallError("sched_getaffinity", err)
 	}
-	one.Set(cpu)
-	if err := unix.SchedSetaffinity(0, &one); err != nil {
+	for _, cpu := range cpus {
+		some.Set(cpu)
+	}
+	if err := unix.SchedSetaffinity(0, &some); err != nil {
 		return os.NewSyscallError("sched_setaffinity", err)
 	}
 	defer func() { _ = unix.SchedSetaffinity(0, &all) }() // it held these a moment ago
@@ -66,7 +65,7 @@ func startPinned(command *exec.Cmd, cpu int) error {
 	return command.Start()
 }
 
-// describeMachine returns a paragraph on the CPU and on the disk that holds dir.
+// describeMachine names the CPU and the kernel, unless dir is not on a disk.
 func describeMachine(dir string) (string, error) {
 	var volume unix.Statfs_t
 	if err := unix.Statfs(dir, &volume); err != nil {
@@ -74,14 +73,6 @@ func describeMachine(dir string) (string, error) {
 	}
 	if kind := uint32(volume.Type); kind == unix.TMPFS_MAGIC || kind == unix.RAMFS_MAGIC {
 		return "", fmt.Errorf("%q is %w: name a folder on a disk with -dir", filepath.Dir(dir), errInMemory)
-	}
-	small, err := syncCost(dir, 128)
-	if err != nil {
-		return "", err
-	}
-	large, err := syncCost(dir, 256<<10)
-	if err != nil {
-		return "", err
 	}
 	model := runtime.GOARCH
 	cpuinfo, _ := os.ReadFile("/proc/cpuinfo") // the model is a nicety
@@ -92,28 +83,9 @@ func describeMachine(dir string) (string, error) {
 	if err := unix.Uname(&system); err != nil {
 		return "", os.NewSyscallError("uname", err)
 	}
-	return fmt.Sprintf("Machine: %s, %d CPUs, Linux %s. One `fdatasync` takes %s after appending 128 bytes, and %s after 256 KiB.",
-		model, runtime.NumCPU(), unix.ByteSliceToString(system.Release[:]), bench.Micros(small), bench.Micros(large)), nil
+	return fmt.Sprintf("%s, %d CPUs, Linux %s", model, runtime.NumCPU(), unix.ByteSliceToString(system.Release[:])), nil
 }
 
-// syncCost returns the median microseconds of appending size bytes and syncing.
-func syncCost(dir string, size int) (float64, error) {
-	file, err := os.CreateTemp(dir, "sync-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	data, times := make([]byte, size), make([]float64, 101)
-	for i := range times {
-		start := time.Now()
-		if _, err := file.Write(data); err != nil {
-			return 0, err
-		}
-		if err := unix.Fdatasync(int(file.Fd())); err != nil {
-			return 0, os.NewSyscallError("fdatasync", err)
-		}
-		times[i] = float64(time.Since(start)) / float64(time.Microsecond)
-	}
-	return median(times), nil
+func syncData(file *os.File) error {
+	return os.NewSyscallError("fdatasync", unix.Fdatasync(int(file.Fd())))
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 )
 
@@ -11,6 +12,8 @@ var errNeedsLinux = errors.New("the comparison pins processes and reads /proc, s
 
 func prepareHost() (brokerCPU, loadCPU int, err error) { return 0, 0, errNeedsLinux }
 
-func startPinned(*exec.Cmd, int) error { return errNeedsLinux }
+func startPinned(*exec.Cmd, ...int) error { return errNeedsLinux }
+
+func syncData(*os.File) error { return errNeedsLinux }
 
 func describeMachine(string) (string, error) { return "", errNeedsLinux }

@@ -8,54 +8,59 @@ import (
 	"github.com/weirmq/weir/internal/bench"
 )
 
-// outcome is one run.
+// outcome is one run: its figures by their metrics' names, or why it has none.
 type outcome struct {
-	result *bench.Result // may be nil if void
-	void   string
+	Figures map[string]float64 `json:",omitempty"`
+	Void    string             `json:",omitempty"`
 }
 
-func judged(result *bench.Result, err error) outcome {
+func failed(err error) outcome { return outcome{Void: err.Error()} }
+
+func judged(r *bench.Result, err error) outcome {
+	if err == nil {
+		err = r.Err()
+	}
 	if err != nil {
-		return outcome{void: err.Error()}
+		return failed(err)
 	}
-	return outcome{result: result, void: strings.Join(result.Void, "; ")}
-}
-
-func (o outcome) summary() string {
-	if o.void != "" {
-		return "void: " + o.void
+	figures := map[string]float64{throughput.name: r.DeliveriesPerSecond, connects.name: r.ConnectsPerSecond}
+	if l := r.Latency; l != nil {
+		figures[roundTrip.name], figures[p99.name], figures[p999.name] = l.P50, l.P99, l.P999
+		figures[loadCPU] = r.LoadCPU
 	}
-	var parts []string
-	for _, m := range metricsOf(o.result.Workload) {
-		parts = append(parts, m.format(m.read(o.result))+" "+m.name)
-	}
-	if o.result.Shape != bench.Idle && o.result.Broker.CPU > 0 {
-		parts = append(parts, fmt.Sprintf("broker CPU %.0f%%, load CPU %.0f%%", 100*o.result.Broker.CPU, 100*o.result.LoadCPU))
-	}
-	return strings.Join(parts, ", ")
-}
-
-// series names the rounds of one contender on one workload.
-type series struct{ workload, broker, variant string }
-
-type outcomes map[series][]outcome
-
-func (all outcomes) add(workload string, c contender, o outcome) {
-	key := series{workload, c.broker, c.variant}
-	all[key] = append(all[key], o)
-}
-
-func (all outcomes) anyVoid(broker string) bool {
-	for key, rounds := range all {
-		if key.broker == broker && slices.ContainsFunc(rounds, func(o outcome) bool { return o.void != "" }) {
-			return true
+	if b := r.Broker; b != nil {
+		figures[memory.name], figures[resident.name] = b.ResidentPerConnection, float64(b.Resident)
+		if b.CPUPerDelivery > 0 {
+			figures[brokerCPU], figures[cpuPerDelivery], figures[efficiency.name] = b.CPU, b.CPUPerDelivery, 1e9/b.CPUPerDelivery
+		}
+		for i, share := range b.CPUByProcess {
+			figures[processCPU(i)] = share
 		}
 	}
-	return false
+	return outcome{Figures: figures}
 }
 
-// figure is the median of a series. Its zero value stands for a broker that did
-// not run.
+// summary is for the progress report.
+func (o outcome) summary(m metric) string {
+	if o.Void != "" {
+		return "void: " + o.Void
+	}
+	text := m.format(o.Figures[m.name]) + " " + m.name
+	if m.name == memory.name {
+		text += ", " + o.summary(connects)
+	}
+	if o.Figures[brokerCPU] > 0 {
+		text += fmt.Sprintf(", %s each; broker CPU %.0f%%, load CPU %.0f%%",
+			bench.Micros(o.Figures[cpuPerDelivery]/1e3), 100*o.Figures[brokerCPU], 100*o.Figures[loadCPU])
+	}
+	if _, clustered := o.Figures[processCPU(3)]; clustered {
+		share := func(i int) float64 { return 100 * o.Figures[processCPU(i)] }
+		text += fmt.Sprintf("; nodes %.0f%% and %.0f%%, Kafka %.0f%%, Redis %.0f%%", share(0), share(1), share(2), share(3))
+	}
+	return text
+}
+
+// figure is the median of a series. Its zero value stands for one that did not run.
 type figure struct {
 	measured, void bool
 	value          float64
@@ -63,40 +68,69 @@ type figure struct {
 	loadCPU        float64
 }
 
+func exactly(value float64) figure { return figure{measured: true, value: value} }
+
 func (f figure) valid() bool { return f.measured && !f.void }
 
-// best returns the figure of the broker's best variant.
-func (all outcomes) best(workload, broker string, m metric) (best figure) {
-	for key, rounds := range all {
-		if key.workload == workload && key.broker == broker {
-			best = m.better(best, summarize(rounds, m))
-		}
-	}
-	return best
-}
-
-func (m metric) better(a, b figure) figure {
-	if !a.measured || b.valid() && (a.void || !m.atLeastAsGood(a.value, b.value)) {
-		return b
-	}
-	return a
+// plain drops the CPU time, where it would mislead.
+func (f figure) plain() figure {
+	f.cpuPerDelivery = 0
+	return f
 }
 
 // summarize gives no figure if any round was void: the rest would flatter.
 func summarize(rounds []outcome, m metric) figure {
+	if len(rounds) == 0 {
+		return figure{}
+	}
 	var values, cpu, load []float64
 	for _, o := range rounds {
-		if o.void != "" {
+		value, found := o.Figures[m.name]
+		if !found {
 			return figure{measured: true, void: true}
 		}
-		values = append(values, m.read(o.result))
-		cpu = append(cpu, o.result.Broker.CPUPerDelivery)
-		load = append(load, o.result.LoadCPU)
+		values, cpu, load = append(values, value), append(cpu, o.Figures[cpuPerDelivery]), append(load, o.Figures[loadCPU])
 	}
-	return figure{measured: true, value: median(values), cpuPerDelivery: median(cpu), loadCPU: median(load)}
+	f := figure{measured: true, value: median(values), loadCPU: median(load)}
+	if m.name == throughput.name {
+		f.cpuPerDelivery = median(cpu)
+	}
+	return f
 }
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// section is a measured table, with every run behind it.
+type section struct {
+	Name, Markdown string
+	Chart          string `json:",omitempty"`
+	Series         []savedSeries
+}
+
+type savedSeries struct {
+	series
+	Rounds []outcome
+}
+
+func (s section) anyVoid(who string) bool {
+	return slices.ContainsFunc(s.Series, func(each savedSeries) bool {
+		return each.Who == who && slices.ContainsFunc(each.Rounds, func(o outcome) bool { return o.Void != "" })
+	})
+}
+
+func (s section) listVoids() (list string) {
+	for _, each := range s.Series {
+		for round, run := range each.Rounds {
+			if run.Void != "" {
+				list += fmt.Sprintf("\n- `%s`, %s, round %d: %s", each.Row, each.Who, round+1, strings.ReplaceAll(run.Void, "\n", "; "))
+			}
+		}
+	}
+	if list == "" {
+		return ""
+	}
+	return "\n\nVoid runs:\n" + list
 }

@@ -20,7 +20,7 @@ import (
 
 // TestMain lets the test binary be the load, as the program is.
 func TestMain(m *testing.M) {
-	if os.Getenv(loadVariable) != "" {
+	if os.Getenv(jobVariable) != "" {
 		main()
 		return
 	}
@@ -51,14 +51,14 @@ func TestCompareMosquitto(t *testing.T) {
 	needTwoCPUs(t)
 	dir := t.TempDir()
 	var table strings.Builder
-	args := strings.Fields("-brokers mosquitto -workloads ping-q1,idle -connections 50 -transport tls -rounds 1 -duration 200ms -dir")
+	args := strings.Fields("-setup one-node -brokers mosquitto -workloads ping-q1,idle -connections 50 -transport tls -rounds 1 -duration 200ms -dir")
 	err := run(t.Context(), append(args, dir), &table, io.Discard)
 	if errors.Is(err, errInMemory) {
 		t.Skip("needs a temporary folder on a disk")
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`median latency \| \d`, `connects/s \| \d`, `Mosquitto \d+\.\d+`, "`fdatasync` takes \\d"} {
+	for _, want := range []string{`median latency \| \d`, `connects/s \| \d`, `Mosquitto \d+\.\d+`, "`fdatasync` take \\d"} {
 		if !regexp.MustCompile(want).MatchString(table.String()) {
 			t.Errorf("no %s in\n%s", want, table.String())
 		}
@@ -97,8 +97,8 @@ func script(text string) contender {
 
 func TestBrokerThatEndsIsVoid(t *testing.T) {
 	got := testRig(t).measure(t.Context(), script("echo bad key; exit 3"), bench.Config{})
-	if want := `the broker ended (exit status 3): "bad key"`; got.void != want {
-		t.Errorf("got %q, want %q", got.void, want)
+	if want := `the broker ended (exit status 3): "bad key"`; got.Void != want {
+		t.Errorf("got %q, want %q", got.Void, want)
 	}
 }
 
@@ -113,7 +113,7 @@ func TestInterruptStopsTheBroker(t *testing.T) {
 	go func() { done <- r.measure(ctx, script("echo $$ > ../pid; exec tail -f /dev/null"), bench.Config{}) }()
 	pid, err := os.ReadFile(pipe)
 	interrupt()
-	if got := <-done; err != nil || got.void != context.Canceled.Error() {
+	if got := <-done; err != nil || got.Void != context.Canceled.Error() {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	if _, err := os.Stat("/proc/" + strings.TrimSpace(string(pid))); !errors.Is(err, os.ErrNotExist) {

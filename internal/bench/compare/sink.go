@@ -16,41 +16,42 @@ const (
 	sinkPatience = 15 * time.Second
 )
 
+// measureSink runs the trial of the Kafka sink. The load is short, as the sink
+// then takes several times as long to catch up.
+func (sc *scene) measureSink(ctx context.Context, t trial) error {
+	if err := sc.needKafka(ctx); err != nil {
+		return err
+	}
+	sc.names["KAFKA"] = sc.kafka.address
+	client, err := sarama.NewClient([]string{sc.kafka.address}, sarama.NewConfig())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	admin, err := sarama.NewClusterAdminFromClient(client)
+	if err != nil {
+		return err
+	}
+	if err := admin.CreateTopic(sinkTopic, &sarama.TopicDetail{NumPartitions: 1, ReplicationFactor: 1}, false); err != nil {
+		return err
+	}
+	config := t.config(sc.options)
+	config.Duration /= 4
+	e := single(t.name, weirName, t.goal.metric, func(ctx context.Context) outcome {
+		return judged(sinkWatch{sc.rig, client}.measure(ctx, sc.weirFor(t), config))
+	})
+	sc.tryWays(ctx, &e, "warming up")
+	return sc.interleave(ctx, sc.rounds, append(sc.reference(t), e))
+}
+
 // sinkWatch counts what the Kafka sink has stored.
 type sinkWatch struct {
 	*rig
-	kafka  service
 	client sarama.Client
 }
 
-func watchSink(ctx context.Context, r *rig) (_ *sinkWatch, err error) {
-	w := &sinkWatch{rig: r}
-	if w.kafka, err = r.startKafka(ctx); err != nil {
-		return nil, err
-	}
-	var admin sarama.ClusterAdmin
-	if w.client, err = sarama.NewClient([]string{w.kafka.address}, sarama.NewConfig()); err == nil {
-		admin, err = sarama.NewClusterAdminFromClient(w.client)
-	}
-	if err == nil {
-		err = admin.CreateTopic(sinkTopic, &sarama.TopicDetail{NumPartitions: 1, ReplicationFactor: 1}, false)
-	}
-	if err != nil {
-		w.close()
-		return nil, err
-	}
-	return w, nil
-}
-
-func (w *sinkWatch) close() {
-	if w.client != nil {
-		_ = w.client.Close() // its server goes next
-	}
-	w.kafka.Kill()
-}
-
 // measure times the load from its start until Kafka has its last message.
-func (w *sinkWatch) measure(ctx context.Context, weir contender, config bench.Config) (*bench.Result, error) {
+func (w sinkWatch) measure(ctx context.Context, weir contender, config bench.Config) (*bench.Result, error) {
 	broker, err := w.start(ctx, weir)
 	if err != nil {
 		return nil, err
@@ -60,9 +61,8 @@ func (w *sinkWatch) measure(ctx context.Context, weir contender, config bench.Co
 	if err != nil {
 		return nil, err
 	}
-	config.URL, config.BrokerPIDs = broker.url, []int{broker.pid()}
 	start := time.Now()
-	result, err := w.load(ctx, config, broker)
+	result, err := w.load(ctx, broker.aim(config), broker)
 	if err != nil {
 		return nil, err
 	}
