@@ -46,6 +46,11 @@ type Claim struct {
 	Name string
 	// Polite gives up at once if anyone else has a claim, and evicts nobody.
 	Polite bool
+	// Age is how long ago the client asked.
+	Age time.Duration
+	// Identity, unless it is 0, gives way to a claim that Reserves the name for another.
+	Identity uint32
+	Reserves bool
 	// Answer is called once. Release must follow if it is granted.
 	Answer func(granted bool)
 	// Evicted, if set, may be called once after that.
@@ -62,14 +67,18 @@ type claim struct {
 
 func (c *claim) record(self uint64) storage.Change {
 	value := pack.Number(pack.Flag([]byte{recordVersion}, !c.insisted), c.madeAt.UnixNano())
+	value = pack.Flag(pack.Number(pack.Flag(value, c.Polite), c.Identity), c.Reserves)
 	return storage.Change{Key: claimKey(c.Name, self), Value: value}
 }
 
 // rival is another node's claim.
 type rival struct {
-	node   uint64
-	polite bool
-	madeAt int64
+	node uint64
+	// A polite one has not insisted yet, and a visitor never will.
+	polite, visitor bool
+	madeAt          int64
+	identity        uint32
+	reserves        bool
 }
 
 // NewClaims returns a node's Claims.
@@ -108,7 +117,7 @@ func (c *Claims) Start(life context.Context) error {
 
 // Acquire makes a claim on a name on which this node has none.
 func (c *Claims) Acquire(request Claim) {
-	own := &claim{Claim: request, madeAt: time.Now()}
+	own := &claim{Claim: request, madeAt: time.Now().Add(-request.Age)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.change(own.record(c.env.Self))
@@ -208,7 +217,9 @@ func (c *Claims) examine(ctx context.Context, name string, written uint64, dead 
 	err := c.env.Each(ctx, storage.Claims, name+"\x00", func(key, value []byte) {
 		r := pack.ReadVersion(value, recordVersion)
 		if of, node, _ := parseClaimKey(string(key)); of == name && node != c.env.Self {
-			all = append(all, rival{node: node, polite: r.Flag(), madeAt: int64(r.Number())})
+			all = append(all, rival{
+				node: node, polite: r.Flag(), madeAt: int64(r.Number()), visitor: r.Flag(), identity: uint32(r.Number()), reserves: r.Flag(),
+			})
 		}
 	})
 	for _, other := range all {
@@ -272,8 +283,9 @@ const (
 func (c *claim) decide(rivals []rival, self uint64, now time.Time) decision {
 	insists := func(r rival) bool { return !r.polite }
 	newer := func(r rival) bool {
-		return insists(r) && cmp.Or(cmp.Compare(r.madeAt, c.madeAt.UnixNano()), cmp.Compare(r.node, self)) > 0
+		return !r.visitor && cmp.Or(cmp.Compare(r.madeAt, c.madeAt.UnixNano()), cmp.Compare(r.node, self)) > 0
 	}
+	excludes := func(r rival) bool { return r.reserves && c.Identity != 0 && r.identity != c.Identity }
 	switch {
 	case c.held && c.Evicted != nil && slices.ContainsFunc(rivals, insists):
 		return evict
@@ -281,7 +293,7 @@ func (c *claim) decide(rivals []rival, self uint64, now time.Time) decision {
 		return keep
 	case len(rivals) == 0:
 		return grant
-	case c.Polite || now.Sub(c.madeAt) >= standoff && slices.ContainsFunc(rivals, newer):
+	case c.Polite || slices.ContainsFunc(rivals, excludes) || now.Sub(c.madeAt) >= standoff && slices.ContainsFunc(rivals, newer):
 		return refuse
 	default:
 		return wait

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -127,7 +128,8 @@ func (m *Mirror) applyLead(change storage.Change) error {
 		return fmt.Errorf("%w: the key names no partition", storage.ErrCorrupt)
 	}
 	lead, err := dispatch.ParsePresence(change.Value)
-	if err == nil && lead != m.Lead(partition) {
+	if known := m.Lead(partition); err == nil && (lead.Node != known.Node || lead.Epoch != known.Epoch) {
+		lead.Heard = time.Now().UnixMilli()
 		m.leads[partition].Store(&lead)
 		m.LeadChanged(partition)
 	}
@@ -141,6 +143,7 @@ func (s *mirrored) applyPresence(value []byte) error {
 		if err != nil {
 			return err
 		}
+		presence.Heard = time.Now().UnixMilli()
 		s.presence = &presence
 	}
 	if s.to != nil {

@@ -189,7 +189,8 @@ func (p *Post) NodesChanged(ctx context.Context) {
 	p.mu.Lock()
 	peers := maps.Clone(p.peers)
 	p.mu.Unlock()
-	for node, to := range peers {
+	for _, node := range slices.Sorted(maps.Keys(peers)) {
+		to := peers[node]
 		if to.ctx.Err() != nil {
 			continue
 		}

@@ -227,13 +227,13 @@ func (s *Steward) findAbandoned(ctx context.Context) error {
 			suspects[node] = append(suspects[node], name)
 		}
 	})
-	for node, names := range suspects {
+	for _, node := range slices.Sorted(maps.Keys(suspects)) {
 		gone := false
 		if err == nil {
 			gone, err = s.Members.Gone(ctx, node)
 		}
 		s.mu.Lock()
-		for _, name := range names {
+		for _, name := range suspects[node] {
 			if gone {
 				s.due[recordID{storage.Claims, name}] = appointment{clientID: name}
 			}

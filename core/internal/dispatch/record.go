@@ -108,6 +108,8 @@ func readFilters(r *pack.Reader) (filters []string) {
 type Presence struct {
 	// Node is 0 while nobody does.
 	Node, Epoch uint64
+	// Heard is when this node learned of it, in Unix milliseconds. It is not stored.
+	Heard int64
 }
 
 // Change returns what stores the Presence.

@@ -136,7 +136,7 @@ func namedIn(audits []audit) []string {
 		}
 		maps.Copy(named, a.who.IDs)
 	}
-	return slices.AppendSeq([]string{}, maps.Keys(named))
+	return append([]string{}, slices.Sorted(maps.Keys(named))...)
 }
 
 // subscribers returns a page of the persistent sessions that have a subscription

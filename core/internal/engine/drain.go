@@ -71,10 +71,10 @@ func (e *Engine) DrainNode(rate int) {
 	d.ordered.Nudge()
 }
 
-func (e *Engine) drainWhenTold() {
+func (e *Engine) drainWhenTold(random *rand.Rand) {
 	for {
 		for e.config.Drain.active() {
-			if e.sendAway(e.config.Drain.due(e.config.Now())) != nil || flow.Sleep(e.admitting, drainStep) != nil {
+			if e.sendAway(e.config.Drain.due(e.config.Now()), random.IntN(len(e.shards))) != nil || flow.Sleep(e.admitting, drainStep) != nil {
 				return
 			}
 		}
@@ -87,9 +87,9 @@ func (e *Engine) drainWhenTold() {
 }
 
 // sendAway disconnects up to count clients, a few in each turn of a loop.
-func (e *Engine) sendAway(count int) error {
+func (e *Engine) sendAway(count, firstShard int) error {
 	const atOnce = 256
-	for i, empty := rand.IntN(len(e.shards)), 0; count > 0 && empty < len(e.shards) && e.config.Drain.active(); i++ {
+	for i, empty := firstShard, 0; count > 0 && empty < len(e.shards) && e.config.Drain.active(); i++ {
 		s, most, answer := e.shards[i%len(e.shards)], min(count, atOnce), make(chan int, 1)
 		s.loop.Post(func() {
 			sent := s.hub.SendAway(most)

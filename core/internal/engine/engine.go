@@ -78,9 +78,12 @@ type Config struct {
 	NodeName string
 	Lease    time.Duration
 
-	// Random, if set, seeds the IDs of sessions, groups and wills, so that a
-	// simulation can repeat itself. No two starts may have the same.
+	// Random, if set, seeds every ID and choice, so that a simulation can repeat
+	// itself. No two starts may have the same.
 	Random rand.Source
+	// Yield lets other goroutines run. It is runtime.Gosched by default, which a
+	// simulation cannot repeat.
+	Yield func()
 	// Now is time.Now by default.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -138,6 +141,9 @@ type Engine struct {
 func Start(ctx context.Context, c Config) (*Engine, error) {
 	if c.Now == nil {
 		c.Now = time.Now
+	}
+	if c.Yield == nil {
+		c.Yield = runtime.Gosched
 	}
 	e := &Engine{config: c, log: cmp.Or(c.Logger, slog.Default()), dead: make(chan struct{})}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -203,7 +209,8 @@ func (e *Engine) start(ctx context.Context) error {
 		e.running.Go(func() { p.appends.Run(e.ctx, p.append) })
 	}
 	e.running.Go(e.keeper.sweepAlways)
-	e.running.Go(e.drainWhenTold)
+	random := rand.New(e.newIDSource())
+	e.running.Go(func() { e.drainWhenTold(random) })
 	return e.integrations.Start(ctx)
 }
 

@@ -18,6 +18,8 @@ type lead struct {
 	reassigned flow.Signal
 	// serving says that this node leads the partition now.
 	serving atomic.Bool
+	// doubted is the offset before which a dead lead may have dispatched.
+	doubted atomic.Uint64
 
 	// receiving guards received: the last position whose deliveries this node has
 	// taken, from any lead. A new lead starts from a checkpoint, and so repeats some.
@@ -27,7 +29,8 @@ type lead struct {
 
 func (l *lead) run() {
 	for l.await(l.working, true) {
-		wanted, cancel := context.WithCancel(l.working)
+		// Not a child of working, as those end in an order that a simulation cannot repeat.
+		wanted, cancel := context.WithCancel(l.engine.ctx)
 		watching := make(chan struct{})
 		go func() {
 			defer close(watching)
@@ -51,15 +54,16 @@ func (l *lead) run() {
 }
 
 // await waits until the partition is, or is not, assigned here. It reports false
-// if ctx ends first.
+// if ctx, or the node's work, ends first.
 func (l *lead) await(ctx context.Context, assigned bool) bool {
-	for l.members.Assigned(l.index) != assigned && ctx.Err() == nil {
+	for l.members.Assigned(l.index) != assigned && cmp.Or(ctx.Err(), l.working.Err()) == nil {
 		select {
 		case <-l.reassigned:
 		case <-ctx.Done():
+		case <-l.working.Done():
 		}
 	}
-	return ctx.Err() == nil
+	return cmp.Or(ctx.Err(), l.working.Err()) == nil
 }
 
 // serve leads while wanted lasts, and then stores all that the next lead needs.
@@ -67,7 +71,7 @@ func (l *lead) serve(wanted context.Context) error {
 	e, p := l.engine, l.engine.partitions[l.index]
 	err := e.retry(wanted, theLog, func() error {
 		// What the last lead sent before its checkpoint comes before what this one will.
-		return cmp.Or(p.resume(wanted), l.env.CatchUp(wanted, storage.Routes), l.post.Drain(wanted))
+		return cmp.Or(p.resume(wanted), l.env.CatchUp(wanted, storage.Routes), l.findDoubt(wanted), l.post.Drain(wanted))
 	})
 	if err != nil {
 		return e.ctx.Err()
@@ -86,6 +90,7 @@ func (l *lead) serve(wanted context.Context) error {
 		defer resign()
 		e.integrations.Lead(wanted, l.index, term)
 		<-wanted.Done()
+		l.awaitCertainty()
 	})
 	p.dispatchUntil(leading)
 	l.serving.Store(false)

@@ -24,7 +24,11 @@ func (m *member) forward(ctx context.Context, partition int, plan *dispatch.Plan
 	}
 	letters := map[uint64]*cluster.Letter{}
 	for _, d := range plan.Deliveries {
-		node := m.mirror.Where(d.To).Node
+		reader, count := m.mirror.Where(d.To), len(d.Transient)
+		if d.Transient = m.leads[partition].withoutRepeats(&d, reader); len(d.Transient) < count {
+			m.engine.emitDrop(d.To.Name, control.Offline, "", count-len(d.Transient))
+		}
+		node := reader.Node
 		if node == 0 {
 			m.engine.emitDrop(d.To.Name, control.Offline, "", len(d.Transient))
 			continue

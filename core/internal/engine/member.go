@@ -36,6 +36,8 @@ type member struct {
 
 	leads        []*lead
 	nodesChanged flow.Signal
+	// recounts wait for the other nodes to say anew how many sessions they have.
+	recounts *flow.Queue[func()]
 	// working ends the leads, and beating the heartbeats.
 	working, beating       context.Context
 	endWorking, endBeating context.CancelFunc
@@ -44,7 +46,7 @@ type member struct {
 
 func newMember(e *Engine) *member {
 	c := e.config
-	m := &member{engine: e, nodesChanged: flow.NewSignal()}
+	m := &member{engine: e, nodesChanged: flow.NewSignal(), recounts: flow.NewQueue[func()]()}
 	m.working, m.endWorking = context.WithCancel(e.ctx)
 	m.beating, m.endBeating = context.WithCancel(e.ctx)
 	m.env = &cluster.Env{

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 
@@ -63,7 +62,7 @@ type appended struct {
 
 func newPartition(e *Engine, index int, log storage.Partition) *partition {
 	return &partition{
-		engine: e, index: index, log: log, appends: flow.NewQueue[appendCall](), writer: rand.Uint64(),
+		engine: e, index: index, log: log, appends: flow.NewQueue[appendCall](), writer: e.newIDSource().Uint64(),
 		handovers: make(flow.Lock, maxHandovers), matcher: e.routes.NewMatcher(), stepping: flow.NewLock(),
 	}
 }

@@ -32,11 +32,13 @@ type usage struct {
 }
 
 // quota divides those limits among the nodes, which tell each other what they use.
-// No message or connection waits for that.
+// Only a connection that would be refused waits for that.
 type quota struct {
 	engine *Engine
 	desk   *cluster.Desk
 	demand atomic.Uint64 // the bits of a float64
+	// asking guards the rest.
+	asking flow.Lock
 	// others are the other nodes' last answers, and otherClean their sum of sessions.
 	others     map[string]usage
 	otherClean int64
@@ -59,11 +61,12 @@ func (e *Engine) startQuota(desk *cluster.Desk) error {
 			return fmt.Errorf("count the cluster's sessions: %w", err)
 		}
 	}
-	q := &quota{engine: e, desk: desk}
+	q := &quota{engine: e, desk: desk, asking: flow.NewLock()}
 	desk.Answer(usageTopic, func(context.Context, []byte) ([]byte, error) {
 		return binary.Append(nil, binary.BigEndian, usage{math.Float64frombits(q.demand.Load()), e.node.Sessions.Load()})
 	})
 	e.running.Go(q.run)
+	e.running.Go(func() { e.cluster.recounts.Run(e.ctx, q.recount) })
 	return nil
 }
 
@@ -89,17 +92,34 @@ func (q *quota) run() {
 			own, last = allowance.Demand()/time.Since(last).Seconds(), time.Now()
 			q.demand.Store(math.Float64bits(own))
 		}
-		q.askOthers()
-		var demands []float64
-		var clean int64
-		for _, other := range q.others {
-			demands, clean = append(demands, other.Demand), clean+other.CleanSessions
-		}
-		e.node.OtherSessions.Add(clean - q.otherClean)
-		if q.otherClean = clean; allowance != nil {
+		if demands := q.count(); allowance != nil {
 			allowance.SetRate(limits.Share(float64(e.node.Rates.TotalMessages), own, demands))
 		}
 	}
+}
+
+func (q *quota) recount(waiting []func()) error {
+	q.count()
+	for _, done := range waiting {
+		done()
+	}
+	return nil
+}
+
+// count renews the number of the other nodes' sessions, and returns their demands.
+func (q *quota) count() (demands []float64) {
+	if q.asking.Take(q.engine.ctx) != nil {
+		return nil
+	}
+	defer q.asking.Give()
+	q.askOthers()
+	var clean int64
+	for _, other := range q.others {
+		demands, clean = append(demands, other.Demand), clean+other.CleanSessions
+	}
+	q.engine.node.OtherSessions.Add(clean - q.otherClean)
+	q.otherClean = clean
+	return demands
 }
 
 // askOthers takes a node that does not answer to have the sessions that it had, and

@@ -61,8 +61,9 @@ func (r *remote) lookUp(lookups []lookup) error {
 }
 
 // Acquire implements session.Cluster.
-func (r *remote) Acquire(clientID string, polite bool, done func([]storage.Change, bool, error)) {
-	r.claims.Acquire(cluster.Claim{Name: clientID, Polite: polite, Evicted: r.evict, Answer: func(granted bool) {
+func (r *remote) Acquire(clientID string, bid session.Bid, done func([]storage.Change, bool, error)) {
+	claim := cluster.Claim{Name: clientID, Polite: bid.Polite, Age: bid.Age, Identity: bid.Identity, Reserves: bid.Reserves, Evicted: r.evict}
+	claim.Answer = func(granted bool) {
 		if !granted {
 			r.shard.loop.Post(func() { done(nil, false, nil) })
 			return
@@ -75,7 +76,8 @@ func (r *remote) Acquire(clientID string, polite bool, done func([]storage.Chang
 				done(stored, true, err)
 			}
 		})
-	}})
+	}
+	r.claims.Acquire(claim)
 }
 
 // ReadSession implements session.Cluster.
@@ -108,6 +110,9 @@ func (r *remote) FindGroups(names []string, done func(map[string]*dispatch.Route
 		return func() { done(groups) }
 	})
 }
+
+// Recount implements session.Cluster.
+func (r *remote) Recount(done func()) { r.recounts.Push(func() { r.shard.loop.Post(done) }) }
 
 // Applications implements session.Cluster.
 func (r *remote) Applications() int { return r.steward.Applications() }

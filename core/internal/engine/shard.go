@@ -2,7 +2,6 @@ package engine
 
 import (
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -181,7 +180,7 @@ func (s *shard) wait() {
 		return
 	}
 	if s.busy() {
-		runtime.Gosched() // on one processor, the workers get their turn only so
+		s.engine.config.Yield() // on one processor, the workers get their turn only so
 		return
 	}
 	now := s.clock.Elapsed()
@@ -196,7 +195,7 @@ func (s *shard) wait() {
 	// about to give theirs. Letting those finish puts all in one turn, and one sync.
 	// Likewise, on one processor, the log's confirmation comes just ahead of its deliveries.
 	if s.hub.Screening() || len(s.engine.shards) == 1 && s.engine.dispatchDue() {
-		runtime.Gosched()
+		s.engine.config.Yield()
 	}
 }
 

@@ -31,8 +31,8 @@ type group struct {
 	cursor *stream.Cursor
 
 	// early are the Notes that came before the mailbox was loaded.
-	early                 []Note
-	loaded, woken, sticky bool
+	early                         []Note
+	loaded, woken, sticky, failed bool
 
 	members []*member
 	turn    int
@@ -140,7 +140,7 @@ func (gs *Groups) Note(note Note) {
 	if g == nil {
 		return
 	}
-	if note.Kind == Join {
+	if note.Kind == Join && (!note.parts() || g.failed) {
 		gs.Host.Lend(Loan{Seat: note.Seat, Number: Welcome})
 	}
 	if !g.loaded {
@@ -225,4 +225,10 @@ func (g *group) dropTransient(cause control.Cause) {
 func (g *group) Fail(err error) {
 	g.cursor.Halt()
 	g.Host.Report(g.self.Name, err)
+	g.failed = true
+	for _, note := range g.early {
+		if note.parts() {
+			g.Host.Lend(Loan{Seat: note.Seat, Number: Welcome})
+		}
+	}
 }

@@ -15,7 +15,9 @@ func (g *group) apply(note Note) {
 	case note.Kind == Unsubscribe:
 		g.dropOrphanedPins()
 	case note.Kind == Join && i < 0:
-		g.admit(note)
+		if g.admit(note); note.parts() {
+			g.staged.Push(stagedLoan{Loan{Seat: note.Seat, Number: Welcome}, g.cursor.Secure()})
+		}
 	case i < 0:
 	case note.Kind == Join:
 		g.members[i].Terms, g.members[i].paused = *note.Terms, false
@@ -26,7 +28,7 @@ func (g *group) apply(note Note) {
 		g.takeBackWaiting(g.members[i])
 	case note.Kind == Leave:
 		m := g.members[i]
-		g.unseat(i)
+		g.unseat(i, true)
 		g.resolvePins(m.Session, note.Loan, m.Persistent)
 		g.dropIfDeserted()
 	}
@@ -43,20 +45,24 @@ func (g *group) admit(join Note) {
 		if g.members[i].Epoch > terms.Epoch {
 			return
 		}
-		g.unseat(i)
+		g.unseat(i, false)
 	}
-	g.members = append(g.members, &member{Terms: *terms, seat: join.Seat, hash: crc32.ChecksumIEEE([]byte(terms.ClientID))})
+	g.members = append(g.members, &member{Terms: *terms, seat: join.Seat, paused: join.parts(), hash: crc32.ChecksumIEEE([]byte(terms.ClientID))})
 	g.resolvePins(terms.Session, join.Loan, true)
 }
 
 // unseat takes back a member's loans, and pins those that it may have taken.
-func (g *group) unseat(i int) {
+// Unless it has left in good order, it may also have sent those at QoS 0.
+func (g *group) unseat(i int, left bool) {
 	m := g.members[i]
 	g.members = slices.Delete(g.members, i, i+1)
 	for m.loans.Len() > 0 {
-		if l := m.loans.Pop(); l.qos == 2 {
+		switch l := m.loans.Pop(); {
+		case l.qos == 2:
 			g.pinned = append(g.pinned, pin{l.item, m.Session, l.number})
-		} else {
+		case l.seq == 0 && !left:
+			g.Host.Drop(g.self.Name, control.Offline, nil, 1)
+		default:
 			g.giveBack(l.item)
 		}
 	}
@@ -82,7 +88,7 @@ func (gs *Groups) NodesChanged() {
 		}
 		for i, m := range slices.Backward(g.members) {
 			if !gs.Host.Alive(m.seat.Node) {
-				g.unseat(i)
+				g.unseat(i, false)
 			}
 		}
 		g.dropOrphanedPins()

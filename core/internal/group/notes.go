@@ -30,6 +30,7 @@ type Terms struct {
 	// Epoch is that of its connection. A later one replaces an earlier.
 	Epoch uint64
 	// QoS is the highest that it takes, and Window how many loans it may hold.
+	// With none, it is welcomed only once the group has saved what its Join tells.
 	QoS    byte
 	Window uint16
 }
@@ -61,6 +62,8 @@ type Note struct {
 	// Loan is the one settled, or for Join and Leave the last QoS 2 loan taken.
 	Loan uint64
 }
+
+func (n Note) parts() bool { return n.Kind == Join && n.Terms.Window == 0 }
 
 // Welcome is the Number of the empty Loan that answers a Join.
 const Welcome = 0

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -177,9 +176,15 @@ func (c *courier) attempt(ctx context.Context, e *extension.Extension, b batch) 
 	}
 	retried = len(b.picked) - done - len(rejections) + len(held)
 	c.tally.retried.Add(int64(retried))
-	w.settle(b, receipts, time.Now(), rand.Float64())
+	w.settle(b, receipts, time.Now(), jitter())
 	w.resize(b, retried == 0, err != nil, took, e.DeliverTimeout())
 	return nil
+}
+
+// jitter is from 0 up to 1. It follows from the time, so that a simulation can repeat itself.
+func jitter() float64 {
+	const golden = 0x9e3779b97f4a7c15
+	return float64(uint64(time.Now().UnixNano())*golden>>11) / (1 << 53)
 }
 
 const noReason = "the sink gave no reason"

@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/extension"
@@ -97,7 +96,7 @@ func (m *Manager) runSource(ctx context.Context, name string, epoch uint64) {
 		t.noteError(err.Error(), m.Now()) // Run has logged it
 		t.noteFailing(true)
 		failures++
-		awaitOther(e, time.After(backOff(failures-1, rand.Float64())))
+		awaitOther(e, time.After(backOff(failures-1, jitter())))
 		t.noteFailing(false)
 	}
 }

@@ -25,6 +25,8 @@ func (h *Hub) Change(change control.SessionChange, done func(error)) {
 		done(ErrNotConnected)
 	case s.conn.phase != connected || h.draining:
 		done(ErrBusy)
+	case change.Action == control.RemoveSubscription && s.conn.holds&(heldForAnswer|heldForOperator) != 0:
+		done(ErrBusy) // a SUBSCRIBE counts on the groups that it found the session in
 	case change.Action == control.AddSubscription:
 		s.conn.addSubscription(change, done)
 	default:

@@ -42,6 +42,9 @@ type hello struct {
 	will *message.Message
 	// rechecks is the Hub's count when it arrived.
 	rechecks uint64
+	opened   time.Duration
+	// recounted says that it has waited for the other nodes to count their sessions.
+	recounted bool
 	// consulting says that CONNACK waits for an authorizer or an interceptor.
 	consulting bool
 	// refused says that its last credentials were not accepted.
@@ -56,7 +59,7 @@ func (h *Hub) Open(socket Socket, a *Arrival) *Conn {
 		version: p.Version, bridge: p.Bridge, problemInfo: number(p.Properties, codec.PropRequestProblemInfo, 1) == 1,
 		clientID: p.ClientID, username: p.Username, remote: a.Peer.Remote,
 		entrance: unique.Make(entrance{a.Peer.Listener, a.Peer.ServerName}),
-		hello:    &hello{Arrival: a, rechecks: h.reviews.rechecks},
+		hello:    &hello{Arrival: a, rechecks: h.reviews.rechecks, opened: h.clock.Elapsed()},
 	}
 	c.out.maxPacket = int32(min(codec.MaxPacketSize, number(p.Properties, codec.PropMaximumPacketSize, codec.MaxPacketSize)))
 	c.out.quota = int32(min(uint32(h.limits.Inflight), number(p.Properties, codec.PropReceiveMaximum, math.MaxUint16)))
@@ -88,15 +91,18 @@ func number(p codec.Properties, id codec.PropertyID, fallback uint32) uint32 {
 	return fallback
 }
 
+func (c *Conn) sessionExpiry() uint32 {
+	if c.version < codec.V5 && !c.hello.Connect.CleanStart {
+		return neverExpires
+	}
+	return number(c.hello.Connect.Properties, codec.PropSessionExpiry, 0)
+}
+
 // admit gives an authenticated connection its session. Everything that can
 // refuse it comes first, so that a refused client disturbs nobody.
 func (c *Conn) admit() {
 	h, p := c.hub, c.hello.Connect
-	expiry := number(p.Properties, codec.PropSessionExpiry, 0)
-	if c.version < codec.V5 && !p.CleanStart {
-		expiry = neverExpires
-	}
-	old := h.sessions[c.clientID]
+	expiry, old := c.sessionExpiry(), h.sessions[c.clientID]
 	if old != nil && old.persistent() && !c.mayHave(old.identity) {
 		return
 	}

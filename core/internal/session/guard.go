@@ -25,6 +25,12 @@ func (c *Conn) withinSessions(here int64) bool {
 	if here+c.hub.node.OtherSessions.Load() <= int64(most) {
 		return true
 	}
+	// The count may still have its own last session, on another node.
+	if h := c.hub; h.cluster != nil && !c.hello.recounted {
+		c.hello.recounted = true
+		h.cluster.Recount(c.unlessClosed(func() { h.own(c, c.admit) }))
+		return false
+	}
 	c.fail(codec.QuotaExceeded, control.TooManySessions, fmt.Sprintf("the limit of %d sessions is reached", most))
 	return false
 }

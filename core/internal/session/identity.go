@@ -2,6 +2,8 @@ package session
 
 import (
 	"fmt"
+	"hash/crc32"
+	"time"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/internal/control"
@@ -26,6 +28,25 @@ func (c *Conn) mayClaim(then func()) {
 			then()
 		}
 	})
+}
+
+// Bid is what a claim says of who makes it.
+type Bid struct {
+	Polite bool
+	// Age is how long ago its CONNECT came.
+	Age time.Duration
+	// Identity is a hash, and 0 if sessions are not bound to one. Reserves says that the
+	// session will be that identity's, which others cannot read until it is stored.
+	Identity uint32
+	Reserves bool
+}
+
+func (c *Conn) bid() Bid {
+	bid := Bid{Age: c.hub.clock.Elapsed() - c.hello.opened}
+	if c.hub.node.Gate.BindsSessions() {
+		bid.Identity, bid.Reserves = crc32.ChecksumIEEE([]byte(c.grant.Identity))|1, c.sessionExpiry() > 0
+	}
+	return bid
 }
 
 // mayHave refuses the connection unless it may have a persistent session of owner's.

@@ -24,6 +24,8 @@ type seat struct {
 	loans int
 	// heard says that the group has answered the last Join.
 	heard, leaving, gone bool
+	// A parting seat takes no loans, and is answered once the group has saved that it has none.
+	parting bool
 }
 
 // lent says that a message is a group's. The zero value says that it is not.
@@ -44,6 +46,14 @@ func (s *seat) note(kind group.NoteKind, loan uint64) group.Note {
 
 // takeSeat joins a group, or changes the terms.
 func (c *Conn) takeSeat(to *dispatch.Destination, tag dispatch.Tag, taken uint64) {
+	if s := c.out.seats[to]; s != nil && s.leaving { // only a Leave frees the loans that it has passed over
+		taken = s.taken
+		c.leave(s)
+	}
+	c.join(to, tag, taken, false)
+}
+
+func (c *Conn) join(to *dispatch.Destination, tag dispatch.Tag, taken uint64, parting bool) {
 	h, o := c.hub, &c.out
 	s := o.seats[to]
 	if s == nil {
@@ -54,13 +64,39 @@ func (c *Conn) takeSeat(to *dispatch.Destination, tag dispatch.Tag, taken uint64
 		}
 		o.seats[to], h.seats[s.id.Number] = s, s
 	}
-	s.tag, s.heard, s.leaving = tag, false, false
+	s.tag, s.heard, s.parting = tag, false, parting
 	join := s.note(group.Join, s.taken)
 	join.Terms = &group.Terms{
 		ClientID: c.clientID, Session: c.session.self.Mailbox.ID, Persistent: c.session.persistent(), Epoch: c.session.epoch,
 		QoS: tag.QoS(), Window: uint16(min(o.quota, group.MaxWindow)),
 	}
+	if parting {
+		join.Terms.Window = 0
+	}
 	c.tellOnceSaved(join)
+}
+
+// afterParting calls then once the groups among filters know for good which of their
+// QoS 2 loans c has taken. A lead that moves or dies loses a Leave, and only a member
+// can tell the next.
+func (c *Conn) afterParting(filters []string, then func()) {
+	parting := false
+	for _, filter := range filters {
+		at, exists := c.session.findRoute(filter)
+		if !exists || c.hub.cluster == nil {
+			continue
+		}
+		if s := c.out.seats[c.session.routes[at].To]; s != nil && (s.tag.QoS() == 2 || s.taken > 0) {
+			c.leave(s)
+			c.join(s.group, s.tag, s.taken, true)
+			parting = true
+		}
+	}
+	if parting {
+		c.out.subscribing = &subscribing{answer: then}
+	} else {
+		then()
+	}
 }
 
 // tellOnceSaved sends a note that names the last loan taken, which the group will
@@ -127,7 +163,7 @@ func (h *Hub) Reseat(moved func(name string) bool) {
 	for _, number := range slices.Sorted(maps.Keys(h.seats)) {
 		if s := h.seats[number]; moved(s.group.Name) {
 			if s.conn.leave(s); !s.leaving {
-				s.conn.takeSeat(s.group, s.tag, s.taken)
+				s.conn.join(s.group, s.tag, s.taken, s.parting)
 			}
 		}
 	}
@@ -144,6 +180,9 @@ func (h *Hub) Borrow(loan group.Loan) {
 	if loan.Number == group.Welcome {
 		s.heard = true
 		c.Wake()
+		return
+	}
+	if s.leaving { // it may have been published after UNSUBACK (MQTT-3.10.4-2)
 		return
 	}
 	var msg message.Message

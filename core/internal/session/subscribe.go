@@ -206,6 +206,11 @@ func (c *Conn) checkFilter(route *dispatch.Route) *refusal {
 }
 
 func (c *Conn) onUnsubscribe(p *codec.Unsubscribe) {
+	c.hold(heldForAnswer)
+	c.afterParting(p.Filters, func() { c.unsubscribe(p) })
+}
+
+func (c *Conn) unsubscribe(p *codec.Unsubscribe) {
 	unsuback := &codec.Unsuback{PacketID: p.PacketID, Reasons: make([]codec.Reason, len(p.Filters))}
 	var changes []storage.Change
 	for i, filter := range p.Filters {
@@ -215,7 +220,6 @@ func (c *Conn) onUnsubscribe(p *codec.Unsubscribe) {
 			unsuback.Reasons[i] = codec.NoSubscriptionExisted
 		}
 	}
-	c.hold(heldForAnswer)
 	c.afterWriting(changes, func() {
 		c.answer(unsuback)
 		for i, filter := range p.Filters {

@@ -13,8 +13,8 @@ import (
 type Cluster interface {
 	// Acquire claims a client ID, and then reads what ReadStored finds for it. A
 	// polite claim fails if anyone else has one. Any other has the holder evicted,
-	// and fails only for a newer claim.
-	Acquire(clientID string, polite bool, done func(stored []storage.Change, ok bool, err error))
+	// and fails only for a newer claim or another identity's.
+	Acquire(clientID string, bid Bid, done func(stored []storage.Change, ok bool, err error))
 	// Relent makes a claim polite, if it has not been answered yet.
 	Relent(clientID string)
 	Release(clientID string)
@@ -22,6 +22,8 @@ type Cluster interface {
 	ReadSession(clientID string, done func(value []byte))
 	// FindGroups returns the routes of shared groups as every node has them.
 	FindGroups(names []string, done func(map[string]*dispatch.Route))
+	// Recount brings Node.OtherSessions up to date.
+	Recount(done func())
 	// Applications counts the cluster's APPLICATION sessions.
 	Applications() int
 }
@@ -53,11 +55,14 @@ func (h *Hub) own(c *Conn, admit func()) {
 	// The older connection's claim is not inherited: an eviction may be on its way
 	// to it, from a connection that came between the two.
 	if s != nil {
+		if s.persistent() && !c.mayHave(s.identity) { // it was not stored yet for mayClaim
+			return
+		}
 		h.evict(s)
 	}
 	m := h.moves[c.clientID]
 	if m == nil {
-		m = &move{}
+		m = &move{conn: c}
 		h.acquire(c.clientID, m, false)
 	} else if m.conn != nil {
 		m.conn.fail(codec.SessionTakenOver, control.TakenOver, "")
@@ -97,7 +102,11 @@ func (m *move) endVisit(ok bool) {
 
 func (h *Hub) acquire(clientID string, m *move, polite bool) {
 	h.moves[clientID], m.polite = m, polite
-	h.cluster.Acquire(clientID, polite, func(stored []storage.Change, ok bool, err error) {
+	bid := Bid{Polite: true}
+	if !polite {
+		bid = m.conn.bid()
+	}
+	h.cluster.Acquire(clientID, bid, func(stored []storage.Change, ok bool, err error) {
 		delete(h.moves, clientID)
 		if !ok {
 			m.endVisit(false)
