@@ -5,18 +5,19 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/storage"
-	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
 func seedName(seed uint64) string { return fmt.Sprint("seed=", seed) }
 
 // verify fails the test unless every guarantee was kept and nothing is left behind.
 func verify(w *world) {
+	defer func() { w.t.Logf("course %016x", w.course.Load()) }()
 	report, err := w.fleet.Finish()
-	w.t.Log("history", fingerprint(w.fleet.History()))
 	if err != nil || len(report.Violations) > 0 {
 		w.t.Fatalf("%v\n%v", err, report)
 	}
@@ -24,24 +25,45 @@ func verify(w *world) {
 	if c := report.Coverage; min(c.Owed, c.OwedToGroups, c.OwedAtQoS2, c.OwedRetained, c.Unsubscribes, c.Takeovers) == 0 {
 		w.t.Errorf("the run proves too little: %+v", c)
 	}
-	clients := map[string]bool{}
-	for _, conn := range w.fleet.History().Connections {
-		clients[conn.Client] = true
+	if w.diary != nil {
+		w.closeDiary()
 	}
-	for _, clientID := range slices.Sorted(maps.Keys(clients)) {
-		w.await("the session of "+clientID+" ends", func() bool { return w.endSession(clientID) })
+	for _, p := range w.parts {
+		if p.judge != nil {
+			p.judge()
+		}
 	}
-	if !eventually(func() bool { return len(w.leftovers()) == 0 }) {
+	w.endSessions()
+	if !w.eventually(func() bool { return len(w.leftovers()) == 0 }) {
 		w.t.Fatalf("every session has ended, and still there is: %s", strings.Join(w.leftovers(), "\n"))
 	}
 }
 
+func (w *world) endSessions() {
+	hellos := map[string]codec.Connect{}
+	for _, conn := range w.fleet.History().Connections {
+		hellos[conn.Client] = codec.Connect{Version: codec.V5, ClientID: conn.Client}
+	}
+	for _, g := range w.guests {
+		g.leave()
+		hellos[g.id] = (&guest{id: g.id, clean: true}).hello()
+	}
+	w.visiting.Wait()
+	// All at once, as the cluster costs as much while it waits as while it works.
+	var ending sync.WaitGroup
+	defer ending.Wait()
+	for _, id := range slices.Sorted(maps.Keys(hellos)) {
+		ending.Go(func() { w.expect("the session of "+id+" ends", func() bool { return w.endSession(hellos[id]) }) })
+	}
+}
+
 // endSession replaces a session with one that ends at once.
-func (w *world) endSession(clientID string) bool {
-	c := wire.New(w.t, w.connect(w.pick), codec.V5)
-	defer c.Close()
-	c.Send(&codec.Connect{Version: codec.V5, ClientID: clientID, CleanStart: true})
-	packet, _ := c.Read() // no packet is a failure too
+func (w *world) endSession(hello codec.Connect) bool {
+	conn := w.connect(w.pick)
+	defer conn.Close()
+	hello.CleanStart = true
+	_, _ = conn.Write(hello.Append(nil, codec.V5)) // no answer is a failure too
+	packet, _ := readPacket(conn, new([]byte))
 	connack, ok := packet.(*codec.Connack)
 	return ok && connack.Reason == codec.Success
 }
@@ -52,14 +74,16 @@ func (w *world) leftovers() (found []string) {
 		"session": storage.Sessions, "route": storage.Routes, "will": storage.Wills, "claim": storage.Claims,
 	} {
 		for _, key := range w.cluster.Keys(space) {
-			ofLead := space == storage.Routes && strings.HasPrefix(key, "lead/") || space == storage.Claims && w.isLeadClaim(key)
-			if !ofLead {
+			ofNode := (strings.HasPrefix(key, dispatch.SinkPrefix) || space == storage.Claims && key[0] == 0) && w.endsWithNode(key)
+			if !ofNode && !strings.HasPrefix(key, "lead/") {
 				found = append(found, fmt.Sprintf("the %s %q", name, key))
 			}
 		}
 	}
 	for _, usage := range w.cluster.Mailboxes() {
-		found = append(found, fmt.Sprintf("the mailbox %+v", usage))
+		if ofSink := usage.Mailbox.ID[0] == storage.BulkID; !ofSink || usage.Waiting > 0 {
+			found = append(found, fmt.Sprintf("the mailbox %+v", usage))
+		}
 	}
 	if members := w.cluster.Keys(storage.Members); len(members) != len(w.all()) {
 		found = append(found, fmt.Sprintf("%d members for %d nodes", len(members), len(w.all())))
@@ -67,8 +91,8 @@ func (w *world) leftovers() (found []string) {
 	return append(found, w.strayLogs()...)
 }
 
-func (w *world) isLeadClaim(key string) bool {
-	return key[0] == 0 && slices.ContainsFunc(w.all(), func(n *node) bool { return strings.HasSuffix(key, n.key()) })
+func (w *world) endsWithNode(key string) bool {
+	return slices.ContainsFunc(w.all(), func(n *node) bool { return strings.HasSuffix(key, n.key()) })
 }
 
 func (w *world) strayLogs() []string {

@@ -86,6 +86,7 @@ func (p *pipe) read(buffer []byte) (int, error) {
 // socket is one end of a connection.
 type socket struct {
 	net.Conn // for the methods that nobody calls
+	world    *world
 	in, out  *pipe
 	// dice decide the latencies, with the time.
 	dice uint64
@@ -99,9 +100,9 @@ func (s *socket) latency() time.Duration {
 	const usual, worst = 2 * time.Millisecond, 60 * time.Millisecond
 	roll := memory.Roll(s.dice, "latency", now())
 	if roll>>56 == 0 {
-		return time.Duration(roll % uint64(worst))
+		return s.world.cluster.Alone(time.Duration(roll % uint64(worst)))
 	}
-	return time.Duration(roll % uint64(usual))
+	return s.world.cluster.Alone(time.Duration(roll % uint64(usual)))
 }
 
 func now() uint64 { return uint64(time.Now().UnixNano()) }
@@ -136,6 +137,7 @@ func (s *socket) Write(data []byte) (int, error) {
 	if err := s.thaw(); err != nil || len(data) == 0 {
 		return 0, err
 	}
+	s.world.course.Add(memory.Roll(s.dice, "", now(), uint64(crc32.ChecksumIEEE(data))))
 	s.out.send(data, s.latency())
 	return len(data), nil
 }
@@ -165,10 +167,10 @@ func (s *socket) SetWriteDeadline(time.Time) error { return nil }
 // It picks at the CONNECT, which tells apart the clients that dial at one time.
 func (w *world) connect(choose func(dice uint64) *node) net.Conn {
 	up, down := &pipe{changed: flow.NewSignal()}, &pipe{changed: flow.NewSignal()}
-	client := &socket{in: down, out: up}
+	client := &socket{world: w, in: down, out: up}
 	client.greeted = func(hello []byte) {
 		client.dice = memory.Roll(w.seed, "connection", uint64(crc32.ChecksumIEEE(hello)), now())
-		if n := choose(client.dice); n == nil || !n.accept(&socket{in: up, out: down, dice: ^client.dice, owner: n}) {
+		if n := choose(client.dice); n == nil || !n.accept(&socket{world: w, in: up, out: down, dice: ^client.dice, owner: n}) {
 			down.send(nil, 50*time.Millisecond+client.latency())
 		}
 	}

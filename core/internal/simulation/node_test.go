@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/core/internal/engine"
+	"github.com/weirmq/weir/core/internal/extension"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage/memory"
 	"github.com/weirmq/weir/core/internal/transport"
 )
@@ -24,6 +26,8 @@ type node struct {
 	// started is closed once it serves or has failed to, and ended once it is no more.
 	started, ended chan struct{}
 	engine         atomic.Pointer[engine.Engine]
+	extensions     *extension.Set
+	loading        flow.Lock
 }
 
 func (n *node) accept(conn *socket) bool {
@@ -45,10 +49,12 @@ func (w *world) join() *node {
 		stopping: make(chan struct{}), started: make(chan struct{}), ended: make(chan struct{}),
 	}
 	n.alive, n.crash = context.WithCancel(w.ctx)
+	n.extensions, n.loading = extension.NewSet(n.name, w.log.With("on", n.name)), flow.NewLock()
 	dice := memory.Roll(w.seed, n.name)
 	config := engine.Config{
-		Seams: n.storage.Seams(), Gate: w.gate, Partitions: w.partitions, Shards: 1 + int(dice%3),
+		Seams: n.storage.Seams(), Gate: w.newGate(n), Limits: w.limits, Partitions: w.partitions, Shards: 1 + int(dice%3),
 		Random: rand.NewPCG(dice, 0), NodeName: n.name, Lease: lease, Logger: w.log.With("on", n.name),
+		Yield: func() { time.Sleep(w.cluster.Alone(0)) },
 	}
 	config.Limits.ConnectTimeout = connectTimeout
 	for _, tamper := range w.tampers {
@@ -56,6 +62,7 @@ func (w *world) join() *node {
 	}
 	w.nodes = append(w.nodes, n)
 	w.running.Go(func() {
+		defer n.extensions.Close() //nolint:errcheck // none of them can fail to
 		defer close(n.ended)
 		again := w.serve(n, config)
 		n.crash()
@@ -72,13 +79,17 @@ func (w *world) join() *node {
 // storage failed at its start, or if it was declared dead.
 func (w *world) serve(n *node, config engine.Config) (again bool) {
 	e, err := engine.Start(n.alive, config)
-	n.engine.Store(e)
+	if err == nil {
+		defer e.Abort()
+		if err = w.load(n, e, false); err == nil {
+			n.engine.Store(e)
+		}
+	}
 	close(n.started)
 	if err != nil {
 		w.log.Info("SIMULATION: a node did not start", "node", n.name, "error", err)
 		return n.alive.Err() == nil
 	}
-	defer e.Abort()
 	defer n.engine.Store(nil)
 	select {
 	case <-n.alive.Done():

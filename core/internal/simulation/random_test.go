@@ -9,7 +9,16 @@ import (
 )
 
 func TestRandomFaults(t *testing.T) {
-	seeds(t, 2, func(t *testing.T, seed uint64) { simulate(t, seed, randomFaults, verify) })
+	seeds(t, 2, func(t *testing.T, seed uint64) { simulate(t, seed, randomFaults.with(someParts(seed)), verify) })
+}
+
+func TestEveryPartAtOnce(t *testing.T) {
+	seeds(t, 1, func(t *testing.T, seed uint64) { simulate(t, seed, randomFaults.with(everyPart), verify) })
+}
+
+func (s scenario) with(parts []func(*world) part) scenario {
+	s.parts = parts
+	return s
 }
 
 // randomFaults lets faults overlap, on storage whose unkindness also varies by seed.

@@ -1,27 +1,32 @@
 package simulation
 
 import (
-	"fmt"
-	"hash/fnv"
-	"maps"
-	"slices"
-
-	"github.com/weirmq/weir/internal/testrig/fleet"
+	"os"
+	"testing"
 )
 
-// fingerprint sums up what each client saw, and in what order. Two runs of a seed
-// that have the same one took the same course.
-func fingerprint(h *fleet.History) string {
-	seen := map[string][]any{}
-	for _, c := range h.Connections {
-		seen[c.Client] = append(seen[c.Client], c.Accepted != 0, c.SessionPresent, c.Dismissal)
+// TestSeedsReplay is for make soak, as the race detector shuffles goroutines on purpose.
+func TestSeedsReplay(t *testing.T) {
+	if os.Getenv("SOAK_TIME") == "" {
+		t.Skip("needs SOAK_TIME")
 	}
-	for _, d := range h.Deliveries {
-		seen[d.Client] = append(seen[d.Client], d.ID, d.QoS, d.Retain)
+	const count, least = 40, 36
+	var exact int
+	for seed := uint64(1); seed <= count; seed++ {
+		var courses [2]uint64
+		for i := range courses {
+			simulate(t, seed, randomFaults.with(someParts(seed)), func(w *world) {
+				verify(w)
+				courses[i] = w.course.Load()
+			})
+		}
+		if courses[0] == courses[1] {
+			exact++
+		} else {
+			t.Logf("seed %d took two courses", seed)
+		}
 	}
-	sum := fnv.New64a()
-	for _, client := range slices.Sorted(maps.Keys(seen)) {
-		_, _ = fmt.Fprintln(sum, client, seen[client]) // never fails
+	if t.Logf("%d of %d seeds replayed exactly", exact, count); exact < least {
+		t.Error("too few: look for the order of a map, an unseeded choice or a runtime.Gosched that reaches storage or a socket")
 	}
-	return fmt.Sprintf("%016x", sum.Sum64())
 }

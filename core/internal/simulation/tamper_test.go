@@ -29,24 +29,61 @@ func (t hookedTable) Write(ctx context.Context, changes []storage.Change) error 
 	return t.Table.Write(ctx, changes)
 }
 
+// holdWrites keeps the changes to a space waiting while gate is shut.
+func holdWrites(gate *memory.Gate, space storage.Space) tamper {
+	return beforeWrite(func(n *node, change storage.Change) {
+		if change.Space == space {
+			_ = gate.Await(n.alive) // the write then fails too
+		}
+	})
+}
+
 // holdDispatch keeps the dispatchers from reading while gate is shut.
 func holdDispatch(gate *memory.Gate) tamper {
-	return func(_ *node, seams *storage.Seams) { seams.Log = heldLog{seams.Log, gate} }
+	return wrapLogs(func(_ *node, name string, p storage.Partition) storage.Partition {
+		if name != messageLog {
+			return p
+		}
+		return heldPartition{p, gate}
+	})
 }
 
-type heldLog struct {
+// beforeLetter calls hook ahead of each of a node's appends to an inbox.
+func beforeLetter(hook func(*node)) tamper {
+	return wrapLogs(func(n *node, name string, p storage.Partition) storage.Partition {
+		if name == messageLog {
+			return p
+		}
+		return hookedPartition{p, func() { hook(n) }}
+	})
+}
+
+func wrapLogs(wrap func(n *node, name string, p storage.Partition) storage.Partition) tamper {
+	return func(n *node, seams *storage.Seams) { seams.Log = wrappedLog{seams.Log, n, wrap} }
+}
+
+type wrappedLog struct {
 	storage.Log
-	gate *memory.Gate
+	node *node
+	wrap func(*node, string, storage.Partition) storage.Partition
 }
 
-func (l heldLog) Open(ctx context.Context, name string, count int) ([]storage.Partition, error) {
+func (l wrappedLog) Open(ctx context.Context, name string, count int) ([]storage.Partition, error) {
 	partitions, err := l.Log.Open(ctx, name, count)
 	for i, p := range partitions {
-		if name == messageLog {
-			partitions[i] = heldPartition{p, l.gate}
-		}
+		partitions[i] = l.wrap(l.node, name, p)
 	}
 	return partitions, err
+}
+
+type hookedPartition struct {
+	storage.Partition
+	hook func()
+}
+
+func (p hookedPartition) Append(ctx context.Context, records [][]byte) (uint64, error) {
+	p.hook()
+	return p.Partition.Append(ctx, records)
 }
 
 type heldPartition struct {

@@ -17,7 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weirmq/weir/core/internal/access"
+	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/memory"
 	"github.com/weirmq/weir/internal/testrig/fleet"
@@ -40,14 +40,31 @@ type world struct {
 	random  *rand.Rand
 	log     *slog.Logger
 	cluster *memory.Cluster
-	gate    *access.Gate
 	fleet   *fleet.Fleet
 	tampers []tamper
+	limits  limits.Limits
 
 	ctx     context.Context
 	running sync.WaitGroup
 	// deaths counts the nodes that found themselves declared dead.
 	deaths, badStops atomic.Int64
+	// course sums up every byte on the network and when it was sent. Two runs of a
+	// seed that have the same took the same course.
+	course atomic.Uint64
+
+	parts   []part
+	playing atomic.Int64
+	// stormy ends with the script.
+	stormy   context.Context
+	endStorm context.CancelFunc
+	visiting sync.WaitGroup
+
+	// books guards what guests and parts know.
+	books  sync.Mutex
+	guests []*guest
+	diary  *diary
+	// overheard are QoS 0 messages that are known to have been logged.
+	overheard []fleet.ID
 
 	mu         sync.Mutex
 	nodes      []*node
@@ -64,6 +81,10 @@ type scenario struct {
 	tune   func(*memory.Faults)
 	tamper tamper
 	script func(*world)
+	parts  []func(*world) part
+	limits limits.Limits
+	// bare leaves the fleet out.
+	bare bool
 	// lastMessages are published after the script.
 	lastMessages int
 }
@@ -72,8 +93,8 @@ type scenario struct {
 func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers ...tamper) {
 	// So that goroutines take their turns in the same order each time.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	runtime.GC()
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC()
 	synctest.Test(t, func(t *testing.T) {
 		faults := memory.Faults{
 			Seed: seed, Delay: 4 * time.Millisecond, Lag: 20 * time.Millisecond,
@@ -88,26 +109,40 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 		ctx, cancel := context.WithCancel(t.Context())
 		w := &world{
 			t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), log: slog.New(slog.DiscardHandler),
-			cluster: memory.New(faults), tampers: tampers, ctx: ctx, partitions: 1 + int(memory.Roll(seed, "partitions")%4),
+			cluster: memory.New(faults), tampers: tampers, limits: s.limits, ctx: ctx, partitions: 1 + int(memory.Roll(seed, "partitions")%4),
 		}
 		if os.Getenv("SIMULATION_LOG") != "" {
 			w.log = slog.New(slog.NewTextHandler(t.Output(), nil))
 		}
-		w.gate = access.NewGate(access.Config{
-			Listeners: map[string]access.Policy{"mqtt": {Anonymous: true}}, Applications: []string{fleet.Applications},
-		}, nil)
+		w.stormy, w.endStorm = context.WithCancel(ctx)
 		defer func() {
 			cancel()
 			w.running.Wait()
+			w.visiting.Wait()
 			time.Sleep(connectTimeout) // for what is still on its way
 		}()
+		for _, begin := range s.parts {
+			w.parts = append(w.parts, begin(w))
+		}
 		w.grow(3)
-		w.fleet = fleet.StartWith(seed, w.dial, fleet.Options{
-			Rest: 60 * time.Millisecond, Tick: 20 * time.Millisecond, LastMessages: cmp.Or(s.lastMessages, 100),
-			Fleeting: true, Small: seed%4 != 0,
-		})
-		defer w.fleet.Close()
+		if !s.bare {
+			w.fleet = fleet.StartWith(seed, w.dial, fleet.Options{
+				Rest: 60 * time.Millisecond, Tick: 40 * time.Millisecond, LastMessages: cmp.Or(s.lastMessages, 100),
+				Fleeting: true, Small: seed%8 != 2,
+			})
+			defer w.fleet.Close()
+		}
+		for _, p := range w.parts {
+			if p.play != nil {
+				w.playing.Add(1)
+				w.running.Go(func() {
+					defer w.playing.Add(-1)
+					p.play()
+				})
+			}
+		}
 		s.script(w)
+		w.calm()
 		judge(w)
 	})
 }
@@ -123,22 +158,22 @@ func seeds(t *testing.T, count uint64, round func(t *testing.T, seed uint64)) {
 	}
 }
 
-func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.random.Int64N(int64(d))) }
+func (w *world) upTo(d time.Duration) time.Duration { return upTo(w.random, d) }
 
 // eventually reports whether something comes to hold.
-func eventually(holds func() bool) bool {
-	for deadline, pause := time.Now().Add(patience), time.Millisecond; !holds(); pause = min(pause+pause/4, time.Second) {
+func (w *world) eventually(holds func() bool) bool {
+	for deadline, pause := time.Now().Add(patience), time.Millisecond; !holds(); pause = min(pause+pause/2, time.Second/4) {
 		if time.Now().After(deadline) {
 			return false
 		}
-		time.Sleep(pause + 1) // off the beat of the nodes' timers
+		time.Sleep(w.cluster.Alone(pause))
 	}
 	return true
 }
 
 func (w *world) await(what string, holds func() bool) {
 	w.t.Helper()
-	if !eventually(holds) {
+	if !w.eventually(holds) {
 		w.t.Fatalf("gave up waiting until %s", what)
 	}
 }

@@ -99,6 +99,7 @@ func fleetingCast() []role {
 		{name: "clean-steady", version: v5, fleeting: true, clean: true, filters: filters{{Filter: "data/#", QoS: 2}}},
 		{name: "clean-away", version: v3, fleeting: true, clean: true, restless: true, filters: filters{{Filter: "data/#", QoS: 1}}},
 		{name: "clean-ones", version: v5, fleeting: true, clean: true, restless: true, filters: filters{{Filter: "$share/ones/data/+/temperature", QoS: 1}}},
+		{name: "twos-4", version: v5, fleeting: true, receiveMaximum: 2, toggled: &codec.Subscription{Filter: "$share/twos/data/+/humidity", QoS: 2}},
 		{name: "brief-1", version: v5, fleeting: true, toggled: &brief},
 		{name: "brief-2", version: v3, fleeting: true, restless: true, toggled: &brief},
 	}

@@ -92,7 +92,7 @@ func (c *client) connect(ctx context.Context) (left bool, err error) {
 		}
 	}()
 
-	ticker := time.NewTicker(cmp.Or(c.fleet.options.Tick, tick))
+	ticker := time.NewTicker(c.tick())
 	defer ticker.Stop()
 	for {
 		if len(c.output) > 0 {
@@ -118,6 +118,15 @@ func (c *client) connect(ctx context.Context) (left bool, err error) {
 	}
 }
 
+// tick is longer on a simulated clock for those that have little to be on time for.
+func (c *client) tick() time.Duration {
+	simulated := c.fleet.options.Tick
+	if c.window == 0 {
+		simulated *= 5
+	}
+	return cmp.Or(simulated, tick)
+}
+
 func (c *client) greet() {
 	c.attempts++
 	connect := &codec.Connect{Version: c.version, ClientID: c.name, CleanStart: c.clean}
@@ -130,7 +139,7 @@ func (c *client) greet() {
 	var will *Message
 	if c.will {
 		p := &codec.Publish{Topic: []byte("will/" + c.name), Payload: payload(ID{c.name, c.attempts}, 64, c.random), QoS: 2}
-		will, connect.Will = new(describe(p)), &codec.Will{Topic: string(p.Topic), Payload: p.Payload, QoS: p.QoS}
+		will, connect.Will = new(Describe(p)), &codec.Will{Topic: string(p.Topic), Payload: p.Payload, QoS: p.QoS}
 		if c.willDelay > 0 {
 			connect.ClientID = will.String()
 			connect.Will.Properties = connect.Will.Properties.AddNumber(codec.PropWillDelay, c.willDelay)

@@ -49,7 +49,7 @@ type Options struct {
 	Tick time.Duration
 	// LastMessages is how many are published after the last crash: 1000 by default.
 	LastMessages int
-	// Small cuts payloads short, as most of a run's work is in the few large ones.
+	// Small keeps payloads short, as most of a run's work is in the few large ones.
 	Small bool
 	// Fleeting adds clean subscribers and a group that keeps ending. Publishers do
 	// not wait for those, so they need a Rest.
@@ -141,7 +141,7 @@ func (f *Fleet) Load(life Life) error {
 }
 
 func (f *Fleet) await(what string, holds func() bool) error {
-	ticker := time.NewTicker(time.Millisecond)
+	ticker := time.NewTicker(cmp.Or(f.options.Tick/2, time.Millisecond))
 	defer ticker.Stop()
 	for deadline := time.Now().Add(patience); !holds(); {
 		select {

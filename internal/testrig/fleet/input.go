@@ -42,9 +42,12 @@ func startReading(ctx context.Context, conn net.Conn, version codec.Version) *in
 // read returns nil when the connection ends, which a crash may do at any byte.
 func (in *input) read(conn net.Conn, version codec.Version) error {
 	var buffer []byte
-	for {
-		buffer = slices.Grow(buffer, 32<<10)
+	for room := 512; ; {
+		buffer = slices.Grow(buffer, room)
 		n, ended := conn.Read(buffer[len(buffer):cap(buffer)])
+		if n >= room {
+			room = min(4*room, 32<<10)
+		}
 		buffer = buffer[:len(buffer)+n]
 		packets, rest, err := decodeAll(buffer, version)
 		if len(packets) > 0 {

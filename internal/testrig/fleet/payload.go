@@ -16,7 +16,7 @@ import (
 const largePayload = 100 << 10
 
 // compose returns a publisher's next message.
-func compose(id ID, qos []byte, random *rand.Rand) *codec.Publish {
+func compose(id ID, qos []byte, small bool, random *rand.Rand) *codec.Publish {
 	p := &codec.Publish{QoS: qos[random.IntN(len(qos))]}
 	switch n := random.IntN(100); {
 	case n < 45:
@@ -33,6 +33,7 @@ func compose(id ID, qos []byte, random *rand.Rand) *codec.Publish {
 	}
 	size := random.IntN(200)
 	switch n := random.IntN(1000); {
+	case small:
 	case n == 0 || id.Number == 20:
 		size = largePayload + random.IntN(3*largePayload)
 	case n < 20:
@@ -51,8 +52,8 @@ func payload(id ID, size int, random *rand.Rand) []byte {
 	return data
 }
 
-// describe reads what payload wrote. Other payloads get an ID that nobody sent.
-func describe(p *codec.Publish) Message {
+// Describe reads a payload that starts with an ID. Any other gets one that nobody sent.
+func Describe(p *codec.Publish) Message {
 	head, _, _ := bytes.Cut(p.Payload[:min(len(p.Payload), 64)], []byte(" "))
 	sender, digits, _ := bytes.Cut(head, []byte("#"))
 	number, _ := strconv.Atoi(string(digits))

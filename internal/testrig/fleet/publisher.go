@@ -44,16 +44,13 @@ func (c *client) publish() {
 		if !ok {
 			return
 		}
-		f := &flight{packet: compose(id, c.qos, c.content), awaits: codec.TypePuback}
-		if c.fleet.options.Small {
-			f.packet.Payload = f.packet.Payload[:min(len(f.packet.Payload), 256)]
-		}
+		f := &flight{packet: compose(id, c.qos, c.fleet.options.Small, c.content), awaits: codec.TypePuback}
 		if f.packet.QoS == 2 {
 			f.awaits = codec.TypePubrec
 		}
 		f.packet.PacketID = c.freeID()
 		c.flights = append(c.flights, f)
-		message := describe(f.packet)
+		message := Describe(f.packet)
 		c.fleet.note(func(h *History, now Moment) { f.entry = add(&h.Publishes, Publish{Message: message, Sent: now}) })
 		c.fleet.sent.Add(1)
 		c.send(f.packet)
@@ -96,7 +93,7 @@ func (c *client) onAck(a *codec.Ack) error {
 	// A PUBCOMP may say that a repeated PUBREL has been dealt with before.
 	if a.Kind != codec.TypePubcomp {
 		if a.Reason.Failed() {
-			return fmt.Errorf("%v refuses %v: %v", a.Kind, describe(f.packet).ID, a.Reason)
+			return fmt.Errorf("%v refuses %v: %v", a.Kind, Describe(f.packet).ID, a.Reason)
 		}
 		c.fleet.note(func(h *History, now Moment) { h.Publishes[f.entry].Acknowledged = now })
 		c.fleet.acknowledged.Add(1)

@@ -114,7 +114,7 @@ func (c *client) onUnsuback(p *codec.Unsuback) error {
 }
 
 func (c *client) onPublish(p *codec.Publish) {
-	message := describe(p)
+	message := Describe(p)
 	switch p.QoS {
 	case 1:
 		c.send(&codec.Ack{Kind: codec.TypePuback, PacketID: p.PacketID})

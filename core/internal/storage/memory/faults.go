@@ -69,7 +69,7 @@ func (f *Faults) delay(d dice, what string, usual time.Duration) time.Duration {
 // travel lets some time pass, and then waits while the node is frozen.
 func (n *Node) travel(ctx context.Context, d time.Duration) error {
 	if d > 0 {
-		if err := flow.Sleep(ctx, d); err != nil {
+		if err := flow.Sleep(ctx, n.cluster.Alone(d)); err != nil {
 			return err
 		}
 	}
@@ -144,7 +144,7 @@ func (n *Node) landLate(after time.Duration, effect func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	confirmed := n.confirmed
-	time.AfterFunc(after, func() {
+	time.AfterFunc(c.Alone(after), func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if n.confirmed == confirmed {

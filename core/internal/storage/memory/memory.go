@@ -27,8 +27,9 @@ func (s System) String() string { return [...]string{"Kafka", "Redis"}[s] }
 
 // Cluster is what the servers hold.
 type Cluster struct {
-	faults Faults
-	up     [2]Gate
+	faults   Faults
+	up       [2]Gate
+	timeline timeline
 
 	mu         sync.Mutex
 	lastWriter uint64
@@ -49,6 +50,7 @@ func New(faults Faults) *Cluster {
 	c := &Cluster{
 		faults: faults, fenced: map[fence]bool{}, logs: map[string][]*partition{},
 		lanes: map[laneID]*lane{}, boxes: map[storage.Mailbox]*box{},
+		timeline: timeline{taken: map[int64]struct{}{}},
 	}
 	for space := storage.Sessions; space <= storage.LastSpace; space++ {
 		for _, id := range lanesOf(space) {
