@@ -29,7 +29,7 @@ type Mirror struct {
 
 	env    *Env
 	shards int
-	leads  []atomic.Pointer[dispatch.Presence]
+	leads  []atomic.Pointer[dispatch.Sighting]
 
 	mu       sync.Mutex
 	sessions map[storage.MailboxID]*mirrored
@@ -41,7 +41,7 @@ type Mirror struct {
 type mirrored struct {
 	// to is nil until the first route.
 	to       *dispatch.Destination
-	presence *dispatch.Presence
+	presence *dispatch.Sighting
 	// node has the session if that is not persistent, and is 0 if it is.
 	node   uint64
 	routes int
@@ -55,7 +55,7 @@ type mirroredRoute struct {
 // NewMirror returns an empty Mirror for a node with that many shards.
 func NewMirror(env *Env, shards, partitions int) *Mirror {
 	return &Mirror{
-		Routes: dispatch.NewRoutes(), env: env, shards: shards, leads: make([]atomic.Pointer[dispatch.Presence], partitions),
+		Routes: dispatch.NewRoutes(), env: env, shards: shards, leads: make([]atomic.Pointer[dispatch.Sighting], partitions),
 		sessions: map[storage.MailboxID]*mirrored{}, routes: map[string]mirroredRoute{}, confirmed: map[string]int{},
 	}
 }
@@ -66,7 +66,7 @@ func (m *Mirror) Start(life context.Context) error {
 }
 
 // Lead returns who last took a partition. Its Epoch is the term.
-func (m *Mirror) Lead(partition int) dispatch.Presence { return orNobody(m.leads[partition].Load()) }
+func (m *Mirror) Lead(partition int) dispatch.Sighting { return orNobody(m.leads[partition].Load()) }
 
 // Announce says who leads a partition.
 func (m *Mirror) Announce(ctx context.Context, partition int, lead dispatch.Presence) error {
@@ -75,16 +75,20 @@ func (m *Mirror) Announce(ctx context.Context, partition int, lead dispatch.Pres
 
 // Where returns who reads a destination. A group runs on the lead of the
 // partition that its name falls in.
-func (m *Mirror) Where(d *dispatch.Destination) dispatch.Presence {
+func (m *Mirror) Where(d *dispatch.Destination) dispatch.Sighting {
 	if d.Shared {
 		return m.Lead(dispatch.Place(d.Name, len(m.leads)))
 	}
 	return orNobody(d.Presence.Load())
 }
 
-func orNobody(p *dispatch.Presence) dispatch.Presence {
+func sighted(p dispatch.Presence) *dispatch.Sighting {
+	return &dispatch.Sighting{Presence: p, Heard: time.Now().UnixMilli()}
+}
+
+func orNobody(p *dispatch.Sighting) dispatch.Sighting {
 	if p == nil {
-		return dispatch.Presence{}
+		return dispatch.Sighting{}
 	}
 	return *p
 }
@@ -128,9 +132,8 @@ func (m *Mirror) applyLead(change storage.Change) error {
 		return fmt.Errorf("%w: the key names no partition", storage.ErrCorrupt)
 	}
 	lead, err := dispatch.ParsePresence(change.Value)
-	if known := m.Lead(partition); err == nil && (lead.Node != known.Node || lead.Epoch != known.Epoch) {
-		lead.Heard = time.Now().UnixMilli()
-		m.leads[partition].Store(&lead)
+	if err == nil && lead != m.Lead(partition).Presence {
+		m.leads[partition].Store(sighted(lead))
 		m.LeadChanged(partition)
 	}
 	return err
@@ -143,8 +146,7 @@ func (s *mirrored) applyPresence(value []byte) error {
 		if err != nil {
 			return err
 		}
-		presence.Heard = time.Now().UnixMilli()
-		s.presence = &presence
+		s.presence = sighted(presence)
 	}
 	if s.to != nil {
 		s.to.Presence.Store(s.presence)
@@ -177,7 +179,7 @@ func (m *Mirror) add(key string, id storage.MailboxID, s *mirrored, record dispa
 		s.to = &dispatch.Destination{Name: record.ClientID, Mailbox: record.Target, Stored: record.Node == 0}
 		s.to.Presence.Store(s.presence)
 		if m.Routes.Claim(s.to); record.Node != 0 {
-			s.to.Presence.Store(&dispatch.Presence{Node: record.Node})
+			s.to.Presence.Store(&dispatch.Sighting{Presence: dispatch.Presence{Node: record.Node}})
 		}
 	}
 	route.To = s.to

@@ -59,7 +59,7 @@ func TestPresenceAndRoutesComeInEitherOrderAndLeaveNothing(t *testing.T) {
 	presence, route := here.Change(removal(1, "").Key), subscription(1, 1, "t", false)
 	for _, changes := range [][]storage.Change{{presence, route}, {route, presence}} {
 		m := mirrorOf(t, changes...)
-		if got := hits(m); len(got) != 1 || m.Where(got[0].To).Node != here.Node || m.Where(got[0].To).Epoch != here.Epoch || !got[0].To.Stored {
+		if got := hits(m); len(got) != 1 || m.Where(got[0].To).Presence != here || !got[0].To.Stored {
 			t.Errorf("got %+v", got)
 		}
 		m = mirrorOf(t, append(changes, subscription(1, 9, groupName, false), removal(1, "t"), removal(1, ""), removal(1, groupName))...)

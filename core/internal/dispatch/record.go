@@ -108,7 +108,11 @@ func readFilters(r *pack.Reader) (filters []string) {
 type Presence struct {
 	// Node is 0 while nobody does.
 	Node, Epoch uint64
-	// Heard is when this node learned of it, in Unix milliseconds. It is not stored.
+}
+
+// Sighting is a Presence, and when this node heard of it in Unix milliseconds.
+type Sighting struct {
+	Presence
 	Heard int64
 }
 

@@ -26,7 +26,7 @@ type Destination struct {
 	// Shard is the event loop that it lives on.
 	Shard int32
 	// Presence is set for the sessions of a cluster, in the Routes that mirror it.
-	Presence atomic.Pointer[Presence]
+	Presence atomic.Pointer[Sighting]
 	// Reader is the session itself, if it is on this node. Only its shard may touch it.
 	Reader any
 }

@@ -39,7 +39,7 @@ func (l *lead) awaitCertainty() {
 
 // withoutRepeats returns d's transient messages, less those in doubt that are older
 // than their reader's presence.
-func (l *lead) withoutRepeats(d *dispatch.Delivery, reader dispatch.Presence) []storage.Entry {
+func (l *lead) withoutRepeats(d *dispatch.Delivery, reader dispatch.Sighting) []storage.Entry {
 	certain := message.Position(l.doubted.Load(), 0)
 	if len(d.Transient) == 0 || d.Transient[0].Position >= certain {
 		return d.Transient
