@@ -134,7 +134,9 @@ func (b backlog) wait(ctx context.Context, enough func(time.Duration) bool) erro
 func (b backlog) runLive(ctx context.Context, enough func(time.Duration) bool) (float64, error) {
 	t := newTraffic(fleetOn(b.fleet.loop, &b.live, b.fleet.targets))
 	defer t.fleet.drop()
-	t.watch = enough
+	if enough != nil {
+		t.watch = func(now time.Duration) bool { return enough(now) && t.published > 0 }
+	}
 	results, err := measure(ctx, t)
 	if err != nil {
 		return 0, err

@@ -71,7 +71,7 @@ func (f *fleet) add(c *client) {
 func (f *fleet) connect(ctx context.Context) error {
 	var watch stallWatch
 	for f.ready < len(f.clients) {
-		if err := f.dialMore(); err != nil {
+		if err := f.dial(cmp.Or(f.config.Handshakes, handshakes) - (f.dialed - f.ready)); err != nil {
 			return err
 		}
 		now := netloop.Now()
@@ -89,8 +89,9 @@ func (f *fleet) connect(ctx context.Context) error {
 	return nil
 }
 
-func (f *fleet) dialMore() error {
-	for f.dialed < len(f.clients) && f.dialed-f.ready < cmp.Or(f.config.Handshakes, handshakes) {
+// dial starts to connect up to count more clients.
+func (f *fleet) dial(count int) error {
+	for range min(count, len(f.clients)-f.dialed) {
 		if err := f.clients[f.dialed].dial(); err != nil {
 			return err
 		}

@@ -27,5 +27,5 @@ func (s *storm) step(f *fleet, now time.Duration) error {
 		s.next = now + f.config.Storm
 	}
 	s.raging, s.lastReady, s.lastStep = f.ready < len(f.clients), f.ready, now
-	return f.dialMore()
+	return f.dial(handshakes) // in each turn, however many still wait for an answer
 }

@@ -46,9 +46,9 @@ func (s *session) describeDisk(row string) string {
 }
 
 // diskBound returns the deliveries a second for which the disk could store just
-// the payloads, at one of its two rates.
-func (s *session) diskBound(row string, speed metric, c bench.Config) figure {
-	f := s.figure(row, diskName, speed)
+// the payloads, at the better of its two rates.
+func (s *session) diskBound(row string, c bench.Config) figure {
+	f := appendRate.better(s.figure(row, diskName, appendRate), s.figure(row, diskName, overwriteRate))
 	if f.value /= float64(c.Size); c.Shape != bench.Pairs {
 		f.value *= float64(c.Subscribers)
 	}

@@ -85,7 +85,7 @@ func (s *session) absoluteRow(title, row string, m metric, bound float64) []stri
 
 func growStoredState(ctx context.Context, s *session) ([][]string, error) {
 	const row = "restart"
-	took := metric{"s/restart", true, func(seconds float64) string { return bench.Micros(seconds * 1e6) }}
+	took := metric{"s/restart", true, func(seconds float64) string { return fmt.Sprintf("%.3g s", seconds) }}
 	held, payload := cost("B/retained"), cost("B/payload")
 	err := s.interleave(ctx, 1, []entry{s.benchmarkEntry(row, took, s.coreBenchmark("Restart"), s.brokerCPU, s.loadCPU)})
 	title := fmt.Sprintf("Ready after a restart with %s sessions and as many retained messages", bench.Grouped(s.scaled(1e6)))

@@ -72,7 +72,7 @@ const limitNote = "The limit is what a bare loopback relay reaches under the sam
 // limit is the cell for the best that a broker could do on this machine.
 func (s *session) limit(relayRow, diskRow string, c bench.Config, m metric) string {
 	relay := s.figure(relayRow, relayName, m).plain()
-	switch disk := s.diskBound(diskRow, overwriteRate, c); {
+	switch disk := s.diskBound(diskRow, c); {
 	case m.name == memory.name:
 		return nothing
 	case c.QoS == 0 || !disk.valid():

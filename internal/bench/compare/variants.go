@@ -69,7 +69,7 @@ func measureVariants(ctx context.Context, s *session, out *section) error {
 		varied, relayed := v.configs(s.options)
 		weir, mosquitto := s.figure(v.name, weirName, throughput), s.figure(v.name, mosquittoName, throughput)
 		target, bound := "≥ 1×", mosquitto
-		if disk := s.diskBound(diskRow, appendRate, varied); disk.valid() && disk.value < mosquitto.value {
+		if disk := s.diskBound(diskRow, varied); disk.valid() && disk.value < mosquitto.value {
 			bound = exactly(diskShare * disk.value)
 			target = fmt.Sprintf("≥ %g× the disk: %s", diskShare, throughput.cell(bound))
 		}
@@ -77,6 +77,6 @@ func measureVariants(ctx context.Context, s *session, out *section) error {
 			ratio(weir, mosquitto), target, s.verdict(throughput, weir, bound))
 	}
 	out.Markdown = g.with(limitNote, "For TLS, WebSocket and QoS 2 it is that of plain `fanin-q1`.", s.describeDisk(diskRow),
-		"Where Mosquitto passes more than can be appended to the disk, the target is set by the disk.")
+		"Where Mosquitto passes more than the disk takes at its best, the disk sets the target.")
 	return nil
 }
