@@ -33,14 +33,14 @@ const unreachable = "The broker does not answer.";
 
 export async function call<R extends ApiRoute>(route: R, ...[args, options]: ArgsAnd<R, CallOptions>): Promise<Answer<R>> {
   const signal = AbortSignal.any([AbortSignal.timeout(answerTime), ...(options?.signal ? [options.signal] : [])]);
-  const response = await send(route, (args ?? {}) as Untyped, { ...options, signal });
+  const response = await send(route, args ?? {}, { ...options, signal });
   const text = await response.text().catch((error: unknown) => lost(error, signal));
   return (text ? JSON.parse(text) : undefined) as Answer<R>;
 }
 
 /** Yields a stream's documents, as many at a time as have arrived. */
 export async function* stream<R extends ApiRoute>(route: R, args: Args<R>, signal: AbortSignal): AsyncGenerator<Answer<R>[]> {
-  const response = await send(route, args as Untyped, { signal });
+  const response = await send(route, args, { signal });
   const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ;) {
     const { done, value } = await reader.read().catch((error: unknown) => lost(error, signal));

@@ -28,7 +28,7 @@ export function Form({ onSubmit, buttons, children }: FormProps) {
     setBusy(false);
   };
   const named = Object.keys(error?.fields ?? {});
-  const placed = named.length > 0 && named.every((name) => form.current?.elements.namedItem(name));
+  const placed = named.length > 0 && named.every((name) => form.current?.querySelector(`.field [name="${CSS.escape(name)}"]`));
   return (
     <form ref={form} class="form" onSubmit={submit}>
       <FieldErrors.Provider value={error?.fields ?? {}}>{children}</FieldErrors.Provider>

@@ -5,6 +5,8 @@ const paths = {
   sessions: "M7 7h10v10H7zM10 3v4M14 3v4M10 17v4M14 17v4M3 10h4M3 14h4M17 10h4M17 14h4",
   subscriptions: "M3 12h6c4 0 3-6 7-6h5M9 12c4 0 3 6 7 6h5M18 3l3 3-3 3M18 15l3 3-3 3",
   retained: "M6 4h12v17l-6-4-6 4z",
+  drops: "M12 3c3 4 6 7.5 6 11.5a6 6 0 0 1-12 0C6 10.5 9 7 12 3",
+  trace: "M4 6h.01M8 6h12M4 12h.01M8 12h8M4 18h.01M8 18h10",
   client: "M3 5h18v14H3zM7 9l3 3-3 3M13 15h4",
   security: "M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6z",
   extensions: "M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3",

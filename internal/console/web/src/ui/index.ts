@@ -1,3 +1,4 @@
+export { openBlockDialog } from "./block";
 export { Admin, Button, classes, CopyButton, download } from "./button";
 export { confirm, Dialog, FormDialog, openDialog } from "./dialog";
 export { CheckField, SearchField, Segmented, SelectField, TextField, type Choices } from "./fields";
