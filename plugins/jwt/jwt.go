@@ -28,7 +28,7 @@ const (
 
 type authenticator struct {
 	config config
-	parser *jose.Parser
+	tokens *reader
 	keys   []key
 	// provider is nil without a JWKS to fetch.
 	provider *provider
@@ -36,7 +36,7 @@ type authenticator struct {
 
 // New returns the extension.
 func New() sdk.Extension {
-	return &authenticator{config: defaults(), parser: jose.NewParser(jose.WithJSONNumber(), jose.WithPaddingAllowed())}
+	return &authenticator{config: defaults(), tokens: newReader()}
 }
 
 func (a *authenticator) Init(_ context.Context, host sdk.Host, request *sdk.InitRequest) (declared *sdk.InitResponse, err error) {
@@ -81,29 +81,27 @@ func (a *authenticator) Authenticate(ctx context.Context, r *sdk.AuthenticateReq
 	if text == "" && !r.Reauthentication {
 		text = string(r.Password)
 	}
-	payload := jose.MapClaims{}
-	token, parts, err := a.parser.ParseUnverified(strings.TrimPrefix(strings.TrimSpace(text), "Bearer "), payload)
+	token, err := a.tokens.read(strings.TrimPrefix(strings.TrimSpace(text), "Bearer "))
 	// The library's errors can quote the token, so none is passed on.
 	switch {
-	case (token == nil || token.Header == nil) && r.AuthMethod == "":
+	case (token.Token == nil || token.Header == nil) && r.AuthMethod == "":
 		return answer.Next("the password is not a JWT"), nil
 	case errors.Is(err, jose.ErrTokenMalformed):
 		return answer.Deny("the token is malformed"), nil
-	case a.config.Issuer != "" && !a.fromIssuer(claims(payload)):
-		return answer.Next(fmt.Sprintf("the token's issuer is %.200q", strings.Join(claims(payload).texts("iss"), ","))), nil
+	case a.config.Issuer != "" && !a.fromIssuer(token.claims):
+		return answer.Next(fmt.Sprintf("the token's issuer is %.200q", strings.Join(token.claims.texts("iss"), ","))), nil
 	case err != nil || !slices.Contains(a.config.Algorithms, token.Method.Alg()):
 		return answer.Deny("the token's algorithm is not one of " + strings.Join(a.config.Algorithms, ", ")), nil
 	case token.Header["crit"] != nil: // RFC 7515, 4.1.11
 		return answer.Deny("the token has critical header parameters"), nil
 	}
-	if refusal := a.verify(ctx, token, parts[0]+"."+parts[1]); refusal != nil {
+	if refusal := a.verify(ctx, token); refusal != nil {
 		return refusal, nil
 	}
-	encoded, _ := a.parser.DecodeSegment(parts[1]) // the parser has done so once
-	if !bytes.HasPrefix(bytes.TrimSpace(encoded), []byte("{")) || !json.Valid(encoded) {
+	if !bytes.HasPrefix(bytes.TrimSpace(token.payload), []byte("{")) || !json.Valid(token.payload) {
 		return answer.Deny("the token's claims are not a JSON object"), nil
 	}
-	return a.admit(r.Client, claims(payload), strings.ToValidUTF8(string(encoded), "\ufffd")), nil
+	return a.admit(r.Client, token.claims, strings.ToValidUTF8(string(token.payload), "\ufffd")), nil
 }
 
 func (a *authenticator) fromIssuer(c claims) bool {
@@ -112,10 +110,10 @@ func (a *authenticator) fromIssuer(c claims) bool {
 }
 
 // verify returns nil if one of the keys made the token's signature.
-func (a *authenticator) verify(ctx context.Context, token *jose.Token, signed string) *sdk.AuthenticateResponse {
+func (a *authenticator) verify(ctx context.Context, token token) *sdk.AuthenticateResponse {
 	algorithm := token.Method.Alg()
 	id, _ := token.Header["kid"].(string)
-	made := func(k key) bool { return token.Method.Verify(signed, token.Signature, k.value) == nil }
+	made := func(k key) bool { return token.Method.Verify(token.signed, token.Signature, k.value) == nil }
 	keys := candidates(a.keys, algorithm, id)
 	if slices.ContainsFunc(keys, made) {
 		return nil

@@ -29,7 +29,10 @@ var (
 // whose text may repeat a password.
 func (e *Extension) Authenticate(ctx context.Context, r *sdk.AuthenticateRequest) (*sdk.AuthenticateResponse, error) {
 	response, err := call(ctx, e, sdk.Hook_AUTHENTICATE, sdk.Authenticator.Authenticate, r)
-	return response.CloneVT(), err
+	if !e.KeptNothing() { // an extension in this process may keep its answer
+		response = response.CloneVT()
+	}
+	return response, err
 }
 
 // Authorize asks the extension. Like the calls below, it returns within the

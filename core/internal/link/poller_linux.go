@@ -48,8 +48,9 @@ func (p *poller) add(s *socket) error {
 		}
 	}
 	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET, Fd: s.fd}
-	if err := unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, int(s.fd), &event); err != nil {
-		return fmt.Errorf("add a socket to epoll: %w", err)
+	_, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_CTL, uintptr(p.fd), unix.EPOLL_CTL_ADD, uintptr(s.fd), uintptr(unsafe.Pointer(&event)), 0, 0)
+	if errno != 0 {
+		return fmt.Errorf("add a socket to epoll: %w", errno)
 	}
 	if missing := int(s.fd) + 1 - len(p.sockets); missing > 0 {
 		p.sockets = append(p.sockets, make([]*socket, missing)...)
