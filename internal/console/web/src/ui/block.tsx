@@ -19,7 +19,7 @@ const kinds: Choices<Kind> = [
   ["address", "Address"],
 ];
 
-const spans: Choices<string> = [
+export const blockSpans: Choices<string> = [
   ["10m", "10 minutes"],
   ["1h", "1 hour"],
   ["1d", "1 day"],
@@ -47,7 +47,7 @@ function BlockDialog({ suspect, onClose }: { suspect: Suspect; onClose: () => vo
     <FormDialog title="Block this client?" action="Block" danger onSubmit={block} onClose={onClose}>
       <p class="dialog-text">Every client that matches is disconnected, and refused on every node. Its session and backlog stay.</p>
       <SelectField label="Block by" choices={choices} value={kind} onChange={setKind} />
-      <SelectField label="For" name="for" choices={spans} value={span} onChange={setSpan} />
+      <SelectField label="For" name="for" choices={blockSpans} value={span} onChange={setSpan} />
       <TextField label="Reason" name="reason" hint="For other operators. The client is not told." value={reason} onChange={setReason} />
     </FormDialog>
   );

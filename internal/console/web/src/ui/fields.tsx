@@ -78,6 +78,24 @@ export function TextField(props: TextFieldProps) {
   );
 }
 
+export function FileField(props: FieldProps<File | undefined> & { accept: string }) {
+  const { accept, onChange } = props;
+  return (
+    <Field {...props}>
+      {(control) => (
+        <input
+          {...control}
+          class="input"
+          type="file"
+          accept={accept}
+          required
+          onChange={(event) => onChange(event.currentTarget.files?.[0])}
+        />
+      )}
+    </Field>
+  );
+}
+
 export type Choices<T> = readonly (readonly [value: T, label: string])[];
 
 export function SelectField<T extends string | number>(props: FieldProps<T> & { choices: Choices<T> }) {

@@ -1,8 +1,10 @@
 export { openBlockDialog } from "./block";
 export { Admin, Button, classes, CopyButton, download } from "./button";
 export { confirm, Dialog, FormDialog, openDialog } from "./dialog";
-export { CheckField, SearchField, Segmented, SelectField, TextField, type Choices } from "./fields";
+export { Disclosure } from "./disclosure";
+export { CheckField, FileField, SearchField, Segmented, SelectField, TextField, type Choices } from "./fields";
 export { Form } from "./form";
+export { bindFields, insist, jsonObject, useFields, wholeNumberProblem } from "./form-values";
 export { Icon, type IconName } from "./icon";
 export { Card, Facts, Page, Stat, Stats, Tabs, Toolbar } from "./layout";
 export { MessagePayload, PayloadPreview, PayloadView } from "./payload";
