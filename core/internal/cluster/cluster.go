@@ -30,6 +30,8 @@ type Env struct {
 	Retry func(ctx context.Context, call func() error) error
 	// Go runs a goroutine that ends with the node.
 	Go func(func())
+	// Yield lets other goroutines run.
+	Yield func()
 }
 
 func (e *Env) write(ctx context.Context, changes ...storage.Change) error {

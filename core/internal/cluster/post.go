@@ -135,7 +135,7 @@ func (p *Post) collect(to *peer) (fragments [][]byte) {
 		case <-to.ctx.Done():
 			return nil
 		}
-		flow.Gather(func() int {
+		flow.Gather(p.env.Yield, func() int {
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			fragments, to.fragments = append(fragments, to.fragments...), nil

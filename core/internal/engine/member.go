@@ -50,7 +50,7 @@ func newMember(e *Engine) *member {
 	m.working, m.endWorking = context.WithCancel(e.ctx)
 	m.beating, m.endBeating = context.WithCancel(e.ctx)
 	m.env = &cluster.Env{
-		Seams: c.Seams, Self: c.Seams.Shared.Writer(), Logger: e.log, Go: e.running.Go,
+		Seams: c.Seams, Self: c.Seams.Shared.Writer(), Logger: e.log, Go: e.running.Go, Yield: c.Yield,
 		Retry: func(ctx context.Context, call func() error) error { return e.retry(ctx, theCluster, call) },
 	}
 	m.members = cluster.NewMembers(m.env, c.NodeName, cmp.Or(c.Lease, defaultLease), []string{messageLog}, m.nodesChanged.Nudge)

@@ -186,7 +186,7 @@ func (s *shard) wait() {
 	now := s.clock.Elapsed()
 	if due, ok := s.clock.Next(); ok && (due < s.timerDue || s.timerDue <= now) {
 		s.timerDue = due
-		s.timer.Reset(due - now)
+		s.timer.Reset(due - now + time.Duration(s.index)) // so that a simulation has no two at once
 	}
 	if s.loop.Wait(s.timer.C) {
 		s.timerDue = 0

@@ -52,7 +52,7 @@ func (c *Convoy[Q, A]) drive() {
 }
 
 func (c *Convoy[Q, A]) next() *Trip[Q, A] {
-	Gather(c.boarded)
+	Gather(runtime.Gosched, c.boarded)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.waiting) == 0 {
@@ -86,10 +86,10 @@ func (t *Trip[Q, A]) Wait(ctx context.Context) (answer A, err error) {
 // Gather lets the goroutines that are ready to run add to a batch, while that
 // makes it grow. One answer wakes many, and the first of them would otherwise
 // leave alone. It waits for no timer, so an idle node loses no time.
-func Gather(size func() int) {
+func Gather(yield func(), size func() int) {
 	const mostYields = 3
 	for before, now, yields := 0, size(), 0; now > before && yields < mostYields; yields++ {
-		runtime.Gosched()
+		yield()
 		before, now = now, size()
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/core/codec"
-	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/internal/testrig/fleet"
 )
 
@@ -73,10 +72,6 @@ func (w *world) invite(g *guest) *guest {
 	return g
 }
 
-func (w *world) pause(ctx context.Context, random *rand.Rand, most time.Duration) bool {
-	return flow.Sleep(ctx, w.cluster.Alone(upTo(random, most))) == nil
-}
-
 func (g *guest) hello() codec.Connect {
 	hello := codec.Connect{
 		Version: codec.V5, ClientID: g.id, CleanStart: g.clean, HasUsername: true, HasPassword: true,
@@ -103,7 +98,6 @@ func (g *guest) visit(ctx context.Context, w *world) {
 		return v.node
 	})
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_, _ = conn.Write(new(g.hello()).Append(nil, codec.V5)) // if this fails, so does the reading
 	w.note(func() { g.visits = append(g.visits, v) })
 	defer w.note(func() { v.ended = true })
@@ -112,13 +106,14 @@ func (g *guest) visit(ctx context.Context, w *world) {
 		unread         []byte
 		leaveAt, wakes time.Time
 	)
-	for open := true; open; {
-		_ = conn.SetReadDeadline(wakes) // never fails
-		packet, err := readPacket(conn, &unread)
-		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			return
-		}
-		var replies []codec.Packet
+	packet, err := readPacket(conn, &unread)
+	// Only now, or its CONNECT could begin a session after the last has been ended.
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	for ; err == nil || errors.Is(err, os.ErrDeadlineExceeded); packet, err = readPacket(conn, &unread) {
+		var (
+			replies []codec.Packet
+			open bool
+		)
 		w.note(func() {
 			if packet != nil {
 				replies, open = g.receive(v, packet)
@@ -126,6 +121,9 @@ func (g *guest) visit(ctx context.Context, w *world) {
 				replies = g.publish()
 			}
 		})
+		if !open {
+			return
+		}
 		if _, greeted := packet.(*codec.Connack); greeted && g.stay > 0 {
 			leaveAt = time.Now().Add(w.cluster.Alone(upTo(g.random, g.stay)))
 			wakes = leaveAt
@@ -138,6 +136,7 @@ func (g *guest) visit(ctx context.Context, w *world) {
 			output = reply.Append(output, codec.V5)
 		}
 		_, _ = conn.Write(output)
+		_ = conn.SetReadDeadline(wakes) // never fails
 	}
 }
 

@@ -1,10 +1,12 @@
 package simulation
 
 import (
+	"context"
 	"math/rand/v2"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/extension"
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage/memory"
 )
 
@@ -39,6 +41,15 @@ func (w *world) dice(name string) *rand.Rand {
 
 func upTo(random *rand.Rand, d time.Duration) time.Duration {
 	return time.Duration(random.Int64N(int64(d)))
+}
+
+// pause reports false if ctx cut it short. Even then no two end in the same instant.
+func (w *world) pause(ctx context.Context, random *rand.Rand, most time.Duration) bool {
+	if flow.Sleep(ctx, w.cluster.Alone(upTo(random, most))) == nil {
+		return true
+	}
+	time.Sleep(w.cluster.Alone(upTo(random, time.Millisecond)))
+	return false
 }
 
 // note lets a function that never waits read and change what guests and parts know.

@@ -29,7 +29,7 @@ const (
 	connectTimeout = 10 * time.Second
 	stopTimeout    = 20 * time.Second
 	// patience bounds every wait, in simulated time.
-	patience = 3 * time.Minute
+	patience = 2 * time.Minute
 )
 
 // world is a cluster, its storage and its clients.
@@ -94,6 +94,7 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 	// So that goroutines take their turns in the same order each time.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(1 << 30)) // which only a run that hangs reaches
 	runtime.GC()
 	synctest.Test(t, func(t *testing.T) {
 		faults := memory.Faults{
