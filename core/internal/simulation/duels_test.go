@@ -26,6 +26,8 @@ func TestDuels(t *testing.T) {
 		{"a clean client moves at the limit on sessions", movesAtTheLimit},
 		{"QoS 0 is replayed after its subscriber has moved", qos0Replayed},
 		{"a member's node dies before it has settled QoS 0", qos0Unsettled},
+		{"a member leaves and joins again while its group's lead dies", rejoinsUnheard},
+		{"a group lends to a member that has unsubscribed", lentTooLate},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			seeds(t, 1, func(t *testing.T, seed uint64) {
@@ -158,74 +160,3 @@ func movesAtTheLimit() scenario {
 	}}
 }
 
-func (w *world) expectPayload(c *wire.Client, want string) {
-	if got := c.Receive(); string(got.Payload) != want {
-		w.t.Errorf("got %s, want %q", wire.Describe(got), want)
-	}
-}
-
-func say(c *wire.Client, text string, qos byte) {
-	c.Publish(&codec.Publish{Topic: []byte("t"), Payload: []byte(text), QoS: qos})
-}
-
-// qos0Replayed also has a subscriber that stays, and must miss nothing.
-func qos0Replayed() scenario {
-	var saving, dispatching memory.Gate
-	return scenario{
-		tamper: func(n *node, seams *storage.Seams) {
-			holdWrites(&saving, storage.Cursors)(n, seams)
-			holdDispatch(&dispatching)(n, seams)
-		},
-		script: func(w *world) {
-			nodes := w.leadOf("publisher")
-			publisher, mover, stayer := w.client(nodes[1], "publisher"), w.client(nodes[0], "mover"), w.client(nodes[1], "stayer")
-			mover.Subscribe("t", 1)
-			stayer.Subscribe("t", 1)
-			saving.Set(false)
-			say(publisher, "before", 0)
-			w.expectPayload(mover, "before")
-			w.expectPayload(stayer, "before")
-			dispatching.Set(false)
-			nodes[0].crash()
-			say(publisher, "between", 0)
-			mover = w.wire(nodes[2])
-			mover.Connect(codec.Connect{ClientID: "mover", Properties: codec.Properties{}.AddNumber(codec.PropSessionExpiry, 5)})
-			time.Sleep(settleTime)
-			say(publisher, "after", 0)
-			saving.Set(true)
-			dispatching.Set(true)
-			w.expectPayload(mover, "after")
-			w.expectPayload(stayer, "between")
-		},
-	}
-}
-
-func qos0Unsettled() scenario {
-	const group = "$share/g/t"
-	var writing memory.Gate
-	var doomed *node
-	return scenario{
-		tamper: beforeLetter(func(n *node) {
-			if !writing.IsOpen() && n == doomed {
-				_ = writing.Await(n.alive) // the letter then fails too
-			}
-		}),
-		script: func(w *world) {
-			nodes := w.leadOf(group)
-			// A publisher of that name has the group's partition.
-			publisher, first := w.client(nodes[0], group), w.client(nodes[1], "first")
-			first.Subscribe(group, 1)
-			doomed = nodes[1]
-			writing.Set(false)
-			say(publisher, "before", 0)
-			w.expectPayload(first, "before")
-			second := w.client(nodes[0], "second")
-			second.Subscribe(group, 1)
-			doomed.crash()
-			w.awaitBurial(doomed)
-			time.Sleep(lease / 2)
-			say(publisher, "after", 1)
-			w.expectPayload(second, "after")
-		},
-	}
-}

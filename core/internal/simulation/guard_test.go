@@ -81,7 +81,7 @@ func guarding(w *world) part {
 func (a *watch) judge(strangers []*guest) {
 	for _, g := range strangers {
 		if slices.ContainsFunc(g.visits, func(v *visit) bool { return v.accepted }) {
-			a.t.Errorf("Closed: %+v was accepted", g.hello())
+			a.t.Errorf("Closed: %s was accepted as %q with the password %q", g.id, g.hello().Username, g.hello().Password)
 		}
 	}
 	if slices.ContainsFunc(a.diary.listener.visits, func(v *visit) bool { return v.reason == codec.SessionTakenOver }) {
