@@ -10,6 +10,7 @@ RUN_FLAGS   ?=
 TEST_FLAGS  ?=
 BENCH_FLAGS ?=
 SOAK_TIME   ?= 5m
+SIMULATION_TIME ?= 10m
 
 # Debian and Homebrew put Mosquitto and HAProxy in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
@@ -98,10 +99,13 @@ bench: build
 	@$(if $(call BENCH_NEEDS,extensions cluster sizing),sh .ci/test-tools java maven redis)
 	$(GO) run ./internal/bench/compare -weir bin/weir -results .cache/bench $(BENCH_FLAGS)
 
-# Each crash test, and the simulation, goes on with new seeds for SOAK_TIME.
+# Each crash test goes on with new seeds for SOAK_TIME. The simulation does for
+# SIMULATION_TIME on each processor, at about three seeds a second.
 soak: race
 	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
-	SOAK_TIME=$(SOAK_TIME) $(GO) test -count=1 -timeout=0 -run RandomFaults ./core/internal/simulation
+	$(GO) test -c -o bin/simulation.test ./core/internal/simulation
+	SOAK_TIME=0 bin/simulation.test -test.run SeedsReplay
+	seq $$(getconf _NPROCESSORS_ONLN) | SOAK_TIME=$(SIMULATION_TIME) xargs -P 0 -I {} bin/simulation.test -test.run RandomFaults
 
 include examples/extensions/examples.mk internal/console/console.mk
 

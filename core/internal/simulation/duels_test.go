@@ -159,4 +159,3 @@ func movesAtTheLimit() scenario {
 		w.expectRefusal(extra)
 	}}
 }
-

@@ -112,7 +112,7 @@ func (g *guest) visit(ctx context.Context, w *world) {
 	for ; err == nil || errors.Is(err, os.ErrDeadlineExceeded); packet, err = readPacket(conn, &unread) {
 		var (
 			replies []codec.Packet
-			open bool
+			open    bool
 		)
 		w.note(func() {
 			if packet != nil {

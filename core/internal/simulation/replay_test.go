@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"os"
 	"testing"
 )
@@ -26,7 +27,7 @@ func TestSeedsReplay(t *testing.T) {
 			t.Logf("seed %d took two courses", seed)
 		}
 	}
-	if t.Logf("%d of %d seeds replayed exactly", exact, count); exact < least {
+	if fmt.Println(exact, "of", count, "seeds replayed exactly"); exact < least {
 		t.Error("too few: look for the order of a map, an unseeded choice or a runtime.Gosched that reaches storage or a socket")
 	}
 }

@@ -151,7 +151,12 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 // seeds runs round with a few fixed seeds, unless the environment asks for others.
 func seeds(t *testing.T, count uint64, round func(t *testing.T, seed uint64)) {
 	if os.Getenv("SOAK_SEED")+os.Getenv("SOAK_TIME") != "" {
-		fleet.Rounds(t, round)
+		ran := 0
+		fleet.Rounds(t, func(t *testing.T, seed uint64) {
+			ran++
+			round(t, seed)
+		})
+		fmt.Println(t.Name(), "ran", ran, "seeds")
 		return
 	}
 	for seed := range count {
