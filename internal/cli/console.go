@@ -17,12 +17,16 @@ import (
 // if that is of no use from another machine.
 func inviteToConsole(web *admin.Server, output io.Writer) (linkCode, lines string) {
 	file, isFile := output.(*os.File)
+	return consoleLines(web.URL(), console.Built(), web.OnLoopback() || isFile && term.IsTerminal(int(file.Fd())))
+}
+
+func consoleLines(server string, built, private bool) (linkCode, lines string) {
 	switch {
-	case !console.Built():
-		return "", fmt.Sprintf("This build has no web console; %s says how to get it.", web.URL())
-	case web.OnLoopback() || isFile && term.IsTerminal(int(file.Fd())):
+	case !built:
+		return "", fmt.Sprintf("This build has no web console; %s says how to get it.", server)
+	case private:
 		linkCode = api.NewLinkCode()
-		return linkCode, fmt.Sprintf("Open the console. This link logs in once, within %.0f minutes:\n  %s", api.LinkTime.Minutes(), api.LinkURL(web.URL(), linkCode))
+		return linkCode, fmt.Sprintf("Open the console. This link logs in once, within %.0f minutes:\n  %s", api.LinkTime.Minutes(), api.LinkURL(server, linkCode))
 	}
-	return "", fmt.Sprintf("The console is at %s. For a link that logs in, run:\n  %s ctl console link", web.URL(), shellWord(os.Args[0]))
+	return "", fmt.Sprintf("The console is at %s. For a link that logs in, run:\n  %s ctl console link", server, shellWord(os.Args[0]))
 }

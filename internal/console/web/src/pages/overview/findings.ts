@@ -1,7 +1,7 @@
 // What an operator should know first.
 import { sentence, type Schemas } from "../../api";
 import { causeOf } from "../../lib/causes";
-import { bytes, duration, plural, visible, words } from "../../lib/format";
+import { bytes, duration, list, plural, visible } from "../../lib/format";
 import { href } from "../../lib/router";
 
 export interface Finding {
@@ -63,7 +63,8 @@ export function ofRefusals(refusals: Schemas["Unauthorized"][], now: string): Fi
   const lately = refusals.filter((refusal) => isRecent(refusal.last, now));
   if (lately.length === 0) return [];
   const total = lately.reduce((sum, refusal) => sum + refusal.count, 0);
-  const detail = `${whom(lately.map((refusal) => refusal.client_id ?? refusal.address).sort())}. ${sentence(visible(lately[0]!.detail ?? words(lately[0]!.cause)))}`;
+  const causes = [...new Set(lately.map((refusal) => causeOf(refusal.cause).label.toLowerCase()))].sort();
+  const detail = `${whom(lately.map((refusal) => refusal.client_id ?? refusal.address).sort())}: ${list(causes)}.`;
   return [finding("warning", `${plural(total, "connection")} refused`, detail, "#/security/unauthorized")];
 }
 

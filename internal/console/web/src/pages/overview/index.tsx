@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { useQuery, type Schemas } from "../../api";
 import { bytes, count, plural, rate } from "../../lib/format";
 import { oneOf, useRoute } from "../../lib/router";
-import { Failure, Loading, Page, Stat, Stats } from "../../ui";
+import { Failure, Loading, Notice, Page, Stat, Stats } from "../../ui";
 import { Charts, spanNames, spans } from "./charts";
 import { Health } from "./health";
 import { secondsOf, useLivePoints } from "./live";
@@ -12,7 +12,16 @@ import { Welcome } from "./welcome";
 
 export default function Overview() {
   const { data, error } = useQuery("GET /stats", {}, { every: 2000 });
-  return <Page title="Overview">{data ? <Dashboard stats={data} /> : error ? <Failure error={error} /> : <Loading />}</Page>;
+  return (
+    <Page title="Overview">
+      {data && error && error.status !== 0 && (
+        <Notice tone="bad" title="These figures are out of date.">
+          {error.message}
+        </Notice>
+      )}
+      {data ? <Dashboard stats={data} /> : error ? <Failure error={error} /> : <Loading />}
+    </Page>
+  );
 }
 
 function Dashboard({ stats }: { stats: Schemas["Stats"] }) {

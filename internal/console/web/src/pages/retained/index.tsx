@@ -12,7 +12,7 @@ export default function Retained() {
   return (
     <Page
       title="Retained"
-      about={`The last word on each topic, which a new subscriber gets at once. ${total ? `${plural(total, "message")}.` : ""}`}
+      about={`${total ? plural(total, "message") : "Messages"} that new subscribers get at once, the latest of each topic.`}
     >
       <div class="retained">
         <Card flush>
@@ -23,7 +23,7 @@ export default function Retained() {
               value={filter}
               onChange={(filter) => setParams({ filter })}
             />
-            <span class="spacer" />
+
             <Admin>{filter && <ClearButton filter={filter}>Delete all matches</ClearButton>}</Admin>
           </Toolbar>
           {filter ? <Matches filter={filter} /> : <Tree topic={topic} branch={branch} />}

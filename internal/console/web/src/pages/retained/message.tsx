@@ -24,7 +24,7 @@ const largestWatched = 256 << 10;
 
 export function Message({ topic }: { topic: string }) {
   const large = useRef(false);
-  const query = useQuery("GET /retained/message", { query: { topic } }, { every: large.current ? 3_600_000 : 3000 });
+  const query = useQuery("GET /retained/message", { query: { topic } }, { every: large.current ? undefined : 3000 });
   large.current ||= (query.data?.size ?? 0) > largestWatched;
   const top = useRef<HTMLDivElement>(null);
   // On a phone it is under the tree.

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useLoaded, type List, type Schemas } from "../../api";
 import { fetchPage } from "../../api/pages";
 import { visible } from "../../lib/format";
@@ -14,6 +14,7 @@ interface Chosen {
 }
 
 const pageSize = 100;
+const naturally = new Intl.Collator("en", { numeric: true });
 
 export function Tree(chosen: Chosen) {
   return (
@@ -31,6 +32,8 @@ async function fetchLevels(prefix: string, wanted: number, signal: AbortSignal):
     found.items.push(...items);
     found.next = next;
   } while (found.next && found.items.length < wanted);
+  // The API's order has 10 before 2. It is mended only in a whole level, where no later page can upset it.
+  if (!found.next) found.items.sort((a, b) => naturally.compare(a.name, b.name));
   return found;
 }
 
@@ -70,9 +73,12 @@ function Node({ level, depth, chosen, only }: { level: Level; depth: number; cho
   if (toggled === undefined && leadsToChosen) setToggled(true);
   const open = level.has_children && (toggled ?? leadsToChosen);
   const current = level.retained ? chosen.topic === level.topic : chosen.branch === prefix;
+  const link = useRef<HTMLAnchorElement>(null);
+  useEffect(() => void (current && link.current?.scrollIntoView({ block: "nearest" })), []);
   return (
     <li>
       <a
+        ref={link}
         href={href(["retained"], level.retained ? { topic: level.topic } : { branch: prefix })}
         aria-current={current}
         aria-expanded={level.has_children ? open : undefined}

@@ -49,7 +49,18 @@ export function TraceView({ clientId, filter }: { clientId?: string; filter?: st
     <Card flush>
       <Toolbar>
         <Status tone={tone}>{label}</Status>
-        <span class="muted spacer">{lines.length === mostLines && `The latest ${mostLines} lines`}</span>
+        <span class="trace-key">
+          <span class="trace-in">
+            <Icon name="out" />
+          </span>
+          From the client
+          <span class="trace-out">
+            <Icon name="in" />
+          </span>
+          To the client
+        </span>
+        <span class="spacer" />
+        {lines.length === mostLines && <span class="faint">The latest {mostLines} lines</span>}
         <Button small icon={on ? "stop" : "play"} onClick={toggle}>
           {on ? "Stop" : "Start"}
         </Button>
@@ -58,6 +69,7 @@ export function TraceView({ clientId, filter }: { clientId?: string; filter?: st
         </Button>
         <Button small icon="download" label="Download the trace" disabled={lines.length === 0} onClick={save} />
       </Toolbar>
+      {refusal && <Notice tone="bad">{refusal}</Notice>}
       {lines.length > 0 ? (
         <ol class="trace" aria-label="Trace, newest first">
           {lines.map((line) => (
@@ -69,7 +81,6 @@ export function TraceView({ clientId, filter }: { clientId?: string; filter?: st
           Packets and the broker's decisions appear here as they happen, newest first.
         </Empty>
       )}
-      {refusal && <Notice tone="bad">{refusal}</Notice>}
     </Card>
   );
 }
