@@ -62,7 +62,6 @@ func (s site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
-	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Vary", "Accept-Encoding")
 	if strings.HasPrefix(name, "assets/") { // their names change with their contents
 		header.Set("Cache-Control", "public, max-age=31536000, immutable")

@@ -30,6 +30,7 @@ func operateConsole(t *testing.T, o operated) {
 	expectAnswer(t, o.near, code, "POST /login", "", http.StatusUnauthorized, "ended")
 	expectAnswer(t, o.near, secret, "GET /whoami", "", http.StatusOK, `{"name":"browser","role":"read-only"}`)
 	expectAnswer(t, o.near, secret, "GET /sessions/-/backlog?limit=1&client_id=x", "", http.StatusUnprocessableEntity, "query.client_id")
+	expectAnswer(t, o.near, secret, "GET /sessions/-/backlog?limit=0&client_id=.", "", http.StatusUnprocessableEntity, `"errors":[{"message":"expected number >= 1","location":"query.limit"}]`)
 	expectAnswer(t, o.near, secret, "DELETE /login", "", http.StatusNoContent, "")
 	expectAnswer(t, o.far, secret, "GET /whoami", "", http.StatusUnauthorized, "ended")
 	if logs := o.near.Process.Stderr.String() + o.far.Process.Stderr.String(); strings.Contains(logs, code) || strings.Contains(logs, secret) {

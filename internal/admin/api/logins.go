@@ -140,7 +140,7 @@ func (a *api) trimLogins(ctx context.Context, token string) error {
 	}
 	var ended, own []entry
 	err := a.logins().scan(ctx, "", func(key string, s standIn) bool {
-		if time.Now().After(s.Expires) {
+		if !time.Now().Before(s.Expires) {
 			ended = append(ended, entry{key, s.Expires})
 		} else if s.Token == token {
 			own = append(own, entry{key, s.Expires})

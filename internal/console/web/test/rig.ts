@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, before, type TestContext } from "node:test";
-import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from "playwright-core";
+import { chromium, type Browser, type Locator, type Page } from "playwright-core";
 import { Broker, type BrokerOptions } from "./broker";
 
 /** A name that does harm unless it is shown as text. */
@@ -30,19 +30,37 @@ export function useBroker(options?: BrokerOptions): Broker {
   return broker;
 }
 
-interface OpenOptions extends BrowserContextOptions {
+/** A new window costs Chromium more than most tests do, so windows are used again. */
+const idle: Page[] = [];
+
+async function newWindow(): Promise<Page> {
+  const unneeded = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PaintHolding,Translate,MediaRouter,OptimizationHints";
+  browser ??= chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic", unneeded] });
+  const page = await (await browser).newPage({ reducedMotion: "reduce" });
+  page.setDefaultTimeout(patience);
+  return page;
+}
+
+interface OpenOptions {
   /** The token to be logged in with: by default root, and with null none. */
   token?: string | null;
+  viewport?: { width: number; height: number };
+  colorScheme?: "light" | "dark";
 }
 
 /** Opens a view such as "#/sessions". The test fails if the page throws, breaks its security policy or loads from elsewhere. */
-export async function open(t: TestContext, broker: Broker, view: string, { token, ...options }: OpenOptions = {}): Promise<Page> {
-  browser ??= chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
-  const login = token === null ? undefined : await broker.api("POST /login", undefined, token);
-  const localStorage = login ? [{ name: "weir.login", value: JSON.stringify(login) }] : [];
-  const context = await (await browser).newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce", ...options });
-  context.setDefaultTimeout(patience);
-  const page = await context.newPage();
+export async function open(t: TestContext, broker: Broker, view: string, options: OpenOptions = {}): Promise<Page> {
+  const { token, viewport = { width: 1280, height: 800 }, colorScheme = "light" } = options;
+  const page = idle.pop() ?? (await newWindow());
+  await page.setViewportSize(viewport);
+  await page.emulateMedia({ colorScheme });
+  await page.goto(`${broker.url}/healthz`);
+  const login = token === null ? null : await broker.api("POST /login", undefined, token);
+  await page.evaluate((saved) => {
+    localStorage.clear();
+    sessionStorage.clear();
+    localStorage.setItem("weir.login", saved);
+  }, JSON.stringify(login));
 
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
@@ -52,15 +70,12 @@ export async function open(t: TestContext, broker: Broker, view: string, { token
   });
   page.on("request", (request) => request.url().includes(broker.url) || faults.push(`it loads ${request.url()}`));
   t.after(async () => {
-    await context.close();
+    page.removeAllListeners("pageerror").removeAllListeners("console").removeAllListeners("request");
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+    await page.goto("about:blank");
+    idle.push(page);
     assert.deepEqual(faults, []);
   });
-
-  await page.addInitScript((items) => {
-    if (sessionStorage.getItem("seeded")) return;
-    sessionStorage.setItem("seeded", "yes");
-    for (const { name, value } of items) window.localStorage.setItem(name, value);
-  }, localStorage);
   await page.goto(`${broker.url}/${view}`);
   return page;
 }

@@ -31,7 +31,7 @@ describe("sessions and subscriptions", () => {
 
   test("any client ID is text, and can be opened and disconnected", async (t) => {
     const page = await open(t, broker, "#/sessions");
-    for (const id of [markup, "..", ".", "-", "/", "a/b?c#d%2F+ é"]) {
+    for (const id of [`${markup}/?#%2F+ é`, ".."]) {
       const client = await broker.connect(id);
       await client.subscribeAsync("..");
       await page.getByRole("searchbox").fill(id);

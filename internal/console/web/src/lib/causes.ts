@@ -13,7 +13,7 @@ export const causes: Record<string, Cause> = {
   backlog_full: {
     label: "Backlog full",
     tone: "bad",
-    advice: "A mailbox passed limits.mailbox_messages or limits.mailbox_bytes, and lost its oldest.",
+    advice: "A mailbox lost its oldest messages to the bounds in limits.mailbox_*.",
   },
   backlog_age: { label: "Backlog too old", tone: "bad", advice: "They waited longer than limits.mailbox_age or limits.stream_age." },
   backlog_budget: {

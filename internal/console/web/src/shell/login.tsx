@@ -74,10 +74,10 @@ export function Login() {
         </Form>
       </div>
       <div class="login-help">
-        <p>No token at hand? Open the link in the broker's start-up message, or get a new one on its machine:</p>
+        <p>No token at hand? Open the link that the broker printed as it started, or get a new one:</p>
         <Command text="weir ctl console link" />
         <p>
-          The first token is in the file <code>admin-token</code> in the data folder.
+          The first token is in the broker's data folder, in the file <code>admin-token</code>.
         </p>
       </div>
     </main>

@@ -34,13 +34,17 @@ interface TableProps<T> {
 export function Table<T>({ label, columns, items, rowKey, rowHref, onRowClick, empty }: TableProps<T> & { items: T[] }) {
   if (items.length === 0) return <>{empty}</>;
   const shown = columns.filter((column) => column !== false);
-  const growing = shown.filter((column) => column.grow).length;
+  const growing = shown.filter((column) => column.grow);
   const classOf = (c: Column<T>) => classes(c.number && "number", c.grow && "grow", c.minor && "minor", !c.header && "actions");
   const open = rowHref ? (item: T) => navigate(rowHref(item)) : onRowClick;
   const isPlainClick = (event: MouseEvent) => !(event.target as Element).closest("a, button, input, label") && !getSelection()?.toString();
   return (
     <div class="table-scroll">
-      <table class={classes("table", open && "clickable")} aria-label={label} style={{ "--growing": growing }}>
+      <table
+        class={classes("table", open && "clickable")}
+        aria-label={label}
+        style={{ "--growing": growing.length, "--growing-on-phone": growing.filter((column) => !column.minor).length }}
+      >
         <thead>
           <tr>
             {shown.map((column) => (

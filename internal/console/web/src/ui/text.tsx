@@ -47,7 +47,7 @@ export function Time({ at, exact }: { at?: string; exact?: boolean }) {
   if (!at) return <None />;
   return (
     <time dateTime={at} title={dateTime(at)}>
-      {exact ? [dateTime(at), <span class="muted"> · {ago(at)}</span>] : ago(at)}
+      {exact ? [dateTime(at), " ", <span class="muted">· {ago(at)}</span>] : ago(at)}
     </time>
   );
 }

@@ -27,7 +27,7 @@ export function dropColumns({ withClient }: { withClient: boolean }): (Column<Dr
       header: "Detail",
       grow: true,
       minor: true,
-      cell: ({ detail }) =>
+      cell: ({ cause, detail = causeOf(cause).advice }) =>
         detail && (
           <span class="muted" title={visible(detail)}>
             {visible(detail)}

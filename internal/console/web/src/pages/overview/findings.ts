@@ -53,7 +53,7 @@ export function ofDrops(drops: Schemas["Drop"][], now: string): Finding[] {
     return finding(
       tone,
       title,
-      `${whom(own.map((drop) => drop.client_id || "A publisher").sort())}. ${advice}`,
+      `For ${whom(own.map((drop) => drop.client_id || "a publisher").sort())}. ${advice}`,
       href(["drops"], { cause }),
     );
   });
@@ -64,8 +64,23 @@ export function ofRefusals(refusals: Schemas["Unauthorized"][], now: string): Fi
   if (lately.length === 0) return [];
   const total = lately.reduce((sum, refusal) => sum + refusal.count, 0);
   const causes = [...new Set(lately.map((refusal) => causeOf(refusal.cause).label.toLowerCase()))].sort();
-  const detail = `${whom(lately.map((refusal) => refusal.client_id ?? refusal.address).sort())}: ${list(causes)}.`;
+  const detail = `From ${whom(lately.map((refusal) => refusal.client_id ?? refusal.address).sort())}: ${list(causes)}.`;
   return [finding("warning", `${plural(total, "connection")} refused`, detail, "#/security/unauthorized")];
+}
+
+export function ofGroups(groups: Schemas["SharedGroup"][]): Finding[] {
+  const stalled = groups.filter(({ connected, waiting }) => connected === 0 && waiting);
+  const total = stalled.reduce((sum, group) => sum + (group.waiting ?? 0), 0);
+  if (stalled.length === 0) return [];
+  const title = `${plural(stalled.length, "shared group has", "shared groups have")} nobody connected`;
+  return [
+    finding(
+      "warning",
+      title,
+      `${plural(total, "message waits", "messages wait")} for ${whom(stalled.map(({ name }) => name))}.`,
+      "#/subscriptions/groups",
+    ),
+  ];
 }
 
 export function ofIntegrations(integrations: Schemas["Integration"][]): Finding[] {

@@ -1,7 +1,7 @@
 import { useQuery, type Schemas } from "../../api";
 import { list } from "../../lib/format";
 import { Icon } from "../../ui";
-import { ofDrops, ofExtensions, ofIntegrations, ofNodes, ofRefusals } from "./findings";
+import { ofDrops, ofExtensions, ofGroups, ofIntegrations, ofNodes, ofRefusals } from "./findings";
 
 const often = { every: 5000 };
 
@@ -10,6 +10,7 @@ export function Health({ stats }: { stats: Schemas["Stats"] }) {
     drops: useQuery("GET /drops", { query: { limit: 1000 } }, often),
     refusals: useQuery("GET /unauthorized", { query: { action: "connect", limit: 1000 } }, often),
     integrations: useQuery("GET /integrations", {}, often),
+    groups: useQuery("GET /groups", {}, { every: 15_000 }),
     extensions: useQuery("GET /extensions", {}, often),
   };
   const integrations = sources.integrations.data?.items ?? [];
@@ -18,6 +19,7 @@ export function Health({ stats }: { stats: Schemas["Stats"] }) {
     ...ofExtensions(sources.extensions.data?.items ?? [], integrations),
     ...ofIntegrations(integrations),
     ...ofDrops(sources.drops.data?.items ?? [], stats.time),
+    ...ofGroups(sources.groups.data?.items ?? []),
     ...ofRefusals(sources.refusals.data?.items ?? [], stats.time),
   ].sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
   const unread = Object.entries(sources).flatMap(([name, query]) => (query.error ? name : []));

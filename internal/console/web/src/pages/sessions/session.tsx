@@ -65,7 +65,7 @@ function Counters({ session }: { session: SessionDetail }) {
     <Stat
       label={label}
       value={messages === undefined ? "–" : count(messages)}
-      note={connection ? `${bytes(size)} on this connection` : "not connected"}
+      note={connection ? `${bytes(size)} since connecting` : "not connected"}
     />
   );
   const known = backlog ?? !persistent;
@@ -84,7 +84,7 @@ function Counters({ session }: { session: SessionDetail }) {
         label="Dropped"
         value={connection ? count(connection.dropped) : "–"}
         tone={connection?.dropped ? "warning" : undefined}
-        note={connection ? "on this connection" : "not connected"}
+        note={connection ? "since connecting" : "not connected"}
         href={href(["drops"], { client_id })}
       />
     </Stats>

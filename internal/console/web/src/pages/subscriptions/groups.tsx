@@ -46,7 +46,7 @@ export function Groups() {
               </Status>
             ),
           },
-          { header: "Shared", minor: true, cell: (group) => strategies[group.strategy][0] },
+          { header: "Strategy", minor: true, cell: (group) => strategies[group.strategy][0] },
           { header: "In flight", number: true, minor: true, cell: (group) => count(group.in_flight) },
           { header: "Waiting", number: true, cell: ({ waiting }) => (waiting === undefined ? undefined : count(waiting)) },
         ]}
