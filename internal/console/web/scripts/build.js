@@ -19,7 +19,7 @@ const { outputFiles, metafile } = await build({
   minify: true,
   format: "esm",
   target: ["chrome123", "firefox121", "safari17.5"],
-  legalComments: "none",
+  legalComments: "eof",
   metafile: true,
   write: false,
 });

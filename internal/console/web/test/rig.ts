@@ -71,9 +71,11 @@ export async function open(t: TestContext, broker: Broker, view: string, options
   page.on("request", (request) => request.url().includes(broker.url) || faults.push(`it loads ${request.url()}`));
   t.after(async () => {
     page.removeAllListeners("pageerror").removeAllListeners("console").removeAllListeners("request");
-    await page.unrouteAll({ behavior: "ignoreErrors" });
-    await page.goto("about:blank");
-    idle.push(page);
+    if (!page.isClosed()) {
+      await page.unrouteAll({ behavior: "ignoreErrors" });
+      await page.goto("about:blank");
+      idle.push(page);
+    }
     assert.deepEqual(faults, []);
   });
   await page.goto(`${broker.url}/${view}`);

@@ -13,7 +13,7 @@ export const causes: Record<string, Cause> = {
   backlog_full: {
     label: "Backlog full",
     tone: "bad",
-    advice: "A mailbox lost its oldest messages to the bounds in limits.mailbox_*.",
+    advice: "A mailbox reached its limit on messages or bytes, and lost its oldest.",
   },
   backlog_age: { label: "Backlog too old", tone: "bad", advice: "They waited longer than limits.mailbox_age or limits.stream_age." },
   backlog_budget: {
@@ -26,7 +26,7 @@ export const causes: Record<string, Cause> = {
   queue_full: {
     label: "Slow subscriber",
     tone: "warning",
-    advice: "A connection does not read fast enough to stay within limits.queue_*.",
+    advice: "A connection does not read fast enough to stay within the limits on its queue.",
   },
   not_authorized: { label: "Not authorized", tone: "warning", advice: "A grant or a policy refused the topic." },
   auth_unavailable: { label: "Authorizer unavailable", tone: "warning", advice: "An authorizer failed, or ran out of time." },

@@ -40,7 +40,7 @@ function dataOf(points: Point[], { series }: Measure, step: number): Plot.Aligne
 function roundUp(value: number, binary = false): number {
   if (binary) return 2 ** Math.ceil(Math.log2(value));
   const power = 10 ** Math.floor(Math.log10(value));
-  return power * ([1, 2, 4, 6, 8].find((digit) => digit * power >= value) ?? 10);
+  return power * ([1, 2, 3, 4, 6, 8].find((digit) => digit * power >= value) ?? 10);
 }
 
 function optionsOf(measure: Measure, element: HTMLElement, shown: { current: Window }, onCursor: (index?: number) => void): Plot.Options {

@@ -1,7 +1,10 @@
+import { useState } from "preact/hooks";
 import { call, listenerUrl, useQuery } from "../../api";
 import { clock } from "../../lib/format";
 import { Admin, Button, Card, Command, Name, PayloadPreview, perform, Status } from "../../ui";
 import { useTrace } from "../trace/follow";
+
+const mostShown = 4;
 
 const sendTest = () =>
   perform(() => call("POST /publish", { body: { topic: "hello/weir", payload: "it works" } }), "Published to hello/weir.");
@@ -12,8 +15,11 @@ export function Welcome({ onClose }: { onClose: () => void }) {
   const listener = listeners.find(({ type }) => type === "tcp") ?? listeners[0];
   const url = listener && listenerUrl(listener);
   const where = !url || url === "mqtt://127.0.0.1:1883" ? "" : ` --url ${url.includes("[") ? `"${url}"` : url}`;
-  const trace = useTrace({ filter: "#" }, true);
-  const messages = trace.lines.filter((line) => line.name === "routed").slice(0, 4);
+  const [watching, setWatching] = useState(true);
+  const trace = useTrace({ filter: "#" }, watching);
+  const messages = trace.lines.filter((line) => line.name === "routed").slice(0, mostShown);
+  // A trace of everything should not outlast its purpose.
+  if (watching && messages.length === mostShown) setWatching(false);
 
   return (
     <Card
@@ -27,6 +33,10 @@ export function Welcome({ onClose }: { onClose: () => void }) {
           <Command text={`weir sub${where} "hello/#"`} />
           <h3>In another, publish</h3>
           <Command text={`weir pub${where} hello/weir "it works"`} />
+          <p class="field-hint">
+            After <code>make run</code>, the program is <code>bin/weir</code>. Where a password is needed, add{" "}
+            <code>-u NAME --password-file FILE</code>.
+          </p>
           <h3>Or stay in the browser</h3>
           <div class="row">
             <Admin>
@@ -41,7 +51,7 @@ export function Welcome({ onClose }: { onClose: () => void }) {
         </div>
         <div class="arrivals" role="log" aria-label="Messages">
           {messages.length > 0 ? (
-            <Status tone="good">Weir is receiving messages</Status>
+            <Status tone="good">It works: Weir has received {messages.length === 1 ? "this" : "these"}</Status>
           ) : (
             <p class="muted">{trace.error?.message ?? (trace.state === "running" && "Waiting for a message. It will appear here.")}</p>
           )}

@@ -62,11 +62,7 @@ export function Session({ id, tab: asked }: { id: string; tab?: string }) {
 function Counters({ session }: { session: SessionDetail }) {
   const { connection, backlog, client_id, persistent } = session;
   const counter = (label: string, messages?: number, size = 0) => (
-    <Stat
-      label={label}
-      value={messages === undefined ? "–" : count(messages)}
-      note={connection ? `${bytes(size)} since connecting` : "not connected"}
-    />
+    <Stat label={label} value={messages === undefined ? "–" : count(messages)} note={connection ? bytes(size) : "not connected"} />
   );
   const known = backlog ?? !persistent;
   return (
