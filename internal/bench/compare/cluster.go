@@ -63,7 +63,7 @@ func measureCluster(ctx context.Context, s *session, out *section) (err error) {
 		config := s.config(each.workload)
 		group := c.entries(each, config)
 		// This lets the JVM compile what the workload uses, and does not count.
-		config.Duration = config.Duration * 3 / 2
+		config.Duration *= 2
 		for _, e := range c.entries(each, config) {
 			s.tryWays(ctx, &e, "warming up")
 		}
