@@ -12,7 +12,7 @@ import (
 const (
 	chartWidth         = 720
 	namesEnd, barsFrom = 220, 230
-	longestBar         = 400
+	longestBar         = 380
 	barHeight, barStep = 14, 19
 	panelGap           = 16
 
@@ -35,7 +35,7 @@ func (s *session) chart() string {
 	}
 	const title, bold = "Deliveries a second on one core", ` font-weight="bold"`
 	text(0, 18, bold+` font-size="17"`, title)
-	text(0, 39, "", "At QoS 1, Weir syncs each message to disk; the others keep it in memory. Each group has its own scale.")
+	text(0, 39, "", "Only Weir syncs QoS 1 messages to disk. Each group has its own scale.")
 	y := 60
 	for _, panel := range chartPanels {
 		var longest float64

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/weirmq/weir/internal/bench"
 	"github.com/weirmq/weir/internal/testrig/kafka"
@@ -55,25 +56,36 @@ func measureCluster(ctx context.Context, s *session, out *section) (err error) {
 	}
 	defer c.redis.Kill()
 
+	c.warmUp(ctx)
 	var groups [][]entry
 	for _, each := range crossings {
-		if !s.wants(each.workload) {
-			continue
+		if config := s.config(each.workload); s.wants(each.workload) {
+			groups = append(groups, append(c.entries(each, config), s.standard(config, each.reference)...))
 		}
-		config := s.config(each.workload)
-		group := c.entries(each, config)
-		// This lets the JVM compile what the workload uses, and does not count.
-		config.Duration *= 2
-		for _, e := range c.entries(each, config) {
-			s.tryWays(ctx, &e, "warming up")
-		}
-		groups = append(groups, append(group, s.standard(s.config(each.workload), each.reference)...))
 	}
 	if err := s.interleave(ctx, s.rounds, groups...); err != nil {
 		return err
 	}
 	out.Markdown = s.tabulateCluster()
 	return nil
+}
+
+// warmUp lets the JVM compile what the workloads use. That takes many requests,
+// of which a ping makes by far the most, so one comes first in any case.
+func (c *clusterRig) warmUp(ctx context.Context) {
+	for _, each := range slices.Backward(crossings) {
+		config := c.config(each.workload)
+		entries := c.entries(each, config)
+		if each.reference == kafkaName {
+			config.Duration *= 4
+			entries[0] = c.entries(each, config)[0]
+		} else if !c.wants(each.workload) {
+			continue
+		}
+		for _, e := range entries {
+			c.tryWays(ctx, &e, "warming up")
+		}
+	}
 }
 
 // entries are those of a row that need Kafka.

@@ -78,7 +78,8 @@ func probeDisk(dir string, limit time.Duration) (map[string]float64, error) {
 }
 
 // timeWrites returns the microseconds of each write with its sync: as it fills a
-// new file, for count writes or until limit, and as it writes that over.
+// new file, for count writes or until limit, and as it writes that over, past the
+// system's cache if the writes are large.
 func timeWrites(dir string, size, count int, limit time.Duration) (passes [2][]float64, err error) {
 	file, err := os.CreateTemp(dir, "disk-")
 	if err != nil {
@@ -99,7 +100,9 @@ func timeWrites(dir string, size, count int, limit time.Duration) (passes [2][]f
 			}
 			passes[pass] = append(passes[pass], float64(time.Since(start))/float64(time.Microsecond))
 		}
-		count = len(passes[pass])
+		if count = len(passes[pass]); size == largeWrite {
+			bypassCache(file) // such a buffer starts at a page, as that requires
+		}
 	}
 	return passes, nil
 }

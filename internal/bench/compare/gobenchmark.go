@@ -26,13 +26,15 @@ func (o *options) coreBenchmark(name string) goBenchmark {
 }
 
 func (s *session) benchmarkEntry(row string, m metric, b goBenchmark, cpus ...int) entry {
-	return single(row, weirName, m, func(ctx context.Context) outcome {
-		figures, err := b.run(ctx, s.rig.dir, cpus)
-		if err != nil {
-			return failed(err)
-		}
-		return outcome{Figures: figures}
-	})
+	return single(row, weirName, m, func(ctx context.Context) outcome { return b.try(ctx, s.rig.dir, cpus...) })
+}
+
+func (b goBenchmark) try(ctx context.Context, dir string, cpus ...int) outcome {
+	figures, err := b.run(ctx, dir, cpus)
+	if err != nil {
+		return failed(err)
+	}
+	return outcome{Figures: figures}
 }
 
 func (b goBenchmark) run(ctx context.Context, dir string, cpus []int) (map[string]float64, error) {

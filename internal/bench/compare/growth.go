@@ -114,17 +114,3 @@ func growSync(ctx context.Context, s *session) ([][]string, error) {
 		s.goalRow(title, goal{metric: throughput, times: 1}, s.figure(row, weirName, throughput), s.figure("fanin-q1", mosquittoName, throughput).plain(), mosquittoName),
 	}, err
 }
-
-func growCores(ctx context.Context, s *session) (rows [][]string, err error) {
-	for qos := range 2 {
-		one, two := fmt.Sprintf("one core, QoS %d", qos), fmt.Sprintf("two cores, QoS %d", qos)
-		fanIns := s.coreBenchmark(fmt.Sprintf("FanIns/q%d", qos))
-		group := []entry{s.benchmarkEntry(one, throughput, fanIns, s.brokerCPU), s.benchmarkEntry(two, throughput, fanIns, s.brokerCPU, s.loadCPU)}
-		if err := s.interleave(ctx, s.rounds, group); err != nil {
-			return nil, err
-		}
-		rows = append(rows, s.goalRow(fmt.Sprintf("Eight fan-ins at QoS %d on two cores, deliveries/s", qos), goal{metric: throughput, times: 1.6},
-			s.figure(two, weirName, throughput), s.figure(one, weirName, throughput), "on one"))
-	}
-	return rows, nil
-}

@@ -86,6 +86,9 @@ func describeMachine(dir string) (string, error) {
 	return fmt.Sprintf("%s, %d CPUs, Linux %s", model, runtime.NumCPU(), unix.ByteSliceToString(system.Release[:])), nil
 }
 
+// bypassCache is quicker for large writes, where the file system has it.
+func bypassCache(file *os.File) { _, _ = unix.FcntlInt(file.Fd(), unix.F_SETFL, unix.O_DIRECT) }
+
 func syncData(file *os.File) error {
 	return os.NewSyscallError("fdatasync", unix.Fdatasync(int(file.Fd())))
 }

@@ -48,7 +48,11 @@ func (s *session) tryMixed(ctx context.Context, c contender) outcome {
 	fanIn, fanOut, storm := s.config("fanin-q1"), s.config("fanout-q0"), s.config("idle")
 	fanIn.Stalled = 1
 	storm.Subscribers, storm.Storm, storm.Persistent, storm.QoS = stormClients, time.Second, true, 1
-	a, err := job{Mixed: []bench.Config{broker.aim(fanIn), broker.aim(fanOut), broker.aim(storm)}}.do(ctx, s.loadCPU, broker)
+	configs := []bench.Config{broker.aim(fanIn), broker.aim(fanOut), broker.aim(storm)}
+	for i := range configs { // even the relay's brief run has the calm after its storm
+		configs[i].Duration = max(configs[i].Duration, min(s.duration, storm.Storm))
+	}
+	a, err := job{Mixed: configs}.do(ctx, s.loadCPU, broker)
 	for _, result := range a.Mixed {
 		if err == nil {
 			err = result.Err()

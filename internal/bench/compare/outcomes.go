@@ -30,7 +30,7 @@ func judged(r *bench.Result, err error) outcome {
 	}
 	if b := r.Broker; b != nil {
 		figures[memory.name], figures[resident.name] = b.ResidentPerConnection, float64(b.Resident)
-		if b.CPUPerDelivery > 0 {
+		if figures[efficiency.name] = 0; b.CPUPerDelivery > 0 {
 			figures[brokerCPU], figures[cpuPerDelivery], figures[efficiency.name] = b.CPU, b.CPUPerDelivery, 1e9/b.CPUPerDelivery
 		}
 		for i, share := range b.CPUByProcess {

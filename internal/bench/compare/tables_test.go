@@ -99,7 +99,7 @@ func TestChartIsToScale(t *testing.T) {
 	if err := xml.Unmarshal([]byte(s.chart()), &chart); err != nil {
 		t.Fatal(err)
 	}
-	if chart.Bars[0].Width != longestBar || chart.Bars[2].Width != longestBar*600/750 || !slices.Contains(chart.Texts, "void") {
+	if chart.Bars[0].Width != longestBar || chart.Bars[2].Width != longestBar*0.8 || !slices.Contains(chart.Texts, "void") {
 		t.Errorf("got %+v", chart)
 	}
 }
