@@ -197,6 +197,19 @@ func operateWebSocketOrigins(t *testing.T, o operated) {
 	}
 }
 
+// A rolling restart waits for each node to turn ready again.
+func TestADrainEndsWithItsProcess(t *testing.T) {
+	b := weir.Start(t, weir.Options{Config: weir.Listeners})
+	var nodes struct{ Items []struct{ Name string } }
+	b.Call("GET /nodes", "", &nodes)
+	b.Call("POST /nodes/"+url.PathEscape(nodes.Items[0].Name)+"/drain", "", nil)
+	guardExpect(t, b, "early", codec.UseAnotherServer)
+	b.Kill()
+	b.Restart()
+	eventually(t, "it is ready", func() bool { return isReady(b) })
+	guardExpect(t, b, "later", codec.Success)
+}
+
 func TestConfiguredRatesRefuseAndBlocksOutlastAKill(t *testing.T) {
 	b := weir.Start(t, weir.Options{Config: weir.Listeners + "rates: {client_bytes_in: 1KiB, address_connects: 2, excess: refuse}\n"})
 	client := connect(t, b.Addr("mqtt"))

@@ -130,6 +130,13 @@ func Founding(name string, mailbox storage.Mailbox, since Ends, shards int) *Rou
 	return &Route{To: to, Filter: filter, Tag: NewTag(2, true, 0), Since: since}
 }
 
+// Len returns how many routes are matched against.
+func (r *Routes) Len() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tree.Len()
+}
+
 // Replace removes one route and adds another, with no message in between.
 // Either may be nil.
 func (r *Routes) Replace(old, with *Route) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/group"
@@ -13,9 +14,13 @@ import (
 )
 
 const (
-	// One answer makes this many walks at most, and has about this many bytes of keys.
-	mostWalks     = 32
+	// One answer walks for about this long, and has about this many bytes of keys.
+	walkTime      = 500 * time.Millisecond
 	mostListBytes = 256 << 10
+	// A search that would need more walks than sparseWalks to fill its page sifts all
+	// subscriptions instead, unless there are so many that this takes seconds.
+	sparseWalks = 16
+	mostSifted  = 4 << 20
 	// membersShown is how many of a group's members are named.
 	membersShown = 100
 )
@@ -31,7 +36,14 @@ func (e *Engine) ListSessions(ctx context.Context, from control.Source, span con
 // ListSubscriptions implements control.Sessions.
 func (e *Engine) ListSubscriptions(ctx context.Context, from control.Source, span control.Span, filter control.SubscriptionFilter) (control.Stretch[control.Subscription], error) {
 	if from == control.Stored {
-		return listStored(ctx, e, span, filter, session.ListStoredSubscriptions)
+		list := session.ListStoredSubscriptions
+		return listStored(ctx, e, span, filter, func(scan session.Scanner, span control.Span, filter control.SubscriptionFilter) (control.Stretch[control.Subscription], error) {
+			found, err := list(scan, span, filter)
+			if len(found.Items)*sparseWalks < span.Limit && filter.ClientID == "" && e.routes.Len() <= mostSifted {
+				list = session.SiftStoredSubscriptions
+			}
+			return found, err
+		})
 	}
 	return listLive(ctx, e, span, filter, (*session.Hub).ListSubscriptions)
 }
@@ -72,14 +84,13 @@ func listStored[T control.Keyed, F any](
 }
 
 func fill[T control.Keyed](span control.Span, walk func(control.Span) (control.Stretch[T], error)) (control.Stretch[T], error) {
-	walks := 0
+	began := time.Now()
 	return control.Fill(span, walk, func(items []T) bool {
 		size := 0
 		for _, item := range items {
 			size += len(item.Key())
 		}
-		walks++
-		return walks < mostWalks && size < mostListBytes
+		return time.Since(began) < walkTime && size < mostListBytes
 	})
 }
 

@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -72,20 +73,21 @@ func (r *sessionRecord) summary() control.Session {
 }
 
 // eachStored visits the sessions in the Sessions space from a client ID on. One that
-// cannot be read has only its client ID.
-func eachStored(keys storage.Iterator, first string, visit func(control.Session, storage.Mailbox) bool) {
+// cannot be read has only its client ID, and so has one whose ID does not contain part.
+func eachStored(keys storage.Iterator, first, part string, visit func(control.Session, storage.Mailbox) bool) {
 	for ok := keys.Seek(first); ok; {
 		if clientID, _, isPart := bytes.Cut(keys.Key(), []byte{0}); isPart {
 			ok = keys.Seek(string(clientID) + "\x01")
 			continue
 		}
-		record, err := parseSession(keys.Value())
-		record.client.ID = string(keys.Key())
-		summary := control.Session{ClientID: record.client.ID, Type: control.Device, Persistent: true}
-		if err == nil {
-			summary = record.summary()
+		summary, mailbox := control.Session{ClientID: string(keys.Key()), Type: control.Device, Persistent: true}, storage.Mailbox{}
+		if strings.Contains(summary.ClientID, part) {
+			record, err := parseSession(keys.Value())
+			if record.client.ID, mailbox = summary.ClientID, record.mailbox; err == nil {
+				summary = record.summary()
+			}
 		}
-		ok = visit(summary, record.mailbox) && keys.Next()
+		ok = visit(summary, mailbox) && keys.Next()
 	}
 }
 
@@ -96,7 +98,7 @@ type Scanner func(space storage.Space, use func(storage.Iterator)) error
 func ListStored(scan Scanner, span control.Span, filter control.SessionFilter) (control.Stretch[control.Session], error) {
 	w := newSessionWalk(span, filter)
 	err := scan(storage.Sessions, func(keys storage.Iterator) {
-		eachStored(keys, w.first(), func(s control.Session, _ storage.Mailbox) bool { return !w.beyond(s.ClientID) && w.visit(s) })
+		eachStored(keys, w.first(), filter.Contains, func(s control.Session, _ storage.Mailbox) bool { return !w.beyond(s.ClientID) && w.visit(s) })
 	})
 	return w.Stretch, err
 }
@@ -107,22 +109,26 @@ func ListStoredSubscriptions(scan Scanner, span control.Span, filter control.Sub
 	var owners []dispatch.RouteRecord
 	err := scan(storage.Sessions, func(keys storage.Iterator) {
 		// Each but the first is a look, so the walk stops before these run out.
-		eachStored(keys, w.first(), func(s control.Session, mailbox storage.Mailbox) bool {
+		eachStored(keys, w.first(), "", func(s control.Session, mailbox storage.Mailbox) bool {
 			owners = append(owners, dispatch.RouteRecord{ClientID: s.ClientID, Target: mailbox})
 			return !w.beyond(s.ClientID) && len(owners) <= looksAtOnce
 		})
 	})
-	if err != nil {
-		return w.Stretch, err
+	if err == nil {
+		err = w.visitOwners(scan, owners)
 	}
-	err = scan(storage.Routes, func(keys storage.Iterator) {
+	return w.Stretch, err
+}
+
+// visitOwners visits the subscriptions of sessions, which are in order.
+func (w *subscriptionWalk) visitOwners(scan Scanner, owners []dispatch.RouteRecord) error {
+	return scan(storage.Routes, func(keys storage.Iterator) {
 		for _, owner := range owners {
 			if w.beyond(owner.ClientID) || !w.enter(owner.ClientID) || !w.visitStored(keys, owner.ClientID, owner.Target.ID) {
 				return
 			}
 		}
 	})
-	return w.Stretch, err
 }
 
 func (w *subscriptionWalk) visitStored(keys storage.Iterator, clientID string, id storage.MailboxID) bool {

@@ -97,10 +97,13 @@ func (w *subscriptionWalk) enter(clientID string) bool {
 }
 
 func (w *subscriptionWalk) visit(clientID string, route *dispatch.Route) bool {
+	return w.look(subscriptionOf(clientID, route), w.picks(route.Filter), len(clientID)+len(route.Filter))
+}
+
+func (w *subscriptionWalk) picks(filter string) bool {
 	f := &w.filter
-	_, inner := codec.SplitShared(route.Filter)
-	picked := (f.Filter == "" || f.Filter == route.Filter) && strings.Contains(route.Filter, f.Contains) && (f.Topic == "" || trie.Matches(inner, f.Topic))
-	return w.look(subscriptionOf(clientID, route), picked, len(clientID)+len(route.Filter))
+	_, inner := codec.SplitShared(filter)
+	return (f.Filter == "" || f.Filter == filter) && strings.Contains(filter, f.Contains) && (f.Topic == "" || trie.Matches(inner, f.Topic))
 }
 
 func subscriptionOf(clientID string, route *dispatch.Route) control.Subscription {

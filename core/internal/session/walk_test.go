@@ -17,8 +17,9 @@ func deviceID(i int) string { return fmt.Sprintf("device-%07d", i) }
 
 // crowd is the same sessions twice: connected to a Hub, and stored.
 type crowd struct {
-	hub  *Hub
-	scan Scanner
+	hub   *Hub
+	table storage.Table
+	scan  Scanner
 }
 
 // newCrowd gives the i-th session filters(i) subscriptions.
@@ -50,7 +51,7 @@ func newCrowd(t testing.TB, sessions int, filters func(i int) int) crowd {
 			changes = nil
 		}
 	}
-	return crowd{h, func(space storage.Space, use func(storage.Iterator)) error {
+	return crowd{h, table, func(space storage.Space, use func(storage.Iterator)) error {
 		return table.Scan(t.Context(), space, func(keys storage.Iterator) error { use(keys); return nil })
 	}}
 }
@@ -117,11 +118,46 @@ func TestWalksAreBoundedAndMissNothing(t *testing.T) {
 	last := len(subscriptions) - 1
 	expectWalks(t, c.sessions(control.SessionFilter{}), 5, ids...)
 	expectWalks(t, c.sessions(control.SessionFilter{Username: "nobody"}), 3)
+	expectWalks(t, c.sessions(control.SessionFilter{Contains: "3010", Username: "fleet"}), 3, ids[3010])
 	expectWalks(t, c.sessions(control.SessionFilter{Prefix: "device-000301"}), 1, ids[3010:3020]...)
 	expectWalks(t, c.subscriptions(control.SubscriptionFilter{}), 4, subscriptions...)
 	expectWalks(t, c.subscriptions(control.SubscriptionFilter{ClientID: deviceID(busy)}), 3, subscriptions[1:last-1]...)
 	expectWalks(t, c.subscriptions(control.SubscriptionFilter{ClientID: "device-"}), 1)
 	expectWalks(t, c.subscriptions(control.SubscriptionFilter{Topic: fmt.Sprint(sessions-1, "/0001")}), 4, subscriptions[last])
+}
+
+func TestSiftingFindsWhatAWalkFinds(t *testing.T) {
+	c := newCrowd(t, 700, func(i int) int { return i % 4 })
+	page := func(list func(Scanner, control.Span, control.SubscriptionFilter) (control.Stretch[control.Subscription], error),
+		filter control.SubscriptionFilter, limit int,
+	) (all []control.Subscription) {
+		for span := (control.Span{Limit: limit}); ; {
+			found, err := list(c.scan, span, filter)
+			if err != nil || len(found.Items) > limit {
+				t.Fatalf("got %d items and %v", len(found.Items), err)
+			}
+			if all, span.After = append(all, found.Items...), found.Through; span.After == "" {
+				return all
+			}
+		}
+	}
+	// These have outlasted their sessions, and are the first that a sift finds.
+	for i := range 10 {
+		orphan := dispatch.RouteRecord{ClientID: deviceID(i/2) + "-gone"[:5*(i%2)], Route: &dispatch.Route{Filter: "7/0001", Tag: dispatch.NewTag(0, false, 0)}}
+		if err := c.table.Write(t.Context(), []storage.Change{orphan.Change(storage.MailboxID{byte(i)})}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for filter, count := range map[control.SubscriptionFilter]int{
+		{Topic: "699/0002"}: 1, {Filter: "7/0001"}: 1, {Contains: "69"}: 24, {Contains: "/0002"}: 175, {Contains: "absent"}: 0,
+	} {
+		want := page(ListStoredSubscriptions, filter, 1000)
+		for _, limit := range []int{1, 7, 1000} {
+			if got := page(SiftStoredSubscriptions, filter, limit); !slices.Equal(got, want) || len(got) != count {
+				t.Errorf("%+v, %d at a time: sifted %d and walked to %d, want %d", filter, limit, len(got), len(want), count)
+			}
+		}
+	}
 }
 
 // BenchmarkPage times one walk from the middle of ten thousand sessions and of a

@@ -74,7 +74,7 @@ func (a *api) addNodes() {
 	})
 	answer(a, route{At: "GET /nodes/{name}", Command: "nodes get", Summary: "Show one node, and how far its drain has come"},
 		func(ctx context.Context, in *NodeName) (node, error) { return in.only(list(ctx, none{}, in.Name)) })
-	answer(a, route{At: "POST /nodes/{name}/drain", Command: "nodes drain", Summary: "Make a node unready, and move its clients away at a steady rate"},
+	answer(a, route{At: "POST /nodes/{name}/drain", Command: "nodes drain", Summary: "Make a node unready, and move its clients away at a steady rate, until it is resumed or restarted"},
 		func(ctx context.Context, in *struct {
 			NodeName
 			Body *drainRequest
