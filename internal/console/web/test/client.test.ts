@@ -17,6 +17,14 @@ async function subscribe(page: Page, filter: string, outcome = "QoS") {
   await see(page.getByRole("listitem").filter({ hasText: filter }), outcome);
 }
 
+function hasLoadedMqtt(page: Page) {
+  return page.evaluate(async () => {
+    const scripts = performance.getEntriesByType("resource").filter(({ name }) => name.endsWith(".js"));
+    const texts = await Promise.all(scripts.map(async ({ name }) => (await fetch(name)).text()));
+    return texts.some((text) => text.includes("pingreq"));
+  });
+}
+
 async function nextPacket(client: MqttClient, filter: string) {
   const packet = new Promise<IPublishPacket>((resolve) => client.once("message", (_topic, _payload, packet) => resolve(packet)));
   await client.subscribeAsync(filter, { qos: 2, rap: true });
@@ -27,8 +35,12 @@ describe("the MQTT client", () => {
   const broker = useBroker();
 
   test("one click brings a first message, and the connection outlasts other pages and a restart", async (t) => {
-    const page = await open(t, broker, "#/client");
+    const page = await open(t, broker, "#/cluster");
+    await see(page, "This node runs alone");
+    assert.equal(await hasLoadedMqtt(page), false);
+    await page.getByRole("link", { name: "MQTT client" }).click();
     await button(page, "Send a first message").click();
+    assert.equal(await hasLoadedMqtt(page), true);
     await received(page, "it works").click();
     assert.equal(await selected(page).locator("pre").innerText(), '{\n  "greeting": "it works"\n}');
 
@@ -87,7 +99,7 @@ describe("the MQTT client", () => {
     await received(page, "00 ff 10").click();
     for (const text of ["0000  00 ff 10", "replies/7", "ask-1", "hop 2"]) await see(selected(page), text);
 
-    await field(page, "Payload").first().fill("");
+    await page.getByRole("textbox", { name: "Payload" }).fill("");
     await button(page, "Publish").click();
     await confirm(page, "Publish");
     await assert.rejects(broker.api("GET /retained/message?topic=valve/7"), /404/);

@@ -108,7 +108,7 @@ function errorOf(status: number, problem: Schemas["ErrorModel"]): ApiError {
   const parts = details.map(({ field, message }) => (field ? `${field.replaceAll("_", " ")}: ${message}` : message));
   if (problem.detail && problem.detail !== "validation failed") parts.unshift(problem.detail);
   const fields = Object.fromEntries(details.map(({ field, message }) => [field, sentence(message)]));
-  return new ApiError(status, parts.map(sentence).join(" ") || `The server answered with status ${status}.`, fields);
+  return new ApiError(status, parts.map(sentence).join("\n") || `The server answered with status ${status}.`, fields);
 }
 
 export const asApiError = (error: unknown) =>

@@ -41,13 +41,13 @@ export function ConnectionSummary({ state, profile }: ConnectionProps) {
   const user = profile.username && ` · user ${profile.username}`;
   const password = profile.hasPassword && (profile.keepPassword ? " · password kept in this browser" : " · password not kept");
   return (
-    <span class="client-summary">
+    <p class="client-summary muted">
       {state.is === "connected" ? state.url : profile.url || "This broker, over WebSocket"} · {version}
       {state.is === "connected" && <> · {profile.url ? state.clientId : <ClientLink id={state.clientId} />}</>}
       {state.is === "connected" && state.resumed && " · session resumed"}
       {user}
       {password}
-    </span>
+    </p>
   );
 }
 

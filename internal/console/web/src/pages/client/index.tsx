@@ -20,12 +20,8 @@ export default function Client() {
     if (!topicProblem(topic)) draft.set({ ...draft.value, topic });
   }, [topic]);
   return (
-    <Page
-      title="MQTT client"
-      status={<ConnectionStatus state={state} />}
-      about={<ConnectionSummary state={state} profile={profile} />}
-      actions={<ConnectionControls state={state} profile={profile} />}
-    >
+    <Page title="MQTT client" status={<ConnectionStatus state={state} />} actions={<ConnectionControls state={state} profile={profile} />}>
+      <ConnectionSummary state={state} profile={profile} />
       <ConnectionNotice state={state} profile={profile} />
       <div class="client">
         <div class="stack">

@@ -1,6 +1,6 @@
 // The messages, newest first. Only the rows in view exist, and they stand still while someone scrolls through them.
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { bytes, clock, plural, visible } from "../../lib/format";
 import { preview } from "../../lib/payload";
 import { useStore } from "../../lib/store";
@@ -83,9 +83,10 @@ export function MessageList({ paused, onResume, selected, onSelect, empty }: Lis
         onKeyDown={move}
       >
         <div style={{ height: rows.length * rowHeight, paddingTop: inView.length > 0 ? first * rowHeight : 0, "--row": `${rowHeight}px` }}>
-          {/* Without keys, a row's element outlasts its message, and so a click lands however fast they come. */}
+          {/* While they flow, a row's element outlasts its message, so that a click lands however fast they come. */}
           {inView.map((message, i) => (
             <div
+              key={still ? message.id : -1 - i}
               role="option"
               id={message === selected ? id : undefined}
               aria-selected={message === selected}
@@ -113,6 +114,7 @@ export function MessageList({ paused, onResume, selected, onSelect, empty }: Lis
 
 function Cells({ message }: { message: Message }) {
   const { time, direction, topic, payload, qos, retain, failure } = message;
+  const start = useMemo(() => preview(payload, 120), [payload]);
   return (
     <>
       <span class="client-direction" role="img" aria-label={direction} title={direction}>
@@ -120,7 +122,7 @@ function Cells({ message }: { message: Message }) {
       </span>
       <span class="client-time">{clock(time, { milliseconds: true })}</span>
       <span class="client-topic">{visible(topic, 120)}</span>
-      <span class="client-preview">{preview(payload, 120)}</span>
+      <span class="client-preview">{start}</span>
       <span class="client-marks">
         {failure && <Badge tone="bad">failed</Badge>}
         {retain && <Badge tone="info">retained</Badge>}

@@ -114,7 +114,13 @@ function Settings({ profile, onClose }: { profile: Profile; onClose: () => void 
         <div class="columns">
           <TextField label="Client ID" mono placeholder="A random one" {...field("clientId")} />
           <TextField label="User name" mono {...field("username")} />
-          <TextField label="Password" type="password" autocomplete="new-password" {...field("password")} />
+          <TextField
+            label="Password"
+            type="password"
+            autocomplete="new-password"
+            placeholder={profile.hasPassword && !profile.password ? "Not kept: enter it again" : undefined}
+            {...field("password")}
+          />
         </div>
         <KeepPassword {...field("keepPassword")} />
         <Disclosure title="Session" open={!profile.cleanStart || profile.sessionExpiry > 0}>

@@ -8,6 +8,15 @@ type Group = Schemas["KafkaGroup"];
 /** Kafka does not tell every figure to every user. */
 const known = (value: number | undefined, format: (value: number) => string) => (value === undefined ? undefined : format(value));
 
+const contents: [RegExp, string][] = [
+  [/\.table\.[^.]+$/, "Shared state"],
+  [/\.messages$/, "Accepted messages"],
+  [/\.inbox-[^.]+$/, "Deliveries for one node"],
+  [/\.stream-[^.]+$/, "An application's or a sink's backlog"],
+];
+
+const contentsOf = (topic: string) => contents.find(([pattern]) => pattern.test(topic))?.[1];
+
 export function Topics() {
   const pages = usePages("GET /kafka/topics", {}, { every: 10_000 });
   return (
@@ -18,6 +27,7 @@ export function Topics() {
         rowKey={({ name }) => name}
         columns={[
           { header: "Topic", grow: true, cell: (t) => <Name text={t.name} /> },
+          { header: "Holds", minor: true, cell: (t) => <span class="muted">{contentsOf(t.name)}</span> },
           { header: "Partitions", number: true, minor: true, cell: (t) => count(t.partitions) },
           { header: "Replicas", number: true, minor: true, cell: (t) => count(t.replicas) },
           { header: "Replication", cell: (t) => <Replication behind={t.under_replicated} /> },

@@ -76,10 +76,10 @@ export function DeadLetters({ name, total }: { name: string; total: number }) {
         rowKey={({ id }) => id}
         onRowClick={show}
         columns={[
-          { header: "Topic", grow: true, cell: (l) => (l.event ? <Badge>{l.event}</Badge> : <Name text={l.topic ?? ""} />) },
-          { header: "Payload", grow: true, minor: true, cell: (l) => <PayloadPreview message={l} /> },
+          { header: "Topic", cell: (l) => (l.event ? <Badge>{l.event}</Badge> : <Name text={l.topic ?? ""} />) },
+          { header: "Payload", minor: true, cell: (l) => <PayloadPreview message={l} /> },
           { header: "Reason", grow: true, minor: true, cell: (l) => <span title={l.reason}>{visible(l.reason)}</span> },
-          { header: "Rejected", cell: (l) => (l.retrying ? <Badge tone="info">retrying</Badge> : <Time at={l.rejected} />) },
+          { header: "Rejected", minor: true, cell: (l) => (l.retrying ? <Badge tone="info">retrying</Badge> : <Time at={l.rejected} />) },
           {
             cell: (l) => (
               <div class="row">

@@ -69,7 +69,14 @@ function Details({ integration: i }: { integration: Integration }) {
         <Facts
           facts={[
             ["Kind", roleOf(i)],
-            ["Topics", i.topics && <Name wrap text={i.topics.join("\n")} />],
+            [
+              "Topics",
+              i.topics?.map((topic) => (
+                <p key={topic}>
+                  <Name wrap text={topic} />
+                </p>
+              )),
+            ],
             ["Client events", i.events?.join(", ")],
             ["Source", i.source && `${i.source_running ? "Running" : "Not running"}, after ${plural(i.source_restarts, "restart")}`],
             ["Last error", i.state !== "retrying" && lastError],

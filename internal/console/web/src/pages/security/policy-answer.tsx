@@ -13,7 +13,14 @@ const denies = ({ rule }: Rule) => /^deny\b/.test(rule);
 export function Decision({ asked, decision }: { asked: Typed; decision: Schemas["PolicyDecision"] }) {
   const { allowed, reason, narrow, cache_seconds, rules, printed, input } = decision;
   const seen = useMemo(() => new TextEncoder().encode(JSON.stringify(input)), [input]);
-  const filters = (list?: string[] | null) => (list?.length ? <Name wrap text={list.join("  ")} /> : undefined);
+  const filters = (list?: string[] | null) =>
+    list?.length
+      ? list.map((filter) => (
+          <p key={filter}>
+            <Name wrap text={filter} />
+          </p>
+        ))
+      : undefined;
   return (
     <>
       <div class={`verdict tone-${allowed ? "good" : "bad"}`} role="status">

@@ -15,8 +15,14 @@ export async function brokerUrls(signal?: AbortSignal): Promise<URL[]> {
   return urls.sort((a, b) => doubt(a) - doubt(b));
 }
 
-export const noListener =
-  'This broker has no WebSocket listener, which a browser needs. Add one with "type: ws" under listeners, or enter a URL.';
+export async function brokerUrl(): Promise<URL> {
+  const [url] = await brokerUrls();
+  if (!url)
+    throw new Error(
+      'This broker has no WebSocket listener, which a browser needs. Add one with "type: ws" under listeners, or enter a URL.',
+    );
+  return url;
+}
 
 export function urlProblem(text: string): string | undefined {
   if (!/^wss?:\/\//i.test(text)) return "It must start with ws:// or wss://. A browser reaches MQTT only over WebSocket.";
@@ -26,9 +32,9 @@ export function urlProblem(text: string): string | undefined {
   return text.includes("#") ? "A WebSocket's URL has no #." : undefined;
 }
 
-/** Says why the browser will not even try, if it will not. */
-export function forbidden(url: URL): string | undefined {
-  return isMixed(url) ? `A page that came over HTTPS may not open ${url.href}. Use a wss:// URL.` : undefined;
+/** Throws if the browser would not even try. */
+export function refuseMixed(url: URL) {
+  if (isMixed(url)) throw new Error(`A page that came over HTTPS may not open ${url.href}. Use a wss:// URL.`);
 }
 
 export function whyUnreachable(url: URL): string {

@@ -5,6 +5,7 @@ import mqtt, { type IClientOptions, type IPublishPacket, type MqttClient, type P
 import type { Message, QoS } from "./messages";
 import type { Profile, Subscription } from "./profiles";
 import { type Reason, reasonOf } from "./reasons";
+import { GatheringSocket } from "./socket";
 import { steadyTimer } from "./timer";
 
 const connectTime = 10_000;
@@ -62,11 +63,12 @@ export class Link {
     this.client = mqtt.connect({
       ...optionsOf(profile),
       protocol: url.protocol === "wss:" ? "wss" : "ws",
-      transformWsUrl: () => url.href,
+      createWebsocket: (_url, protocols) => new GatheringSocket(url, protocols),
       incomingStore: receipts,
       connectTimeout: connectTime,
       reconnectPeriod: 0,
       resubscribe: false,
+      reschedulePings: false,
       writeCache: false,
       timerVariant: steadyTimer as Timer,
       log: () => undefined,

@@ -67,6 +67,7 @@ export class MessageLog {
 
   /** Keeps the rows as they are, for reading, while messages go on arriving. */
   hold(still: boolean): void {
+    this.trim();
     this.held = still ? (this.held ?? { all: [...this.all], shown: [...this.shown] }) : undefined;
     if (!still) this.waiting = 0;
   }

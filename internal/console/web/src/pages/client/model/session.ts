@@ -2,8 +2,9 @@
 
 import type { IPublishPacket } from "mqtt";
 import { asApiError } from "../../../api";
+import { login } from "../../../api/state";
 import { Store } from "../../../lib/store";
-import { brokerUrls, forbidden, noListener, whyUnreachable } from "./address";
+import { brokerUrl, refuseMixed, whyUnreachable } from "./address";
 import { log, paint, paintSoon } from "./inbox";
 import { copyOf, Link, newReceipts } from "./link";
 import type { Message } from "./messages";
@@ -48,7 +49,8 @@ class Session {
   /** Saves a profile and makes it the one in use, without a connection. */
   use(profile: Profile) {
     this.disconnect();
-    if (profile.id !== this.profile.value.id) {
+    const { id, url, clientId } = this.profile.value;
+    if (profile.id !== id || profile.url !== url || profile.clientId !== clientId) {
       this.subscriptions = new Subscriptions(profile.subscriptions);
       this.receipts = newReceipts();
     }
@@ -117,19 +119,28 @@ class Session {
   }
 
   private async attempt(run: Run) {
-    const profile = { ...this.profile.value, clientId: run.clientId };
-    let problem = noListener;
     try {
-      // After a restart, the listener may have another port.
-      run.url = profile.url ? new URL(profile.url) : (await brokerUrls())[0];
+      const url = await this.locate(run);
+      if (this.run === run) this.open(run, url);
     } catch (error) {
-      problem = asApiError(error).message;
+      if (this.run === run) this.stop({ is: "failed", title: "Could not connect.", why: asApiError(error).message });
     }
-    if (this.run !== run) return;
-    const { url } = run;
-    if (!url || forbidden(url)) return this.stop({ is: "failed", title: "Could not connect.", why: (url && forbidden(url)) ?? problem });
+  }
 
-    const link = new Link(url, profile, this.receipts, {
+  /** It asks each time, since a listener may have another port after a restart. */
+  private async locate(run: Run): Promise<URL> {
+    const { url } = this.profile.value;
+    try {
+      return (run.url = url ? new URL(url) : await brokerUrl());
+    } catch (error) {
+      if (run.url) return run.url;
+      throw error;
+    }
+  }
+
+  private open(run: Run, url: URL) {
+    refuseMixed(url);
+    const link = new Link(url, { ...this.profile.value, clientId: run.clientId }, this.receipts, {
       opened: ({ sessionPresent }) => {
         this.state.set({
           is: "connected",
@@ -175,3 +186,6 @@ class Session {
 }
 
 export const session = new Session();
+
+// Without a login there is no page on which to see the connection, or to end it.
+login.subscribe(() => login.value ?? session.disconnect());
