@@ -1,7 +1,7 @@
 // One attempt to connect, and the connection that comes of it. This is all that calls MQTT.js.
 
 import { Buffer } from "buffer";
-import mqtt, { type IClientOptions, type IPublishPacket, type MqttClient, type Packet, type Store, type Timer } from "mqtt";
+import mqtt, { type IClientOptions, type IPublishPacket, type MqttClient, type Packet, type Store } from "mqtt";
 import type { Message, QoS } from "./messages";
 import type { Profile, Subscription } from "./profiles";
 import { type Reason, reasonOf } from "./reasons";
@@ -70,7 +70,7 @@ export class Link {
       resubscribe: false,
       reschedulePings: false,
       writeCache: false,
-      timerVariant: steadyTimer as Timer,
+      timerVariant: steadyTimer,
       log: () => undefined,
     });
     let reason: Reason | undefined;
