@@ -89,6 +89,7 @@ func newShard(e *Engine, index int) *shard {
 	}
 	s.desk = stream.NewDesk(s, s.clock, e.mailboxCapacity(), saveDelay)
 	s.hub = session.NewHub(&e.node, index, s, cluster, s.clock, s.desk)
+	s.desk.Published = &s.hub.Counts.MessagesIn
 	s.groups = &group.Groups{
 		Host: s, Clock: s.clock, Desk: s.desk, Routes: e.routes,
 		Limits: &e.node.Limits, Queues: &e.node.Queues, Strategy: group.Strategy(e.config.SharedStrategy),

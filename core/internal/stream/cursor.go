@@ -36,6 +36,8 @@ type Cursor struct {
 	wanted, started, secured Ticket
 	// rewound is the save that reads wait for after a Rewind.
 	rewound Ticket
+	// pace is nil unless it is far behind.
+	pace *pace
 
 	loaded, reading, unsaved, saving bool
 	// These say which of the Desk's lists it is on.
@@ -104,7 +106,7 @@ func (c *Cursor) Rest(room int) {
 		if c.Repeating() {
 			room = aheadEntries // the reader may pass over most
 		}
-		c.read(min(max(4*room, compactEntries), aheadEntries/2))
+		c.readOn(min(max(4*room, compactEntries), aheadEntries/2))
 	}
 	if c.ahead.count > 0 && c.ahead.fresh && !c.lingering {
 		c.lingering = true

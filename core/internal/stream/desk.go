@@ -35,6 +35,9 @@ type Store interface {
 
 // Desk gathers the saves of all Cursors on one event loop into batches.
 type Desk struct {
+	// Published, if set, counts the messages that the event loop has taken in.
+	Published *int64
+
 	store     Store
 	clock     *alarm.Clock
 	saveDelay time.Duration
