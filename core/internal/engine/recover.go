@@ -44,7 +44,12 @@ func (e *Engine) recoverSessions(ctx context.Context) error {
 		hubs[i] = s.hub
 	}
 	recovery := session.NewRecovery(hubs)
+	taken, restore := 0, func() {}
+	defer func() { restore() }()
 	take := func(space storage.Space, key, value []byte) error {
+		if taken++; taken == manyRecords {
+			restore = collectRarely()
+		}
 		if space == storage.Routes && bytes.HasPrefix(key, []byte(dispatch.SinkPrefix)) {
 			return e.integrations.Apply(storage.Change{Space: space, Key: string(key), Value: value})
 		}

@@ -16,10 +16,20 @@ var RecoveryOrder = []storage.Space{storage.Sessions, storage.Routes, storage.Wi
 // or one at a time in a cluster. A client that is recorded as connected has lost
 // its node, and counts as having lost the connection now.
 type Recovery struct {
-	hubs     []*Hub
-	sessions map[storage.MailboxID]*Session
-	shared   []membership
+	hubs []*Hub
+	// sessions are sorted by ID up to sorted, and last is where one was last found.
+	// With a million of them, a map takes several times as long.
+	sessions     []recovered
+	sorted, last int
+	shared       []membership
 }
+
+type recovered struct {
+	id storage.MailboxID
+	*Session
+}
+
+func (r recovered) compare(id storage.MailboxID) int { return bytes.Compare(r.id[:], id[:]) }
 
 type membership struct {
 	session *Session
@@ -28,10 +38,30 @@ type membership struct {
 
 // NewRecovery takes Hubs in the order of their shards.
 func NewRecovery(hubs []*Hub) *Recovery {
-	return &Recovery{hubs: hubs, sessions: map[storage.MailboxID]*Session{}}
+	return &Recovery{hubs: hubs}
 }
 
 func (r *Recovery) hub(clientID string) *Hub { return r.hubs[dispatch.Place(clientID, len(r.hubs))] }
+
+// session returns the one with a mailbox, or nil.
+func (r *Recovery) session(id storage.MailboxID) *Session {
+	if r.sorted < len(r.sessions) {
+		slices.SortFunc(r.sessions, func(a, b recovered) int { return a.compare(b.id) })
+		r.sorted = len(r.sessions)
+	}
+	// Routes come in the order of these IDs.
+	for _, guess := range [...]int{r.last, r.last + 1} {
+		if guess < len(r.sessions) && r.sessions[guess].id == id {
+			r.last = guess
+			return r.sessions[guess].Session
+		}
+	}
+	i, found := slices.BinarySearchFunc(r.sessions, id, recovered.compare)
+	if r.last = i; !found {
+		return nil
+	}
+	return r.sessions[i].Session
+}
 
 // Take takes one record, and keeps no part of it.
 func (r *Recovery) Take(space storage.Space, key, value []byte) error {
@@ -71,13 +101,13 @@ func (r *Recovery) takeSession(key, value []byte) error {
 		h.write(nil, record.change(clientID))
 	}
 	s.expireFrom(record.offlineSince)
-	r.sessions[record.mailbox.ID] = s
+	r.sessions = append(r.sessions, recovered{record.mailbox.ID, s})
 	return nil
 }
 
 func (r *Recovery) takeRoute(key string, value []byte) (err error) {
 	id, filter, _ := dispatch.SplitRouteKey(key)
-	s := r.sessions[id]
+	s := r.session(id)
 	if s == nil { // a crash came between removing the session and removing this
 		r.hubs[0].write(nil, storage.Change{Space: storage.Routes, Key: key})
 		return nil
@@ -108,7 +138,7 @@ func (r *Recovery) takeWill(key, value []byte) error {
 		return fmt.Errorf("the will %q: %w", key, err)
 	}
 	w.hub = r.hub(w.clientID)
-	if s := r.sessions[w.session]; s != nil {
+	if s := r.session(w.session); s != nil {
 		s.leaveWill(w, w.lostAt)
 	} else {
 		w.publish()
