@@ -49,7 +49,7 @@ type Added struct {
 func (p *Plan) Reset() {
 	for i := range p.Additions {
 		a := &p.Additions[i]
-		*a = storage.Addition{Mailbox: a.Mailbox, Capacity: a.Capacity, Entries: slices.Clone(a.Entries)}
+		*a = storage.Addition{Mailbox: a.Mailbox, Capacity: a.Capacity, Entries: slices.Clone(a.Entries), Series: a.Series}
 		for j := range a.Entries {
 			a.Entries[j].Seq = 0
 		}

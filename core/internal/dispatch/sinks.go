@@ -89,8 +89,8 @@ func SplitSinkTag(tag string) (id string, event bool) {
 
 // feeder gathers a Plan's entries for sinks.
 type feeder struct {
-	sinks   *Sinks
-	entries [][]storage.Entry // by sink
+	sinks *Sinks
+	feeds []feed // by sink
 	// tags lets many share one allocation.
 	tags strings.Builder
 	sets [][]int
@@ -100,6 +100,15 @@ type feeder struct {
 	topic, sender []byte
 }
 
+// feed is what a Plan has for one sink.
+type feed struct {
+	series []storage.Series
+	// next is the Position with which the last of them could go on, and unread how
+	// much of its record followed its first entry.
+	next   uint64
+	unread int
+}
+
 // use takes the sinks for the next Plan.
 func (f *feeder) use(sinks *Sinks) {
 	if sinks == f.sinks {
@@ -107,7 +116,7 @@ func (f *feeder) use(sinks *Sinks) {
 	}
 	*f = feeder{sinks: sinks}
 	if sinks != nil {
-		f.entries = make([][]storage.Entry, len(sinks.all))
+		f.feeds = make([]feed, len(sinks.all))
 	}
 }
 
@@ -139,19 +148,25 @@ func (f *feeder) match(kind message.ItemKind, msg *message.Message) []int {
 
 // add gives an item to the sinks that take it, and returns the weight of that.
 func (f *feeder) add(from *message.RecordReader, index int, position uint64, kind message.ItemKind, msg *message.Message) (weight int) {
-	found := f.match(kind, msg)
+	found, unread, size := f.match(kind, msg), from.Unread(), len(msg.Body)
 	if len(found) == 0 {
 		return 0
 	}
-	tag := f.tag(from, index, kind)
 	for _, i := range found {
-		entries := &f.entries[i]
-		*entries = append(*entries, storage.Entry{})
-		e := &(*entries)[len(*entries)-1] // a literal would be built first, and then copied
-		e.Position, e.Tag, e.Body = position, tag, msg.Body
+		feed := &f.feeds[i]
+		if position == feed.next && kind == message.Plain && size < message.Large {
+			last := &feed.series[len(feed.series)-1]
+			last.More = last.More[:feed.unread-len(unread)]
+		} else {
+			first := storage.Entry{Position: position, Tag: f.tag(from, index, kind), Body: msg.Body}
+			feed.series, feed.unread = append(feed.series, storage.Series{First: first, More: unread[:0]}), len(unread)
+		}
+		if feed.next = position + 1; kind == message.ClientEvent { // its Tag does not count up
+			feed.next = 0
+		}
 	}
 	// The Store may give each sink a copy of a small message.
-	return len(found)*entryWeight + (len(found)-1)*min(len(msg.Body), message.Large)
+	return len(found)*entryWeight + (len(found)-1)*min(size, message.Large)
 }
 
 func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKind) string {
@@ -173,19 +188,19 @@ func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKin
 
 // finish lends what it has gathered to the end of a Plan's Additions.
 func (f *feeder) finish(plan *Plan, partition int) {
-	for i, entries := range f.entries {
-		if len(entries) > 0 {
+	for i, feed := range f.feeds {
+		if len(feed.series) > 0 {
 			sink := &f.sinks.all[i]
 			plan.Sinks = append(plan.Sinks, sink.Name)
-			plan.Additions = append(plan.Additions, storage.Addition{Mailbox: sink.Mailboxes[partition], Entries: entries, Lent: true})
+			plan.Additions = append(plan.Additions, storage.Addition{Mailbox: sink.Mailboxes[partition], Series: feed.series})
 		}
 	}
 }
 
 // reset takes back what finish has lent.
 func (f *feeder) reset() {
-	for i, entries := range f.entries {
-		clear(entries)
-		f.entries[i] = entries[:0]
+	for i, old := range f.feeds {
+		clear(old.series)
+		f.feeds[i] = feed{series: old.series[:0]}
 	}
 }

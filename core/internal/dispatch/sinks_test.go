@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weirmq/weir/core/internal/message"
@@ -24,8 +25,41 @@ func TestASinkTakesEachMessageByItsOwnTopicAndSender(t *testing.T) {
 		record = message.AppendItem(record, kind, message.Guard{}, m)
 	}
 	got := ""
-	l.plans(1, record, func(p *Plan) { got += payloads(p.Additions[0].Entries) })
+	l.plans(1, record, func(p *Plan) {
+		storage.Unroll(p.Additions)
+		got += payloads(p.Additions[0].Entries)
+	})
 	if got != "12345" {
 		t.Errorf("the sink got %q", got)
+	}
+}
+
+func TestEachItemForASinkHasItsOwnPositionAndID(t *testing.T) {
+	l := newLogged(t, &Destination{})
+	l.routes.SetSinks([]Sink{{Name: "out", Topics: []string{"#"}, Mailboxes: []storage.Mailbox{{}}}})
+	texts := []string{"a", "b", strings.Repeat("c", 200), "guarded", "d", strings.Repeat("e", message.Large), "f"}
+	record := message.NewRecord(0)
+	for _, payload := range texts {
+		kind := message.Plain
+		if payload == "guarded" {
+			kind = message.Guarded
+		}
+		record = message.AppendItem(record, kind, message.Guard{}, text(payload[:1], 1, payload))
+	}
+	var series int
+	var entries []storage.Entry
+	l.plans(1, record, func(p *Plan) {
+		series = len(p.Additions[0].Series)
+		storage.Unroll(p.Additions)
+		entries = p.Additions[0].Entries
+	})
+	if series != 3 || payloads(entries) != strings.Join(texts, "") {
+		t.Fatalf("the sink got %d entries in %d series", len(entries), series)
+	}
+	for i, e := range entries {
+		id, event := SplitSinkTag(e.Tag)
+		if e.Position != entries[0].Position+uint64(i) || event || id != entries[0].Tag[:ItemIDSize-1]+string(rune(i)) {
+			t.Errorf("entry %d has position %x and tag %x", i, e.Position, e.Tag)
+		}
 	}
 }

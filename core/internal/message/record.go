@@ -121,5 +121,9 @@ func (r *RecordReader) Next(item *Item) bool {
 	return r.fields.Err() == nil
 }
 
+// Unread returns the items that Next has yet to read. A Plain one is laid out as
+// in the More of a storage.Series.
+func (r *RecordReader) Unread() []byte { return r.fields.Unread() }
+
 // Err returns what stopped Next early.
 func (r *RecordReader) Err() error { return r.fields.Err() }

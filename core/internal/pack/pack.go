@@ -61,6 +61,9 @@ func (r *Reader) Fail(err error) {
 // More reports whether any bytes are left.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
 
+// Unread returns what is left, and does not read it.
+func (r *Reader) Unread() []byte { return r.rest }
+
 // Number reads a number.
 func (r *Reader) Number() uint64 {
 	n, size := binary.Uvarint(r.rest)

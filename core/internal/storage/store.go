@@ -19,7 +19,7 @@ type Store interface {
 	// Append adds entries that came from one log partition, and fills in the
 	// results of each Addition. A mailbox remembers the last Position it took
 	// from each partition and passes over entries that are not beyond it, so a
-	// repeat is harmless. The Store may keep the Entries slices that are not Lent.
+	// repeat is harmless. The Store may keep the Entries slices.
 	Append(ctx context.Context, partition int, now time.Time, additions []Addition) error
 	// Load returns what a reader needs to resume, and fences off the Saves of
 	// lower epochs.
@@ -104,9 +104,9 @@ type Addition struct {
 	Capacity Capacity
 	// Entries have rising Positions and a zero Seq.
 	Entries []Entry
-	// Lent says that the caller reuses the Entries slice, though not its tags and
-	// bodies. A Store may then copy small bodies rather than share them.
-	Lent bool
+	// Series may stand in for Entries. A Store may Unroll them, and keeps no part of
+	// this slice itself. It may copy their small bodies rather than share them.
+	Series []Series
 
 	// End is beyond every Seq in the mailbox. The Entries whose Seq was set are
 	// exactly those given a Seq from Start up to End, and a reader that has

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/storage/storagetest"
 )
 
 var seeds = flag.Uint64("seeds", 8, "how many seeds the Store's model test tries")
@@ -24,7 +25,7 @@ type simulation struct {
 	now       time.Time
 	position  uint64
 	noise     []byte
-	// backlogs lends most additions, with bodies that soon add up.
+	// backlogs gives most additions as Series, with bodies that soon add up.
 	backlogs bool
 	// stopSyncing ends the Syncs that race with the calls, in odd seeds.
 	stopSyncing func()
@@ -112,7 +113,7 @@ func (s *simulation) append() {
 	partition := s.random.IntN(2)
 	s.position -= min(s.position, uint64(s.random.IntN(3)))
 	entries := make([]storage.Entry, 1+s.random.IntN(12))
-	small := s.random.IntN(8) > 0
+	small, inSeries := s.random.IntN(8) > 0, s.backlogs && s.random.IntN(8) > 0
 	for i := range entries {
 		s.position++
 		if entries[i] = s.entry(); s.backlogs && small {
@@ -120,23 +121,35 @@ func (s *simulation) append() {
 		}
 		entries[i].Position = s.position
 	}
+	var series []storage.Series
+	for rest := entries; inSeries && len(rest) > 0; {
+		count := 1 + s.random.IntN(len(rest))
+		for i := range rest[:count] {
+			rest[i].Tag = string(storage.AppendLaterTag(nil, "ab\x01\xfe", i))
+		}
+		series, rest = append(series, storagetest.SeriesOf(rest[:count])), rest[count:]
+	}
 	boxes := s.random.Perm(len(s.histories))[:1+s.random.IntN(3)]
 	var additions []storage.Addition
 	for _, box := range boxes {
 		capacities := []storage.Capacity{{}, {}, {}, {}, {Entries: 20}, {Bytes: 40_000}, {Entries: 30, Bytes: 1 + s.random.Int64N(80_000)}}
 		additions = append(additions, storage.Addition{Mailbox: s.current(box).name, Capacity: capacities[s.random.IntN(len(capacities))], Entries: slices.Clone(entries)})
-		additions[len(additions)-1].Lent = s.backlogs && (!small || s.random.IntN(8) > 0)
+		if a := &additions[len(additions)-1]; inSeries && s.random.IntN(8) > 0 {
+			a.Entries, a.Series = nil, series
+		}
 	}
 	s.must(s.Store.Append(s.Context(), partition, s.now, additions))
 	for i, box := range boxes {
 		before, got := s.current(box), additions[i]
-		after, dropped := before.append(partition, s.now, got)
-		if got.Start != before.count+1 || got.End != after.count+1 || got.Dropped != dropped {
-			s.Fatalf("added %d up to %d and dropped %d; want %d, %d and %d", got.Start, got.End, got.Dropped, before.count+1, after.count+1, dropped)
+		after, dropped := before.append(partition, s.now, storage.Addition{Capacity: got.Capacity, Entries: entries})
+		start := before.count + 1
+		if got.Series != nil { // no entry was told its Seq
+			start = after.count + 1
 		}
-		if s.record(box, after); got.Lent {
-			clear(got.Entries)
+		if got.Start != start || got.End != after.count+1 || got.Dropped != dropped {
+			s.Fatalf("added %d up to %d and dropped %d; want %d, %d and %d", got.Start, got.End, got.Dropped, start, after.count+1, dropped)
 		}
+		s.record(box, after)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/embedded/kv"
+	"github.com/weirmq/weir/core/internal/storage/storagetest"
 )
 
 // add appends bodies to mailboxes, with Positions after a given one.
@@ -178,15 +179,15 @@ func TestSpaceIsReclaimedWhileIdle(t *testing.T) {
 	r.eventually("the space is back", func() bool { return r.size("") < 1_000_000 })
 }
 
-// lend appends bodies as a sink's dispatcher does.
-func (r *rig) lend(after int, bodies [][]byte, mailbox storage.Mailbox) {
+// feed appends bodies as a sink's dispatcher does.
+func (r *rig) feed(after int, bodies [][]byte, mailbox storage.Mailbox) {
 	r.Helper()
 	entries := make([]storage.Entry, len(bodies))
 	for i, body := range bodies {
-		entries[i] = storage.Entry{Position: uint64(after + i + 1), Tag: fmt.Sprintf("%016d", after+i), Body: body}
+		entries[i] = storage.Entry{Position: uint64(after + i + 1), Tag: string(storage.AppendLaterTag(nil, "sixteen letters!", after+i)), Body: body}
 	}
-	r.must(r.Store.Append(r.Context(), 0, time.Unix(1e9, 0), []storage.Addition{{Mailbox: mailbox, Entries: entries, Lent: true}}))
-	clear(entries)
+	series := []storage.Series{storagetest.SeriesOf(entries)}
+	r.must(r.Store.Append(r.Context(), 0, time.Unix(1e9, 0), []storage.Addition{{Mailbox: mailbox, Series: series}}))
 }
 
 func TestBurstIsStoredWithoutWhatItRepeats(t *testing.T) {
@@ -198,7 +199,7 @@ func TestBurstIsStoredWithoutWhatItRepeats(t *testing.T) {
 	}
 	written := r.faults.written.Load()
 	for i := 0; i < len(bodies); i += 100 {
-		r.lend(i, bodies[i:i+100], mailbox)
+		r.feed(i, bodies[i:i+100], mailbox)
 	}
 	r.wantBodies(mailbox, bodies)
 	r.sync()
@@ -231,7 +232,8 @@ func TestNextLifeHasNoneOfTheEntriesInFlightBeforeIt(t *testing.T) {
 	r.save(storage.Progress{Mailbox: mailbox, Next: 2, Keep: []uint64{1}})
 	r.sync()
 	r.must(r.Store.Delete(t.Context(), mailbox))
-	r.lend(0, bodies, mailbox)
+	r.feed(0, bodies[:99], mailbox)
+	r.feed(99, bodies[99:], mailbox) // which packs them all
 	r.save(storage.Progress{Mailbox: mailbox, Next: 2, Keep: []uint64{1}})
 	contents, err := r.Store.Load(t.Context(), mailbox, 1)
 	if err != nil || len(contents.Kept) != 1 || !bytes.Equal(contents.Kept[0].Body, bodies[0]) {

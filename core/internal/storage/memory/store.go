@@ -27,6 +27,7 @@ func (c *Cluster) box(m storage.Mailbox, writing bool) *box {
 }
 
 func (s store) Append(ctx context.Context, partition int, now time.Time, additions []storage.Addition) error {
+	storage.Unroll(additions)
 	own := slices.Clone(additions)
 	for i := range own {
 		own[i].Entries = slices.Clone(own[i].Entries)

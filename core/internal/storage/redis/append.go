@@ -34,6 +34,7 @@ func (p pending) number(mark uint64) (rest []storage.Entry) {
 // Append implements storage.Store. An Addition without entries writes nothing,
 // and so serves to ask for End and Epoch.
 func (s *Store) Append(ctx context.Context, partition int, now time.Time, additions []storage.Addition) error {
+	storage.Unroll(additions)
 	if partition < 0 || partition > math.MaxUint16 {
 		return failure(fmt.Errorf("there can be no partition %d", partition))
 	}

@@ -29,6 +29,7 @@ func RunStore(t *testing.T, open Opener) {
 	}{
 		{"entries come back in order", storeOrder},
 		{"a repeat is passed over", storeRepeat},
+		{"a Series stands for its entries", storeSeries},
 		{"Save sorts entries into delivered, in flight and waiting", storeProgress},
 		{"held entries stay while they are kept", storeHold},
 		{"a Stream keeps what was delivered", storeStream},

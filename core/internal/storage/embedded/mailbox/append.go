@@ -25,6 +25,14 @@ func (s *Store) Append(ctx context.Context, partition int, now time.Time, additi
 
 func (s *Store) add(ctx context.Context, partition int, at int64, a *storage.Addition) error {
 	st := s.stripe(a.Mailbox.ID)
+	shared := leastShared
+	if len(a.Series) > 0 {
+		if st.addSeries(partition, at, a) {
+			return nil
+		}
+		a.Unroll()
+		shared = leastSeriesShared
+	}
 	var loaded window
 	for {
 		st.Lock()
@@ -48,8 +56,11 @@ func (s *Store) add(ctx context.Context, partition int, at int64, a *storage.Add
 			st.touch(a.Mailbox, b)
 			b.push(partition, at, fresh, size)
 			a.End, a.Dropped = b.end.seq, b.limit(a.Capacity.Entries, floor)
-			if a.Lent {
-				b.own(largest)
+			if largest >= shared {
+				b.shareable = b.end.seq - 1
+			}
+			if len(fresh) >= leastPacked && b.held() >= leastBacklog && b.packable() {
+				b.packRecent()
 			}
 			st.Unlock()
 			return nil
@@ -86,22 +97,32 @@ func (b *box) unseen(partition int, entries []storage.Entry) []storage.Entry {
 	return entries
 }
 
-func (b *box) push(partition int, at int64, entries []storage.Entry, size int64) {
+func (b *box) mark(partition int) *mark {
 	index := slices.IndexFunc(b.marks, func(m mark) bool { return m.partition == partition })
 	if index < 0 {
 		index, b.marks = len(b.marks), append(b.marks, mark{partition: partition})
 	}
-	b.marks[index].position = entries[len(entries)-1].Position
+	return &b.marks[index]
+}
 
+// begun returns the point of an entry that is added at a time, and tells the cursors
+// that wait there.
+func (b *box) begun(at int64) point {
 	start := point{b.end.seq, b.end.offset, at}
-	for i := range entries {
-		entries[i].Seq = start.seq + uint64(i)
-	}
 	if b.first.seq == start.seq {
 		b.first.known = start
 	}
 	if b.head.seq == start.seq {
 		b.head.known = start
+	}
+	return start
+}
+
+func (b *box) push(partition int, at int64, entries []storage.Entry, size int64) {
+	b.mark(partition).position = entries[len(entries)-1].Position
+	start := b.begun(at)
+	for i := range entries {
+		entries[i].Seq = start.seq + uint64(i)
 	}
 	b.recent.push(run{start, entries})
 	b.end = point{seq: start.seq + uint64(len(entries)), offset: start.offset + size}

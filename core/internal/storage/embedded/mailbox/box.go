@@ -83,6 +83,8 @@ type box struct {
 	recent runs
 	// flushing is where the mailbox ended when a flush last looked at it.
 	flushing uint64
+	// shareable is at or beyond the last body that other mailboxes may share.
+	shareable uint64
 
 	flights []flight
 	window  window

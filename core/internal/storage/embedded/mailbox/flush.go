@@ -115,12 +115,12 @@ func (st *stripe) settle(snap snapshot) {
 	if st.changed[snap.id] != b {
 		return // deleted since
 	}
+	if b.stored = snap.end.seq; b.packer != nil {
+		b.packer.dropBefore(b.stored)
+	}
 	if b.version == snap.version {
 		delete(st.changed, snap.id)
 		return
-	}
-	if b.stored = snap.end.seq; b.packer != nil {
-		b.packer.dropBefore(b.stored)
 	}
 	b.recent.dropBefore(snap.end)
 	if snap.first.seq > b.first.known.seq {

@@ -3,24 +3,22 @@ package mailbox
 import (
 	"slices"
 	"sort"
+	"sync"
+	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
-const (
-	// leastBacklog is how much must wait before entries are likely to be stored.
-	leastBacklog = chunkSize
-	// mostPacked is the size from which a body is worth sharing with other mailboxes.
-	mostPacked = 8 << 10
-	// mostRecordOverhead is what the numbers of a record can take up.
-	mostRecordOverhead = 32
-)
+// mostRecordOverhead is what the numbers of a record can take up.
+const mostRecordOverhead = 32
 
 // packedChunk is a chunk that waits in memory for a flush.
 type packedChunk struct {
 	last uint64
 	data []byte
 }
+
+var spareChunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // packedFrom returns the chunks that end at or after seq.
 func packedFrom(chunks []packedChunk, seq uint64) []packedChunk {
@@ -35,55 +33,67 @@ type packer struct {
 	// the last grows.
 	chunks  []packedChunk
 	encoder encoder
-	// tooLarge is the Seq of the last body that is not to be packed.
-	tooLarge uint64
+	// readers counts the views, apart from a flush's, that may be reading chunks.
+	readers atomic.Int32
 }
 
-// own lets go of the slice of the last addition, which was only lent.
-func (b *box) own(largest int) {
-	if b.packer == nil {
-		b.packer = &packer{}
-	}
-	if largest >= mostPacked {
-		b.packer.tooLarge = b.end.seq - 1
-	}
-	live := b.recent.live()
-	if b.end.offset-b.head.known.offset < leastBacklog || b.packer.tooLarge >= live[0].seq {
-		last := &live[len(live)-1]
-		last.entries = slices.Clone(last.entries)
-		return
-	}
-	for _, r := range live {
-		for p, entries := r.point, r.entries; len(entries) > 0; {
-			p, entries = b.packer.pack(p, entries, b.flushing)
-		}
-	}
-	b.recent.dropBefore(b.end)
-}
-
-// pack puts entries in one chunk, and returns those that are left. No chunk goes
-// on at the Seq cut, which is always the start of a run.
-func (p *packer) pack(at point, entries []storage.Entry, cut uint64) (point, []storage.Entry) {
-	fits := func(data []byte, e *storage.Entry) bool {
-		return len(data)+mostRecordOverhead+len(e.Tag)+len(e.Body) <= chunkSize
-	}
-	if n := len(p.chunks); n == 0 || at.seq == cut || at.seq != p.chunks[n-1].last+1 || !fits(p.chunks[n-1].data, &entries[0]) {
-		p.chunks = append(p.chunks, packedChunk{data: appendPoint(make([]byte, 0, chunkSize), at)})
+// add packs the entry at a point, and moves the point on. No chunk goes on at the Seq cut.
+func (p *packer) add(at *point, tag string, body []byte, cut uint64) {
+	n := len(p.chunks)
+	if n == 0 || at.seq == cut || at.seq != p.chunks[n-1].last+1 || !fits(p.chunks[n-1].data, len(tag)+len(body)) {
+		p.chunks = append(p.chunks, packedChunk{data: appendPoint(spareChunks.Get().(*[chunkSize]byte)[:0], *at)})
 		p.encoder = encoder{at: at.at}
 	}
 	open := &p.chunks[len(p.chunks)-1]
-	data, e, count := open.data, p.encoder, 0
-	for ; count == 0 || count < len(entries) && fits(data, &entries[count]); count++ {
-		entry := &entries[count]
-		data = e.append(data, at.at, entry.Tag, entry.Body, 0, 0)
-		at.offset += int64(len(entry.Body))
-	}
-	at.seq += uint64(count)
-	open.last, open.data, p.encoder = at.seq-1, data, e
-	return at, entries[count:]
+	open.last, open.data = at.seq, p.encoder.append(open.data, at.at, tag, body, 0, 0)
+	at.seq++
+	at.offset += int64(len(body))
 }
 
-// dropBefore removes the chunks that end before seq.
+func fits(chunk []byte, size int) bool { return len(chunk)+mostRecordOverhead+size <= chunkSize }
+
+// addSeries is add for each entry of a Series.
+func (p *packer) addSeries(at *point, s *storage.Series, cut uint64) {
+	first := at.seq
+	tagAt := func(seq uint64) string {
+		return string(storage.AppendLaterTag(make([]byte, 0, 32), s.First.Tag, int(seq-first)))
+	}
+	p.add(at, s.First.Tag, s.First.Body, cut)
+	for more := s.More; len(more) > 0; {
+		more = p.extend(at, more)
+		if p.encoder.tag = tagAt(at.seq - 1); len(more) > 0 {
+			var body []byte
+			body, more = storage.CutBody(more)
+			p.add(at, tagAt(at.seq), body, cut)
+		}
+	}
+}
+
+// extend fills the last chunk from a Series's More, and returns what is left of that.
+func (p *packer) extend(at *point, more []byte) []byte {
+	open := &p.chunks[len(p.chunks)-1]
+	data, previous, count, size := open.data, p.encoder.body, 0, 0
+	for len(more) > 0 {
+		body, rest := storage.CutBody(more)
+		if !fits(data, len(body)) {
+			break
+		}
+		data = appendSuccessor(data, body, commonStart(body, previous))
+		previous, more, count, size = body, rest, count+1, size+len(body)
+	}
+	at.seq += uint64(count)
+	at.offset += int64(size)
+	open.last, open.data, p.encoder.body = at.seq-1, data, previous
+	return more
+}
+
+// dropBefore removes the chunks that end before seq, once a flush is done with them.
 func (p *packer) dropBefore(seq uint64) {
-	p.chunks = slices.Delete(p.chunks, 0, len(p.chunks)-len(packedFrom(p.chunks, seq)))
+	count := len(p.chunks) - len(packedFrom(p.chunks, seq))
+	for _, c := range p.chunks[:count] {
+		if cap(c.data) == chunkSize && p.readers.Load() == 0 {
+			spareChunks.Put((*[chunkSize]byte)(c.data[:chunkSize]))
+		}
+	}
+	p.chunks = slices.Delete(p.chunks, 0, count)
 }

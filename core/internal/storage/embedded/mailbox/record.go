@@ -3,6 +3,8 @@ package mailbox
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/weirmq/weir/core/internal/storage"
 )
 
 // recordOverhead is about what an entry takes up beyond its body.
@@ -14,6 +16,7 @@ const (
 	hasTime
 	hasSeparateBody
 	hasRepeat
+	hasNextTag
 	flagBits = iota
 )
 
@@ -69,6 +72,13 @@ func (e *encoder) append(to []byte, at int64, tag string, body []byte, size int,
 	return append(to, body[repeat:]...)
 }
 
+// appendSuccessor adds a record that has the time of the one before it, the next
+// Tag of their Series, and so many of its first bytes.
+func appendSuccessor(to, body []byte, repeat int) []byte {
+	to = binary.AppendUvarint(to, uint64(len(body))<<flagBits|hasRepeat|hasNextTag)
+	return append(binary.AppendUvarint(to, uint64(repeat)), body[repeat:]...)
+}
+
 // commonStart returns how many bytes a and b have in common at their start.
 func commonStart(a, b []byte) (n int) {
 	most := min(len(a), len(b))
@@ -99,6 +109,13 @@ func (r *recordReader) read() bool {
 	if lead&hasTag != 0 {
 		same := d.numberUpTo(uint64(len(r.tag)))
 		r.tag = r.tag[:same] + string(d.bytes(d.number()))
+	}
+	if lead&hasNextTag != 0 {
+		if len(r.tag) < 2 {
+			*d = decoder{failed: true}
+			return false
+		}
+		r.tag = string(storage.AppendLaterTag(make([]byte, 0, 32), r.tag, 1))
 	}
 	if lead&hasTime != 0 {
 		r.at += int64(d.number())

@@ -22,6 +22,8 @@ type view struct {
 	packed []packedChunk
 	loose  point
 	recent runs
+	// reading must not reuse the memory of packed before close.
+	reading *packer
 }
 
 // view must be called under the stripe's lock: no flush can then have deleted
@@ -31,7 +33,11 @@ func (s *Store) view(ctx context.Context, id storage.MailboxID, b *box) (*view, 
 	if err != nil {
 		return nil, err
 	}
-	return b.view(id, keys), nil
+	v := b.view(id, keys)
+	if v.reading = b.packer; v.reading != nil {
+		v.reading.readers.Add(1)
+	}
+	return v, nil
 }
 
 func (b *box) view(id storage.MailboxID, keys *kv.Iter) *view {
@@ -42,7 +48,11 @@ func (b *box) view(id storage.MailboxID, keys *kv.Iter) *view {
 	return v
 }
 
-func (v *view) close() { v.keys.Close() }
+func (v *view) close() {
+	if v.keys.Close(); v.reading != nil {
+		v.reading.readers.Add(-1)
+	}
+}
 
 // walk visits the entries from a Seq on, until visit returns false. A record
 // and its body are valid only during the visit, which must not move v.keys.

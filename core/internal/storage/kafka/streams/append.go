@@ -14,6 +14,7 @@ const appendWidth = 256
 // Append implements storage.Store. It sets no Seq: only a reader can tell which
 // entries are repeats.
 func (s *Store) Append(ctx context.Context, partition int, now time.Time, additions []storage.Addition) error {
+	storage.Unroll(additions)
 	return batch.Append(additions, func(additions []storage.Addition) error {
 		ends, epochs := make([]uint64, len(additions)), make([]storage.Addition, len(additions))
 		err := inParallel(len(additions), appendWidth, func(i int) (err error) {
