@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/storage/memory"
 	"github.com/weirmq/weir/internal/testrig/fleet"
 )
 
@@ -15,7 +16,7 @@ import (
 func TestTheCheckerCatchesABrokenCluster(t *testing.T) {
 	frozen := func() scenario {
 		s := frozenNodeWakes()
-		s.script = (*world).freezePastLease
+		s.script = func(w *world) { w.freezePastLease(memory.Redis) } // whose own fence would stop the node
 		return s
 	}
 	for _, c := range []struct {

@@ -49,7 +49,7 @@ func frozenNodeWakes() scenario {
 	return scenario{
 		tune: func(f *memory.Faults) { f.Delay = 15 * time.Millisecond },
 		script: func(w *world) {
-			w.freezePastLease()
+			w.freezePastLease(memory.Kafka)
 			w.await("the frozen node finds that it is dead", func() bool { return w.deaths.Load() > 0 })
 			w.cluster.Compact()
 			w.replaceAll(w.stop)
@@ -57,10 +57,10 @@ func frozenNodeWakes() scenario {
 	}
 }
 
-func (w *world) freezePastLease() {
+func (w *world) freezePastLease(missing memory.System) {
 	w.warmUp()
 	n := w.anyNode()
-	w.wakeDeaf(n, func() {
+	w.wakeWithout(n, missing, func() {
 		w.awaitBurial(n)
 		time.Sleep(time.Second) // for its clients to resume elsewhere
 	})

@@ -157,15 +157,15 @@ func (w *world) freeze(n *node, meanwhile func()) {
 	w.hinder("freeze", n, func(frozen bool) { n.storage.Awake.Set(!frozen) }, meanwhile)
 }
 
-// wakeDeaf is a freeze after which the node has its clients and Redis back, but for
-// a while cannot hear from Kafka that it is dead.
-func (w *world) wakeDeaf(n *node, meanwhile func()) {
+// wakeWithout is a freeze after which the node has its clients and one system back,
+// but for a while cannot hear from the other that it is dead.
+func (w *world) wakeWithout(n *node, missing memory.System, meanwhile func()) {
 	w.freeze(n, func() {
 		meanwhile()
-		n.storage.SetAway(memory.Kafka, true)
+		n.storage.SetAway(missing, true)
 		n.storage.Awake.Set(true)
 		time.Sleep(lease / 2)
-		n.storage.SetAway(memory.Kafka, false)
+		n.storage.SetAway(missing, false)
 	})
 }
 

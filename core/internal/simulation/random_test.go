@@ -48,7 +48,7 @@ var randomFaults = scenario{
 				hit[n] = true
 				faults.Go(func() { w.stop(n) })
 			case kind < 5:
-				faults.Go(func() { w.wakeDeaf(n, func() { time.Sleep(d) }) })
+				faults.Go(func() { w.wakeWithout(n, system, func() { time.Sleep(d) }) })
 			case kind < 7:
 				faults.Go(func() { w.freeze(n, func() { time.Sleep(d) }) })
 			case kind < 8:
