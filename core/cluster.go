@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weirmq/weir/core/internal/storage/redis"
 )
 
 // largestClusterPacket keeps a record within the 100 MiB of a Kafka request.
@@ -63,6 +65,9 @@ type Redis struct {
 	Addresses          []string
 	Username, Password string
 	DB                 int
+	// Buckets is how many primaries of a Redis Cluster can share the mailboxes: 16
+	// by default. It cannot change once the cluster is created.
+	Buckets int
 	// TLS is off if nil.
 	TLS      *ClientTLS
 	Sentinel Sentinel
@@ -119,6 +124,7 @@ func (k Kafka) check(report reporter) {
 func (r Redis) check(report reporter) {
 	checkAddresses(report, "addresses", r.Addresses, "redis:6379")
 	report.unless(r.DB >= 0, "db", "%d is too small: use at least 0", r.DB)
+	report.unless(r.Buckets >= 0 && r.Buckets <= redis.MostBuckets, "buckets", "%d is out of range: use 1 to %d", r.Buckets, redis.MostBuckets)
 	r.TLS.check(report.under("tls"))
 	report.unless(r.Username == "" || r.Password != "", "password", "is missing: set it, or remove username")
 	report.unless(r.Sentinel == Sentinel{} || r.Sentinel.Master != "", "sentinel.master", "is missing: give the name under which the sentinels watch Redis")

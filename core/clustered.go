@@ -50,6 +50,7 @@ func (b clustered) connect(ctx context.Context, c *engine.Config, opened *closer
 	*opened = append(*opened, devices)
 	// Its warnings about the server would be the same again.
 	redisOptions.Prefix, redisOptions.Logger = b.cluster.Name+":streams", slog.New(errorsOnly{c.Logger.Handler()})
+	redisOptions.Buckets = redis.DefaultBuckets // streams are few
 	progress, err := redis.Open(ctx, redisOptions)
 	if err != nil {
 		return &OptionError{"cluster.redis", err}
@@ -87,7 +88,7 @@ func (b clustered) options(packetSize int, log *slog.Logger) (kafka.Options, red
 		IndexDir: filepath.Join(b.dir, indexName), Logger: log,
 	}
 	redisOptions := redis.Options{
-		Addresses: r.Addresses, Prefix: b.cluster.Name, Username: r.Username, Password: r.Password, DB: r.DB,
+		Addresses: r.Addresses, Prefix: b.cluster.Name, Username: r.Username, Password: r.Password, DB: r.DB, Buckets: r.Buckets,
 		SentinelMaster: r.Sentinel.Master, SentinelUsername: r.Sentinel.Username, SentinelPassword: r.Sentinel.Password,
 		TLS: r.TLS.config(report.under("cluster.redis.tls")), Logger: log,
 	}

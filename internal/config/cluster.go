@@ -38,6 +38,7 @@ type Redis struct {
 	Username  string    `yaml:"username,omitempty"`
 	Password  Secret    `yaml:"password,omitempty"`
 	DB        Index     `yaml:"db,omitempty"`
+	Buckets   int       `yaml:"buckets,omitempty"`
 	TLS       ClientTLS `yaml:"tls,omitempty"`
 	Sentinel  Sentinel  `yaml:"sentinel,omitempty"`
 }
@@ -76,7 +77,7 @@ func (c *Cluster) options() *core.Cluster {
 			SASL: core.SASL{Mechanism: k.SASL.Mechanism, Username: k.SASL.Username, Password: string(k.SASL.Password)},
 		},
 		Redis: core.Redis{
-			Addresses: r.Addresses, Username: r.Username, Password: string(r.Password), DB: int(r.DB), TLS: r.TLS.options(),
+			Addresses: r.Addresses, Username: r.Username, Password: string(r.Password), DB: int(r.DB), Buckets: r.Buckets, TLS: r.TLS.options(),
 			Sentinel: core.Sentinel{Master: r.Sentinel.Master, Username: r.Sentinel.Username, Password: string(r.Sentinel.Password)},
 		},
 	}

@@ -30,6 +30,7 @@ cluster:
     username: r
     password: ${S}
     db: 2
+    buckets: 64
     tls: {enabled: true}
     sentinel: {master: m, username: s}
 `, ca.CertFile, own.CertFile, own.KeyFile), "S=hunter2", "WEIR_CLUSTER__REDIS__SENTINEL__PASSWORD=hunter3"))
@@ -42,7 +43,7 @@ cluster:
 			SASL: core.SASL{Mechanism: "scram-sha-512", Username: "k", Password: " hunter1 "},
 		},
 		Redis: core.Redis{
-			Addresses: []string{"localhost:3"}, Username: "r", Password: "hunter2", DB: 2, TLS: &core.ClientTLS{},
+			Addresses: []string{"localhost:3"}, Username: "r", Password: "hunter2", DB: 2, Buckets: 64, TLS: &core.ClientTLS{},
 			Sentinel: core.Sentinel{Master: "m", Username: "s", Password: "hunter3"},
 		},
 	})

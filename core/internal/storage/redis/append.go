@@ -98,7 +98,7 @@ func (s *Store) describe(ctx context.Context, additions []*storage.Addition) err
 	}
 	steps := make([]*step, len(additions))
 	for i, a := range additions {
-		bucket := bucketOf(a.Mailbox.ID)
+		bucket := s.bucketOf(a.Mailbox.ID)
 		steps[i] = &step{bucket: bucket, command: "HGET", key: s.buckets[bucket].boxes, args: []string{string(a.Mailbox.ID[:])}}
 	}
 	err := s.run(ctx, steps...)

@@ -68,6 +68,9 @@ func (s *Store) tryConnect(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	if err = s.checkServer(ctx); err == nil {
+		err = s.checkCount(ctx)
+	}
+	if err == nil {
 		err = s.markBuckets(ctx)
 	}
 	if err != nil {
@@ -96,15 +99,6 @@ func (s *Store) checkServer(ctx context.Context) error {
 		return errors.New("it is a replica: give the address of the primary, or of its Sentinels")
 	}
 	return nil
-}
-
-// markBuckets checks each bucket's format, and that it can be written.
-func (s *Store) markBuckets(ctx context.Context) error {
-	steps := make([]*step, bucketCount)
-	for i := range steps {
-		steps[i] = &step{bucket: i, script: touchScript}
-	}
-	return s.run(ctx, steps...)
 }
 
 func askInfo(ctx context.Context, server rueidis.Client) (map[string]string, error) {

@@ -46,7 +46,7 @@ func (s *Store) consign(ctx context.Context, c consignment) error {
 
 func (s *Store) ship(ctx context.Context, consignments ...consignment) error {
 	var (
-		latest [bucketCount]*appendCall
+		latest = make([]*appendCall, len(s.buckets))
 		calls  []*appendCall
 		// A call reads all its headers first, so it can have a mailbox only once.
 		callOf map[storage.MailboxID]*appendCall
@@ -58,7 +58,7 @@ func (s *Store) ship(ctx context.Context, consignments ...consignment) error {
 		from := &consignments[i]
 		for j := range from.orders {
 			o := &from.orders[j]
-			bucket := bucketOf(o.mailbox.ID)
+			bucket := s.bucketOf(o.mailbox.ID)
 			c := latest[bucket]
 			if c == nil || !c.hasRoom(o.templates) || callOf[o.mailbox.ID] == c {
 				c = &appendCall{step: step{bucket: bucket, script: appendScript}}

@@ -63,7 +63,7 @@ func TestADamagedMailboxFailsNoOtherPartitionsAppend(t *testing.T) {
 	server := rig.Start(t)
 	s, broken, sound := open(t, at(server.Addr)), newMailbox(), newMailbox()
 	add(t, s, broken, newEntries(1, 2, 10))
-	server.Do("HDEL", s.buckets[bucketOf(broken.ID)].data, runField(broken.ID, 0))
+	server.Do("HDEL", s.buckets[s.bucketOf(broken.ID)].data, runField(broken.ID, 0))
 	errs := appendTogether(t, s, []storage.Addition{
 		{Mailbox: broken, Entries: newEntries(3, 1, 10), Capacity: storage.Capacity{Entries: 2}},
 		{Mailbox: sound, Entries: newEntries(1, 1, 10)},

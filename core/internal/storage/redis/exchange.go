@@ -74,9 +74,8 @@ func (s *Store) exchange(ctx context.Context, primary rueidis.Client, steps []*s
 }
 
 func (s *Store) converse(ctx context.Context, conn rueidis.DedicatedClient, steps []*step) error {
-	var expected [bucketCount]uint64
-	for i := range expected {
-		expected[i] = s.buckets[i].writes.Load()
+	for _, st := range steps {
+		st.expected = s.buckets[st.bucket].writes.Load()
 	}
 	// Plain reads fetch only what a script has named, or serve as estimates.
 	var proof *replication
@@ -106,7 +105,7 @@ func (s *Store) converse(ctx context.Context, conn rueidis.DedicatedClient, step
 		pending = unknown
 	}
 	for _, r := range requests {
-		if err := s.unbundle(r, &expected); err != nil {
+		if err := s.unbundle(r); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package redis
 import (
 	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 // A bucket is two hashes, "<prefix>:{<tag>}:boxes" and "<prefix>:{<tag>}:data".
 //
 //	boxes  "totals"        the format, the bucket's bytes and its count of writes
+//	boxes  "buckets"       in the first bucket, how many there are
 //	boxes  ID              a mailbox's header
 //	data   ID              its reader's pieces, list of held entries, and state
 //	data   ID, number      one of its runs
@@ -25,19 +25,7 @@ import (
 // flight is not copied: a piece names a range of Seqs and keeps their run.
 //
 // Numbers are little-endian doubles, as Lua has no others.
-const (
-	bucketCount = 16
-	totalsField = "totals"
-)
-
-// bucketTags hash to slots at even distances, so that the primaries of a Redis
-// Cluster get even shares.
-var bucketTags = [bucketCount]string{
-	"giq", "mws", "kld", "arf", "dni", "eoi", "rvn", "acd", "gxm", "eow", "rvp", "acz", "gio", "fho", "ceb", "arx",
-}
-
-// bucketOf decides where a mailbox is stored: never change it.
-func bucketOf(id storage.MailboxID) int { return int(crc32.ChecksumIEEE(id[:]) % bucketCount) }
+const totalsField = "totals"
 
 func runField(id storage.MailboxID, number uint64) string { return string(putNumber(id[:], number)) }
 

@@ -12,7 +12,7 @@ import (
 func (s *Store) Load(ctx context.Context, mailbox storage.Mailbox, epoch uint64) (contents storage.Contents, err error) {
 	id := mailbox.ID
 	err = persist(func() (string, error) {
-		parts, err := s.runForParts(ctx, &step{bucket: bucketOf(id), script: loadScript, args: []string{
+		parts, err := s.runForParts(ctx, &step{bucket: s.bucketOf(id), script: loadScript, args: []string{
 			string(id[:]), string(putWide([]byte{byte(mailbox.Kind)}, epoch)),
 		}}, 4)
 		if err != nil {
@@ -39,7 +39,7 @@ func (s *Store) fetchPieces(ctx context.Context, id storage.MailboxID, pieces []
 			list = append(list, wanted{runField(id, p.run), 2 * inlineBytes})
 		}
 	}
-	records, err := s.fetch(ctx, bucketOf(id), list)
+	records, err := s.fetch(ctx, s.bucketOf(id), list)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (s *Store) fetchPieces(ctx context.Context, id storage.MailboxID, pieces []
 			chosen = append(chosen, reference{r, seq})
 		}
 	}
-	if err := s.fetchBlobs(ctx, bucketOf(id), runs); err != nil {
+	if err := s.fetchBlobs(ctx, s.bucketOf(id), runs); err != nil {
 		return nil, err
 	}
 	return resolve(nil, chosen), nil
@@ -78,7 +78,7 @@ func (s *Store) fetchHeld(ctx context.Context, id storage.MailboxID, held []byte
 		seq := f.wide()
 		seqs, list = append(seqs, seq), append(list, wanted{heldField(id, seq), f.count()})
 	}
-	records, err := s.fetch(ctx, bucketOf(id), list)
+	records, err := s.fetch(ctx, s.bucketOf(id), list)
 	for i, record := range records {
 		r := pack.Read(record)
 		tag := r.Text()

@@ -50,7 +50,7 @@ func (s *Store) Read(ctx context.Context, mailbox storage.Mailbox, from uint64, 
 // readOn adds to a page what one script finds, or leaves it as it is.
 func (s *Store) readOn(ctx context.Context, id storage.MailboxID, page *page) (place string, err error) {
 	p := *page
-	st := &step{bucket: bucketOf(id), script: readScript, args: []string{
+	st := &step{bucket: s.bucketOf(id), script: readScript, args: []string{
 		string(id[:]), string(putNumber(putNumber(putNumber(nil, p.next), p.roomEntries), p.roomBytes)),
 	}}
 	parts, err := s.runForParts(ctx, st, 2)

@@ -10,7 +10,7 @@ import (
 // goes after several more.
 func (s *Store) Delete(ctx context.Context, mailbox storage.Mailbox) error {
 	for {
-		st := &step{bucket: bucketOf(mailbox.ID), script: deleteScript, args: []string{string(mailbox.ID[:])}}
+		st := &step{bucket: s.bucketOf(mailbox.ID), script: deleteScript, args: []string{string(mailbox.ID[:])}}
 		if err := s.run(ctx, st); err != nil {
 			return err
 		}
@@ -22,7 +22,7 @@ func (s *Store) Delete(ctx context.Context, mailbox storage.Mailbox) error {
 
 // Shed implements storage.Store.
 func (s *Store) Shed(ctx context.Context, mailbox storage.Mailbox, what storage.Shedding) (int, error) {
-	st := shedStep(mailbox.ID, what)
+	st := s.shedStep(mailbox.ID, what)
 	if err := s.run(ctx, st); err != nil {
 		return 0, err
 	}
@@ -33,8 +33,8 @@ func (s *Store) Shed(ctx context.Context, mailbox storage.Mailbox, what storage.
 	return dropped, nil
 }
 
-func shedStep(id storage.MailboxID, what storage.Shedding) *step {
-	return &step{bucket: bucketOf(id), script: shedScript, items: 8, args: []string{
+func (s *Store) shedStep(id storage.MailboxID, what storage.Shedding) *step {
+	return &step{bucket: s.bucketOf(id), script: shedScript, items: 8, args: []string{
 		string(id[:]), string(putNumber(putNumber(putNumber(nil, what.Before.UnixMilli()), what.DeliveredBytes), what.WaitingBytes)),
 	}}
 }
@@ -50,7 +50,7 @@ func (s *Store) tidy(ctx context.Context, ids ...storage.MailboxID) {
 	for len(ids) > 0 {
 		steps := make([]*step, len(ids))
 		for i, id := range ids {
-			steps[i] = shedStep(id, storage.Shedding{})
+			steps[i] = s.shedStep(id, storage.Shedding{})
 		}
 		if s.run(ctx, steps...) != nil {
 			return

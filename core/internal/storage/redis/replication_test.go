@@ -79,12 +79,12 @@ func TestClusterSpreadsMovesAndFailsOver(t *testing.T) {
 		t.Fatalf("Capacity is %d, %v", capacity, err)
 	}
 	for _, server := range servers {
-		if buckets := server.Do("DBSIZE").(int64); buckets < bucketCount/3 {
+		if buckets := server.Do("DBSIZE").(int64); buckets < DefaultBuckets/3 {
 			t.Fatalf("a primary has %d buckets", buckets)
 		}
 	}
 	var m storage.Mailbox
-	for m = newMailbox(); bucketOf(m.ID) != 0; {
+	for m = newMailbox(); s.bucketOf(m.ID) != 0; {
 		m = newMailbox()
 	}
 	addSoon(t, s, m, newEntries(1, 1, 1000))

@@ -14,7 +14,7 @@ import (
 // would follow redirections by itself, but only command by command, which could
 // part a write from the WAIT that confirms it.
 type routes struct {
-	known atomic.Pointer[[bucketCount]rueidis.Client]
+	known atomic.Pointer[[]rueidis.Client]
 }
 
 func (r *routes) forget() { r.known.Store(nil) }
@@ -23,11 +23,11 @@ func (s *Store) primaryOf(ctx context.Context, bucket int) (rueidis.Client, erro
 	if s.client.Mode() != rueidis.ClientModeCluster {
 		return s.client, nil
 	}
-	if known := s.routes.known.Load(); known != nil && known[bucket] != nil {
-		return known[bucket], nil
+	if known := s.routes.known.Load(); known != nil && (*known)[bucket] != nil {
+		return (*known)[bucket], nil
 	}
 	found, err := s.findPrimaries(ctx)
-	s.routes.known.Store(found)
+	s.routes.known.Store(&found)
 	if found[bucket] == nil {
 		return nil, failure(fmt.Errorf("no node of the Cluster serves %q: %w", s.buckets[bucket].boxes, cmp.Or(err, rueidis.ErrNoSlot)))
 	}
@@ -36,7 +36,7 @@ func (s *Store) primaryOf(ctx context.Context, bucket int) (rueidis.Client, erro
 
 // primaries returns each primary that has a bucket, once.
 func (s *Store) primaries(ctx context.Context) (all []rueidis.Client, err error) {
-	for bucket := range bucketCount {
+	for bucket := range s.buckets {
 		primary, err := s.primaryOf(ctx, bucket)
 		if err != nil {
 			return nil, err
@@ -49,7 +49,7 @@ func (s *Store) primaries(ctx context.Context) (all []rueidis.Client, err error)
 }
 
 // findPrimaries asks every node for every bucket. All but its primary redirect.
-func (s *Store) findPrimaries(ctx context.Context) (found *[bucketCount]rueidis.Client, err error) {
+func (s *Store) findPrimaries(ctx context.Context) (found []rueidis.Client, err error) {
 	type reply struct {
 		node    rueidis.Client
 		answers []rueidis.RedisResult
@@ -60,15 +60,15 @@ func (s *Store) findPrimaries(ctx context.Context) (found *[bucketCount]rueidis.
 		go func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialTimeout)
 			defer cancel()
-			questions := make([]rueidis.Completed, bucketCount)
+			questions := make([]rueidis.Completed, len(s.buckets))
 			for i := range questions {
 				questions[i] = node.B().Hexists().Key(s.buckets[i].boxes).Field(totalsField).Build()
 			}
 			replies <- reply{node, node.DoMulti(ctx, questions...)}
 		}()
 	}
-	found = new([bucketCount]rueidis.Client)
-	for left := len(nodes); left > 0 && slices.Contains(found[:], nil); left-- {
+	found = make([]rueidis.Client, len(s.buckets))
+	for left := len(nodes); left > 0 && slices.Contains(found, nil); left-- {
 		select {
 		case r := <-replies:
 			for i, answer := range r.answers {

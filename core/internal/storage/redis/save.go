@@ -23,12 +23,12 @@ func (s *Store) Save(ctx context.Context, progress []storage.Progress, _ bool) e
 
 func (s *Store) save(ctx context.Context, progress []storage.Progress) error {
 	var (
-		latest [bucketCount]*saveCall
+		latest = make([]*saveCall, len(s.buckets))
 		calls  []*saveCall
 	)
 	for i := range progress {
 		p := &progress[i]
-		bucket := bucketOf(p.Mailbox.ID)
+		bucket := s.bucketOf(p.Mailbox.ID)
 		c := latest[bucket]
 		if c == nil || c.items >= scriptItems || c.bytes >= scriptBytes {
 			c = &saveCall{step: step{bucket: bucket, script: saveScript}}

@@ -26,7 +26,9 @@ type step struct {
 	// items and bytes are about how much it sends or fetches.
 	items, bytes int
 
-	answer rueidis.RedisMessage
+	// expected is the bucket's count of writes from before it was sent.
+	expected uint64
+	answer   rueidis.RedisMessage
 }
 
 // request is the steps that one command takes.
@@ -73,9 +75,8 @@ func (s *Store) build(b rueidis.Builder, steps []*step, withSource bool) rueidis
 	return command.Args(string(counts)).Blocking()
 }
 
-// unbundle gives each step its answer. expected has the buckets' counts of
-// writes from before the request was sent.
-func (s *Store) unbundle(r *request, expected *[bucketCount]uint64) error {
+// unbundle gives each step its answer.
+func (s *Store) unbundle(r *request) error {
 	if r.steps[0].script == nil {
 		r.steps[0].answer = r.answer
 		return nil
@@ -87,7 +88,7 @@ func (s *Store) unbundle(r *request, expected *[bucketCount]uint64) error {
 	for i, st := range r.steps {
 		before, _ := parts[3*i].AsInt64()
 		after, _ := parts[3*i+1].AsInt64()
-		s.noteWrites(st.bucket, expected[st.bucket], uint64(before), uint64(after))
+		s.noteWrites(st.bucket, st.expected, uint64(before), uint64(after))
 		st.answer = parts[3*i+2]
 	}
 	return nil

@@ -1,13 +1,14 @@
 // Package redis is the storage.Store of a cluster, on Redis 7 or Valkey: alone,
 // behind Sentinel or as a Redis Cluster.
 //
-// Mailboxes are spread over a fixed number of buckets. One Lua script changes
+// Mailboxes are spread over a number of buckets that never changes. One Lua script changes
 // many mailboxes of one bucket in one atomic step, and a call sends its scripts
 // to each primary in one pipeline. A call returns only once the primary's
 // replicas have all that it wrote or saw.
 package redis
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -33,6 +34,8 @@ type Options struct {
 	// TLS is also used for the Sentinels.
 	TLS *tls.Config
 	DB  int
+	// Buckets is how many primaries can share the mailboxes, or 0 for the default.
+	Buckets int
 
 	SentinelMaster, SentinelUsername, SentinelPassword string
 
@@ -43,7 +46,7 @@ type Options struct {
 type Store struct {
 	client  rueidis.Client
 	log     *slog.Logger
-	buckets [bucketCount]bucket
+	buckets []bucket
 	routes  routes
 	// appends are answered with how many consignments went together.
 	appends flow.Convoy[consignment, int]
@@ -54,14 +57,6 @@ type Store struct {
 	lossReported atomic.Int64
 }
 
-type bucket struct {
-	boxes, data string
-	// writes is the highest count of writes that Redis has confirmed.
-	writes atomic.Uint64
-	// replicas is how many its primary had when last asked.
-	replicas atomic.Int64
-}
-
 // Open connects to Redis, and warns of settings that weaken a guarantee. It
 // waits for a Redis that is loading its data.
 func Open(ctx context.Context, o Options) (*Store, error) {
@@ -70,17 +65,15 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 		return nil, failure(errors.New("no address is given"))
 	case strings.ContainsAny(o.Prefix, "{}"):
 		return nil, failure(fmt.Errorf("the key prefix %q has a brace", o.Prefix))
+	case o.Buckets < 0 || o.Buckets > MostBuckets:
+		return nil, failure(fmt.Errorf("there can be 1 to %d buckets, not %d", MostBuckets, o.Buckets))
 	}
-	s := &Store{log: o.Logger, saver: rand.Uint64N(1<<52) + 1}
+	s := &Store{log: o.Logger, saver: rand.Uint64N(1<<52) + 1, buckets: newBuckets(o.Prefix, cmp.Or(o.Buckets, DefaultBuckets))}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
 	s.appends.Lanes = 1
 	s.appends.Send = func(all []consignment) (int, error) { return len(all), s.ship(context.Background(), all...) }
-	for i, tag := range bucketTags {
-		name := o.Prefix + ":{" + tag + "}:"
-		s.buckets[i].boxes, s.buckets[i].data = name+"boxes", name+"data"
-	}
 	if err := s.connect(ctx, o); err != nil {
 		if named := (*redisError)(nil); errors.As(err, &named) {
 			err = named.cause

@@ -12,12 +12,12 @@ import (
 	rig "github.com/weirmq/weir/internal/testrig/redis"
 )
 
-// wantNothingLeft checks that Redis has only what Open leaves: each bucket's totals.
+// wantNothingLeft checks that Redis has only what Open leaves: each bucket's totals, and their count.
 func wantNothingLeft(t *testing.T, server *rig.Server, s *Store) {
 	t.Helper()
 	const countFields = `local n = 0 for _, key in ipairs(redis.call('KEYS', '*')) do n = n + redis.call('HLEN', key) end return n`
 	size, err := s.Size(t.Context())
-	if keys, fields := server.Do("DBSIZE"), server.Do("EVAL", countFields, "0"); keys != int64(bucketCount) || fields != keys || size != 0 || err != nil {
+	if keys, fields := server.Do("DBSIZE"), server.Do("EVAL", countFields, "0"); keys != int64(DefaultBuckets) || fields != int64(DefaultBuckets+1) || size != 0 || err != nil {
 		t.Fatalf("%v keys with %v fields are left, and Size is %d, %v", keys, fields, size, err)
 	}
 }
@@ -35,7 +35,7 @@ func TestSharedBodiesAreStoredOncePerBucketUntilTheLastUserGoes(t *testing.T) {
 		additions[i].Entries[64].Tag = string(rune(i))
 	}
 	check(t, s.Append(t.Context(), 0, time.Now(), additions))
-	if size, err := s.Size(t.Context()); err != nil || size > bucketCount*(large+64*small)+500*1000 {
+	if size, err := s.Size(t.Context()); err != nil || size > DefaultBuckets*(large+64*small)+500*1000 {
 		t.Fatalf("Size is %d, %v", size, err)
 	}
 
@@ -86,7 +86,7 @@ func TestHugeMailboxesGoInSeveralScripts(t *testing.T) {
 		save(t, s, storage.Progress{Mailbox: m, Next: entries[1].Seq, Keep: []uint64{entries[0].Seq}})
 		wantEntries(t, s, m, entries[runs-700].Seq, 700)
 
-		bucket := &s.buckets[bucketOf(m.ID)]
+		bucket := &s.buckets[s.bucketOf(m.ID)]
 		before := bucket.writes.Load()
 		remove(m, end)
 		if scripts, fields := bucket.writes.Load()-before, server.Do("HLEN", bucket.data).(int64); scripts < 3 || fields > 5 {
@@ -130,7 +130,7 @@ func TestDamageIsReportedAndCanBeDeleted(t *testing.T) {
 		m := newMailbox()
 		added := add(t, s, m, newEntries(1, 2, size))
 		save(t, s, storage.Progress{Mailbox: m, Next: added.End - 1, Keep: []uint64{added.End - 2}})
-		data := s.buckets[bucketOf(m.ID)].data
+		data := s.buckets[s.bucketOf(m.ID)].data
 		for _, field := range server.Do("HKEYS", data).([]any) {
 			if field := field.(string); field == runField(m.ID, 0) && size < aloneBytes || len(field) == 1+blobIDSize && field[0] == 'b' {
 				server.Do("HDEL", data, field)

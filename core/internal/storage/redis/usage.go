@@ -11,7 +11,7 @@ import (
 
 // Size implements storage.Store. It counts Redis's own overhead for each run.
 func (s *Store) Size(ctx context.Context) (size int64, err error) {
-	steps := make([]*step, bucketCount)
+	steps := make([]*step, len(s.buckets))
 	for i := range steps {
 		steps[i] = &step{bucket: i, command: "HGET", key: s.buckets[i].boxes, args: []string{totalsField}}
 	}
@@ -28,7 +28,7 @@ func (s *Store) Size(ctx context.Context) (size int64, err error) {
 
 // List implements storage.Store.
 func (s *Store) List(ctx context.Context) (usages []storage.Usage, err error) {
-	for bucket := range bucketCount {
+	for bucket := range s.buckets {
 		headers, err := s.headers(ctx, bucket)
 		if err != nil {
 			return nil, err
@@ -44,7 +44,7 @@ func (s *Store) List(ctx context.Context) (usages []storage.Usage, err error) {
 
 // Measure implements storage.Store.
 func (s *Store) Measure(ctx context.Context, mailbox storage.Mailbox) (storage.Usage, error) {
-	bucket := bucketOf(mailbox.ID)
+	bucket := s.bucketOf(mailbox.ID)
 	st := &step{bucket: bucket, command: "HGET", key: s.buckets[bucket].boxes, args: []string{string(mailbox.ID[:])}}
 	if err := s.run(ctx, st); err != nil || len(bytesOf(st.answer)) == 0 {
 		return storage.Usage{}, err
