@@ -196,6 +196,12 @@ func (m *Members) Count() int {
 	return max(1, len(m.nodes))
 }
 
+// Spaced returns how often each node should do what costs more with every member.
+// It is usual up to 20 nodes, and then grows so that the total does not with their square.
+func (m *Members) Spaced(usual time.Duration) time.Duration {
+	return max(usual, usual*time.Duration(m.Count())/20)
+}
+
 // others returns the other members' names. One that is shared, as it is for a
 // while after a node has crashed and come back, has the member's number added.
 func (m *Members) others() map[uint64]string {

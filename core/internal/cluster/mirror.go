@@ -33,30 +33,32 @@ type Mirror struct {
 
 	mu       sync.Mutex
 	sessions map[storage.MailboxID]*mirrored
-	routes   map[string]mirroredRoute // by key
-	// confirmed counts each group's members that are past proposing it.
+	// proposals has the keys of the memberships that are only proposed, and confirmed
+	// counts each group's other members.
+	proposals map[string]struct{}
 	confirmed map[string]int
+	recent    recent
 }
 
+// mirrored is a session. Every node has one for each in the cluster, so it is small.
 type mirrored struct {
-	// to is nil until the first route.
-	to       *dispatch.Destination
-	presence *dispatch.Sighting
+	// to has no Name until the first route that leads to it.
+	to dispatch.Destination
+	// routes are sorted by filter. A shared one leads nowhere.
+	routes []*dispatch.Route
 	// node has the session if that is not persistent, and is 0 if it is.
-	node   uint64
-	routes int
+	node uint64
 }
 
-type mirroredRoute struct {
-	route             *dispatch.Route
-	shared, tentative bool
+func (s *mirrored) find(filter string) (int, bool) {
+	return slices.BinarySearchFunc(s.routes, filter, func(r *dispatch.Route, filter string) int { return strings.Compare(r.Filter, filter) })
 }
 
 // NewMirror returns an empty Mirror for a node with that many shards.
 func NewMirror(env *Env, shards, partitions int) *Mirror {
 	return &Mirror{
 		Routes: dispatch.NewRoutes(), env: env, shards: shards, leads: make([]atomic.Pointer[dispatch.Sighting], partitions),
-		sessions: map[storage.MailboxID]*mirrored{}, routes: map[string]mirroredRoute{}, confirmed: map[string]int{},
+		sessions: map[storage.MailboxID]*mirrored{}, proposals: map[string]struct{}{}, confirmed: map[string]int{},
 	}
 }
 
@@ -113,10 +115,10 @@ func (m *Mirror) apply(change storage.Change) error {
 	case filter == "":
 		return s.applyPresence(change.Value)
 	case len(change.Value) == 0:
-		m.remove(change.Key, id, s)
+		m.remove(change.Key, filter, id, s)
 		return nil
 	}
-	record, err := dispatch.ParseRoute(filter, change.Value)
+	record, err := dispatch.ParseRoute(strings.Clone(filter), change.Value) // so as not to keep the key
 	if err == nil && !codec.ValidFilter(filter) {
 		err = fmt.Errorf("%w: the filter is invalid", storage.ErrCorrupt)
 	}
@@ -140,50 +142,52 @@ func (m *Mirror) applyLead(change storage.Change) error {
 }
 
 func (s *mirrored) applyPresence(value []byte) error {
-	s.presence = nil
-	if len(value) > 0 {
-		presence, err := dispatch.ParsePresence(value)
-		if err != nil {
-			return err
-		}
-		s.presence = sighted(presence)
+	if len(value) == 0 {
+		s.to.Presence.Store(nil)
+		return nil
 	}
-	if s.to != nil {
-		s.to.Presence.Store(s.presence)
+	presence, err := dispatch.ParsePresence(value)
+	if err != nil {
+		s.to.Presence.Store(nil)
+		return err
 	}
+	s.to.Presence.Store(sighted(presence))
 	return nil
 }
 
 func (m *Mirror) forgetIfEmpty(id storage.MailboxID, s *mirrored) {
-	if s.routes == 0 && s.presence == nil {
+	if len(s.routes) == 0 && (s.node != 0 || s.to.Presence.Load() == nil) {
 		delete(m.sessions, id)
-		if s.to != nil {
-			m.Routes.Disclaim(s.to)
-		}
 	}
 }
 
 func (m *Mirror) add(key string, id storage.MailboxID, s *mirrored, record dispatch.RouteRecord) {
+	var old *dispatch.Route
 	route := record.Route
-	name, _ := codec.SplitShared(route.Filter)
-	old, existed := m.routes[key]
-	m.routes[key] = mirroredRoute{route, name != "", record.Tentative}
-	if s.node = record.Node; !existed {
-		s.routes++
+	i, existed := s.find(route.Filter)
+	if s.node = record.Node; existed {
+		old, s.routes[i] = s.routes[i], route
+	} else {
+		s.routes = slices.Insert(s.routes, i, route)
 	}
-	if name != "" {
-		m.join(id, record, existed, existed && !old.tentative)
+	if name, _ := codec.SplitShared(route.Filter); name != "" {
+		_, proposed := m.proposals[key]
+		if delete(m.proposals, key); record.Tentative {
+			m.proposals[key] = struct{}{}
+		}
+		m.join(id, record, existed, existed && !proposed)
+		route.Since = nil // the group's counts
 		return
 	}
-	if s.to == nil {
-		s.to = &dispatch.Destination{Name: record.ClientID, Mailbox: record.Target, Stored: record.Node == 0}
-		s.to.Presence.Store(s.presence)
-		if m.Routes.Claim(s.to); record.Node != 0 {
+	if s.to.Name == "" {
+		s.to.Name, s.to.Mailbox, s.to.Stored = record.ClientID, record.Target, record.Node == 0
+		if record.Node != 0 {
 			s.to.Presence.Store(&dispatch.Sighting{Presence: dispatch.Presence{Node: record.Node}})
 		}
 	}
-	route.To = s.to
-	m.Routes.Replace(old.route, route)
+	route.To = &s.to
+	m.recent.add(route)
+	m.Routes.Replace(old, route)
 }
 
 // join keeps the group that was proposed first. Compaction can leave a proposal
@@ -210,49 +214,32 @@ func (m *Mirror) unconfirm(name string) {
 	}
 }
 
-func (m *Mirror) remove(key string, id storage.MailboxID, s *mirrored) {
-	old, existed := m.routes[key]
+func (m *Mirror) remove(key, filter string, id storage.MailboxID, s *mirrored) {
+	i, existed := s.find(filter)
 	if !existed {
 		return
 	}
-	delete(m.routes, key)
-	s.routes--
-	if !old.shared {
-		m.Routes.Replace(old.route, nil)
+	old := s.routes[i]
+	if s.routes = slices.Delete(s.routes, i, i+1); old.To != nil {
+		m.Routes.Replace(old, nil)
 		return
 	}
-	if !old.tentative {
-		m.unconfirm(old.route.Filter)
+	if _, proposed := m.proposals[key]; proposed {
+		delete(m.proposals, key)
+	} else {
+		m.unconfirm(filter)
 	}
-	group := m.Routes.Group(old.route.Filter).To
+	group := m.Routes.Group(filter).To
 	m.Routes.Leave(group, id)
 	m.LeftGroup(group)
 }
 
-// Sessions returns every session that has a record, with the node that has it if
-// it is not persistent, and 0 if it is.
-func (m *Mirror) Sessions() map[storage.MailboxID]uint64 {
+// Owner returns the session or group that has a mailbox and a route to it, or nil.
+func (m *Mirror) Owner(id storage.MailboxID) *dispatch.Destination {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	nodes := make(map[storage.MailboxID]uint64, len(m.sessions))
-	for id, s := range m.sessions {
-		nodes[id] = s.node
+	if s := m.sessions[id]; s != nil && s.to.Name != "" {
+		return &s.to
 	}
-	return nodes
-}
-
-// Remove deletes the records of sessions that are no more.
-func (m *Mirror) Remove(ctx context.Context, sessions map[storage.MailboxID]uint64) error {
-	var changes []storage.Change
-	for id := range sessions {
-		err := m.env.Each(ctx, storage.Routes, dispatch.RouteKey(id, ""), func(key, _ []byte) {
-			changes = append(changes, storage.Change{Space: storage.Routes, Key: string(key)})
-		})
-		if err != nil {
-			return err
-		}
-	}
-	// In a fixed order, so that a simulation can repeat itself.
-	slices.SortFunc(changes, func(a, b storage.Change) int { return strings.Compare(a.Key, b.Key) })
-	return m.env.write(ctx, changes...)
+	return m.Routes.Owner(id)
 }

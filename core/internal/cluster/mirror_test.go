@@ -1,6 +1,10 @@
 package cluster
 
 import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -63,8 +67,61 @@ func TestPresenceAndRoutesComeInEitherOrderAndLeaveNothing(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 		m = mirrorOf(t, append(changes, subscription(1, 9, groupName, false), removal(1, "t"), removal(1, ""), removal(1, groupName))...)
-		if len(hits(m))+len(m.sessions)+len(m.routes)+len(m.confirmed) != 0 || m.Routes.Owner(storage.MailboxID{1}) != nil {
+		if len(hits(m))+len(m.sessions)+len(m.proposals)+len(m.confirmed) != 0 || m.Owner(storage.MailboxID{1}) != nil {
 			t.Errorf("something is left: %+v", m)
 		}
+	}
+}
+
+func TestARouteKeepsItsSinceUntilEveryPartitionIsPastIt(t *testing.T) {
+	subscribe := func(session byte) storage.Change {
+		return dispatch.RouteRecord{
+			Route: &dispatch.Route{Filter: "t", Tag: dispatch.NewTag(1, false, 0), Since: dispatch.Ends{5, 9}}, ClientID: "c",
+		}.Change(storage.MailboxID{session})
+	}
+	m := mirrorOf(t, subscribe(1), subscribe(2))
+	if m.Passed(dispatch.Ends{5, 8}); len(hits(m)) != 0 {
+		t.Fatal("a subscription takes a message from before it was made")
+	}
+	m.Passed(dispatch.Ends{5, 9})
+	if err := m.apply(subscribe(3)); err != nil {
+		t.Fatal(err)
+	}
+	for id, s := range m.sessions {
+		if s.routes[0].Since != nil {
+			t.Errorf("session %d has kept %v", id[0], s.routes[0].Since)
+		}
+	}
+	if len(hits(m)) != 3 || m.recent.cohorts.Len() != 0 {
+		t.Errorf("%d hits, and %d cohorts are left", len(hits(m)), m.recent.cohorts.Len())
+	}
+}
+
+// Every node pays this for every subscriber in the cluster.
+func TestASubscribersMemoryDoesNotGrowWithThePartitions(t *testing.T) {
+	const sessions, partitions, most = 20_000, 256, 450
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	m, before := mirrorOf(t), heap()
+	ends := make(dispatch.Ends, partitions)
+	for i := range sessions {
+		ends[0]++
+		id := storage.MailboxID{byte(i), byte(i >> 8)}
+		route := &dispatch.Route{Filter: fmt.Sprintf("devices/%08d/commands", i), Tag: dispatch.NewTag(1, false, 0), Since: ends}
+		record := dispatch.RouteRecord{Route: route, Target: storage.Mailbox{ID: id}, ClientID: fmt.Sprintf("device-%08d", i)}
+		if err := errors.Join(m.apply(dispatch.Presence{Node: 1}.Change(dispatch.RouteKey(id, ""))), m.apply(record.Change(id))); err != nil {
+			t.Fatal(err)
+		}
+		if i%100 == 99 {
+			m.Passed(slices.Clone(ends))
+		}
+	}
+	each := (heap() - before) / sessions
+	if t.Logf("%d bytes each", each); each > most || len(m.sessions) != sessions {
+		t.Errorf("%d sessions take %d bytes each, want at most %d", len(m.sessions), each, most)
 	}
 }

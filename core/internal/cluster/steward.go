@@ -4,11 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/fifo"
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/session"
@@ -38,6 +38,8 @@ type Steward struct {
 	Visit func(clientID string, done func(ok bool))
 
 	looking flow.Lock
+	// room says that visits have ended, and more may be waiting.
+	room flow.Signal
 
 	mu  sync.Mutex
 	due map[recordID]appointment
@@ -45,6 +47,8 @@ type Steward struct {
 	until        int64
 	nodesChanged bool
 	applications map[string]struct{}
+	// abandoned are the keys of dead nodes' claims on this node's clients.
+	abandoned fifo.Queue[string]
 	// visiting are the clients whose visit is under way; begun and ended count visits.
 	visiting map[string]struct{}
 	begun    uint64
@@ -64,7 +68,7 @@ type appointment struct {
 // Start follows sessions and wills, and makes visits, until life ends.
 func (s *Steward) Start(life context.Context) error {
 	s.looking, s.due, s.applications = flow.NewLock(), map[recordID]appointment{}, map[string]struct{}{}
-	s.visiting = map[string]struct{}{}
+	s.visiting, s.room = map[string]struct{}{}, flow.NewSignal()
 	s.until = s.Now().Add(horizon).UnixMilli()
 	for _, space := range []storage.Space{storage.Sessions, storage.Wills} {
 		err := s.Env.watch(life, space, func(change storage.Change) error {
@@ -77,7 +81,15 @@ func (s *Steward) Start(life context.Context) error {
 	}
 	s.NodesChanged()
 	s.Env.Go(func() {
-		for flow.Sleep(life, lookEvery) == nil {
+		ticker := time.NewTicker(lookEvery)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+			case <-s.room:
+			case <-life.Done():
+				return
+			}
 			if err := s.Look(life); err != nil && life.Err() == nil {
 				s.Env.Logger.Warn("offline clients were not seen to; trying again", "error", err)
 			}
@@ -131,42 +143,72 @@ func (s *Steward) Look(ctx context.Context) error {
 	if err := s.refresh(ctx, now); err != nil {
 		return err
 	}
-	clients := map[string]map[recordID]appointment{}
+	errands := s.findDue(now)
+	err := s.findClaimed(ctx, errands)
 	s.mu.Lock()
-	for id, a := range s.due {
-		if a.at <= now.UnixMilli() && s.Members.Assigned(dispatch.Place(a.clientID, s.Partitions)) {
-			if clients[a.clientID] == nil {
-				clients[a.clientID] = map[recordID]appointment{}
-			}
-			clients[a.clientID][id] = a
-		}
-	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(clients)), func(clientID string) bool {
-		_, already := s.visiting[clientID]
-		return already
-	})
-	names = names[:min(len(names), visitsAtOnce-len(s.visiting))]
-	for _, clientID := range names {
+	for clientID := range errands {
 		s.visiting[clientID] = struct{}{}
 	}
-	s.begun += uint64(len(names))
+	s.begun += uint64(len(errands))
 	s.mu.Unlock()
-
-	for _, clientID := range names {
-		appointments := clients[clientID]
-		s.Visit(clientID, func(ok bool) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			delete(s.visiting, clientID)
-			s.ended.Raise(s.ended.Load() + 1)
-			for id, a := range appointments {
-				if ok && s.due[id] == a {
-					delete(s.due, id)
-				}
-			}
-		})
+	for _, clientID := range slices.Sorted(maps.Keys(errands)) {
+		s.Visit(clientID, func(ok bool) { s.visited(clientID, errands[clientID], ok) })
 	}
-	return nil
+	return err
+}
+
+// errand is what one visit is for.
+type errand struct {
+	appointments map[recordID]appointment
+	// claim is the key of a dead node's, if it is for that.
+	claim string
+}
+
+func (s *Steward) assigned(clientID string) bool {
+	return s.Members.Assigned(dispatch.Place(clientID, s.Partitions))
+}
+
+// findDue returns no more errands than there is room for.
+func (s *Steward) findDue(now time.Time) map[string]errand {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	errands := map[string]errand{}
+	for id, a := range s.due {
+		if len(errands)+len(s.visiting) >= visitsAtOnce {
+			break
+		}
+		if a.at > now.UnixMilli() || !s.assigned(a.clientID) {
+			continue
+		}
+		if _, already := s.visiting[a.clientID]; !already {
+			if errands[a.clientID].appointments == nil {
+				errands[a.clientID] = errand{appointments: map[recordID]appointment{}}
+			}
+			errands[a.clientID].appointments[id] = a
+		}
+	}
+	return errands
+}
+
+func (s *Steward) visited(clientID string, e errand, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.visiting, clientID)
+	s.ended.Raise(s.ended.Load() + 1)
+	if !ok {
+		if e.claim != "" {
+			s.abandoned.Push(e.claim)
+		}
+		return
+	}
+	for id, a := range e.appointments {
+		if s.due[id] == a {
+			delete(s.due, id)
+		}
+	}
+	if len(s.visiting) == visitsAtOnce/2 {
+		s.room.Nudge()
+	}
 }
 
 // AwaitVisits returns once as many visits have ended as had begun.
@@ -184,11 +226,6 @@ func (s *Steward) refresh(ctx context.Context, now time.Time) (err error) {
 	far, dead := now.Add(horizon/2).UnixMilli() >= s.until, s.nodesChanged
 	if s.nodesChanged = false; far {
 		s.until, s.due = now.Add(horizon).UnixMilli(), map[recordID]appointment{}
-	}
-	for id := range s.due { // while any is left, look again: others may have seen to it
-		if dead = dead || id.space == storage.Claims; id.space == storage.Claims {
-			delete(s.due, id)
-		}
 	}
 	s.mu.Unlock()
 	for _, space := range []storage.Space{storage.Sessions, storage.Wills} {
@@ -212,33 +249,6 @@ func (s *Steward) refresh(ctx context.Context, now time.Time) (err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.until = now.Add(horizon / 2).UnixMilli() // so that the next Look starts over
-	}
-	return err
-}
-
-func (s *Steward) findAbandoned(ctx context.Context) error {
-	if err := s.Env.CatchUp(ctx, storage.Claims); err != nil {
-		return err
-	}
-	suspects := map[uint64][]string{}
-	err := s.Env.Each(ctx, storage.Claims, "", func(key, _ []byte) {
-		name, node, unreadable := parseClaimKey(string(key))
-		if unreadable == nil && !strings.Contains(name, "\x00") && !s.Members.Alive(node) {
-			suspects[node] = append(suspects[node], name)
-		}
-	})
-	for _, node := range slices.Sorted(maps.Keys(suspects)) {
-		gone := false
-		if err == nil {
-			gone, err = s.Members.Gone(ctx, node)
-		}
-		s.mu.Lock()
-		for _, name := range suspects[node] {
-			if gone {
-				s.due[recordID{storage.Claims, name}] = appointment{clientID: name}
-			}
-		}
-		s.mu.Unlock()
 	}
 	return err
 }

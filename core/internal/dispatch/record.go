@@ -70,8 +70,11 @@ func ParseRoute(filter string, data []byte) (RouteRecord, error) {
 	r := pack.ReadVersion(data, recordVersion)
 	record := RouteRecord{Target: r.Mailbox(), ClientID: r.Text(), Node: r.Number(), Tentative: r.Flag()}
 	route := &Route{Filter: filter, Tag: Tag(r.Text()), NoLocal: r.Flag()}
-	for range r.Count() {
-		route.Since = append(route.Since, r.Number())
+	if count := r.Count(); count > 0 {
+		route.Since = make(Ends, count)
+	}
+	for i := range route.Since {
+		route.Since[i] = r.Number()
 	}
 	withheld := readFilters(&r)
 	var narrow []trie.Rules

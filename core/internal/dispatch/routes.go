@@ -34,7 +34,7 @@ type Destination struct {
 // Ends is where each log partition ended at some moment.
 type Ends []uint64
 
-// Route is one subscription. It does not change once it is added.
+// Route is one subscription. Only DropSince changes it once it is added.
 type Route struct {
 	To     *Destination
 	Filter string
@@ -163,6 +163,20 @@ func (r *Routes) replace(old, with *Route) {
 	}
 	for _, m := range r.matchers {
 		m.mu.Unlock()
+	}
+}
+
+// DropSince frees the Since of routes that nothing but Matchers looks at, once none
+// of those will meet an earlier message.
+func (r *Routes) DropSince(routes []*Route) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range r.matchers {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+	}
+	for _, route := range routes {
+		route.Since = nil
 	}
 }
 

@@ -25,8 +25,8 @@ type keeper struct {
 	checkpointing   flow.Lock
 	size            atomic.Int64
 
-	sweeping             flow.Lock
-	lastSweep, lastPurge time.Time
+	sweeping                           flow.Lock
+	lastSweep, lastPurge, lastMeasured time.Time
 }
 
 func (k *keeper) init(e *Engine) {

@@ -29,6 +29,9 @@ func (p *partition) resume(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the cursor of log partition %d: %w", p.index, err)
 	}
+	if p.matcher == nil { // only now, as each one slows every change of the routes
+		p.matcher = e.routes.NewMatcher()
+	}
 	dispatcher, err := dispatch.NewDispatcher(p.matcher, p.index, e.mailboxCapacity(), checkpoint)
 	if err != nil && e.salvage(err) { // mailboxes pass over what they have had
 		dispatcher, err = dispatch.NewDispatcher(p.matcher, p.index, e.mailboxCapacity(), nil)

@@ -76,13 +76,13 @@ func (l *lead) serve(wanted context.Context) error {
 	if err != nil {
 		return e.ctx.Err()
 	}
+	l.serving.Store(true) // before a write, which fails if it has lost the partition since
 	// The shards have the term before the members hear of it, so no Join is early.
 	term := l.mirror.Lead(l.index).Epoch + 1
 	if err := cmp.Or(l.setTerm(term), l.mirror.Announce(e.ctx, l.index, dispatch.Presence{Node: l.env.Self, Epoch: term})); err != nil {
 		return err
 	}
 	// The last lead may have had other authorizers, or not have finished a recheck.
-	l.serving.Store(true)
 	e.auditor.request(audit{partition: l.index})
 	// Dispatch goes on until the integrations have let go, so a slow one holds up nobody.
 	leading, resign := context.WithCancel(e.ctx)

@@ -107,7 +107,7 @@ func (m *member) receiveDeliveries(ctx context.Context, letter *cluster.Letter) 
 		}
 		if d.To = m.reader(d.ID); d.To != nil {
 			deliveries = append(deliveries, d.Delivery)
-		} else if gone := m.mirror.Routes.Owner(d.ID); gone != nil && gone.Stored {
+		} else if gone := m.mirror.Owner(d.ID); gone != nil && gone.Stored {
 			e.emitDrop(gone.Name, control.Offline, "", len(d.Transient))
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -84,12 +84,16 @@ func (m *member) join(ctx context.Context) error {
 	m.run(&m.beats, func() { m.members.Run(m.beating) })
 	for _, start := range []func() error{
 		func() error { return m.post.Start(ctx) },
-		func() error { return m.mirror.Start(e.ctx) },
+		func() error { return m.env.Table.Watch(e.ctx, storage.Cursors, m.noteCursor) },
+		func() error { return m.env.CatchUp(ctx, storage.Cursors) },
+		func() error {
+			m.mirror.Passed(m.passed())
+			return m.mirror.Start(e.ctx)
+		},
 		func() error { return m.claims.Start(e.ctx) },
 		func() error { return m.steward.Start(e.ctx) },
-		func() error { return m.env.Table.Watch(e.ctx, storage.Cursors, m.noteCursor) },
 		func() error {
-			return m.env.CatchUp(ctx, storage.Routes, storage.Claims, storage.Sessions, storage.Wills, storage.Retained, storage.Cursors)
+			return m.env.CatchUp(ctx, storage.Routes, storage.Claims, storage.Sessions, storage.Wills, storage.Retained)
 		},
 	} {
 		if err := start(); err != nil {
@@ -119,6 +123,18 @@ func (m *member) noteCursor(change storage.Change) {
 	if partitions := m.engine.partitions; err == nil && uint(i) < uint(len(partitions)) {
 		partitions[i].dispatched.Raise(dispatch.CheckpointOffset(change.Value))
 	}
+}
+
+// passed returns where this node will never dispatch below. A lead that has yet to
+// hear of its death may be behind its successor's cursor, so a lead goes by its own.
+func (m *member) passed() dispatch.Ends {
+	ends := make(dispatch.Ends, len(m.leads))
+	for i, p := range m.engine.partitions {
+		if ends[i] = p.dispatched.Load(); m.leads[i].serving.Load() {
+			ends[i] = p.savedOffset.Load()
+		}
+	}
+	return ends
 }
 
 func (m *member) followNodes() {
@@ -167,6 +183,7 @@ func (m *member) tidyAlways(nodesChanged flow.Signal) {
 		case <-m.working.Done():
 			return
 		}
+		m.mirror.Passed(m.passed())
 		err := m.post.Trim(e.ctx)
 		if looks > 0 && m.sweeps() {
 			if err = cmp.Or(err, m.removeCleanRoutes(), m.post.RemoveInboxes(e.ctx)); err == nil {
@@ -184,12 +201,18 @@ func (m *member) removeCleanRoutes() error {
 	if err := m.env.CatchUp(ctx, storage.Routes); err != nil {
 		return err
 	}
-	sessions := m.mirror.Sessions()
+	suspects := map[uint64]bool{} // whether each has gone
+	m.mirror.Sessions(func(node uint64) bool {
+		suspects[node] = false
+		return false
+	})
 	if err := m.env.CatchUp(ctx, storage.Members); err != nil {
 		return err
 	}
-	maps.DeleteFunc(sessions, func(_ storage.MailboxID, node uint64) bool { return node == 0 || m.members.Alive(node) })
-	return m.mirror.Remove(ctx, sessions)
+	for node := range suspects {
+		suspects[node] = node != 0 && !m.members.Alive(node)
+	}
+	return m.mirror.Remove(ctx, m.mirror.Sessions(func(node uint64) bool { return suspects[node] }))
 }
 
 // owners reads every session's record. It also removes the routes that a crash
@@ -199,7 +222,7 @@ func (m *member) owners() (func(storage.MailboxID) *dispatch.Destination, error)
 	if err := m.env.CatchUp(ctx, storage.Routes); err != nil {
 		return nil, err
 	}
-	orphans := m.mirror.Sessions() // first, as a record is written before its routes
+	orphans := m.mirror.Sessions(func(node uint64) bool { return node == 0 }) // first, as a record is written before its routes
 	names := map[storage.MailboxID]string{}
 	unreadable := false
 	err := cmp.Or(m.env.CatchUp(ctx, storage.Sessions), m.env.Each(ctx, storage.Sessions, "", func(key, value []byte) {
@@ -211,14 +234,13 @@ func (m *member) owners() (func(storage.MailboxID) *dispatch.Destination, error)
 	}
 	// While a record cannot be read, whatever has no owner may be that session's.
 	owned := func(id storage.MailboxID) bool { return unreadable || names[id] != "" }
-	maps.DeleteFunc(orphans, func(id storage.MailboxID, node uint64) bool { return node != 0 || owned(id) })
 	return func(id storage.MailboxID) *dispatch.Destination {
-		d := m.mirror.Routes.Owner(id)
+		d := m.mirror.Owner(id)
 		if d == nil && owned(id) {
 			return &dispatch.Destination{Name: names[id]}
 		}
 		return d
-	}, m.mirror.Remove(ctx, orphans)
+	}, m.mirror.Remove(ctx, slices.DeleteFunc(orphans, owned))
 }
 
 func (m *member) visit(clientID string, done func(ok bool)) {

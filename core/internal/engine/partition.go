@@ -63,7 +63,7 @@ type appended struct {
 func newPartition(e *Engine, index int, log storage.Partition) *partition {
 	return &partition{
 		engine: e, index: index, log: log, appends: flow.NewQueue[appendCall](), writer: e.newIDSource().Uint64(),
-		handovers: make(flow.Lock, maxHandovers), matcher: e.routes.NewMatcher(), stepping: flow.NewLock(),
+		handovers: make(flow.Lock, maxHandovers), stepping: flow.NewLock(),
 	}
 }
 

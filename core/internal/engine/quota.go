@@ -86,7 +86,7 @@ func (e *Engine) countStoredSessions() error {
 
 func (q *quota) run() {
 	e, allowance := q.engine, q.engine.node.Allowance
-	for last := time.Now(); flow.Sleep(e.admitting, usageEvery) == nil; {
+	for last := time.Now(); flow.Sleep(e.admitting, e.cluster.members.Spaced(usageEvery)) == nil; {
 		var own float64
 		if allowance != nil {
 			own, last = allowance.Demand()/time.Since(last).Seconds(), time.Now()

@@ -16,6 +16,8 @@ const (
 	// Ages are also checked at delivery, so these decide only when space returns.
 	sweepEvery = time.Minute
 	purgeEvery = time.Hour
+	// restRatio keeps the sweeps of millions of mailboxes to a share of the time.
+	restRatio = 20
 )
 
 func (k *keeper) sweepAlways() {
@@ -44,20 +46,30 @@ func (k *keeper) sweep(everything bool) {
 	}
 	responsible := k.responsible()
 	if responsible && (everything || now.Sub(k.lastSweep) >= sweepEvery) {
-		k.lastSweep = now
+		began := time.Now()
 		attempt("old backlogs", k.shedOld(now))
+		k.lastSweep = now.Add(max(0, min(restRatio*time.Since(began), purgeEvery)-sweepEvery))
 		e.integrations.Tidy()
 	}
+	// Measuring streams asks Kafka about every topic, of which each node has one.
+	all := everything || responsible || now.Sub(k.lastMeasured) >= e.cluster.members.Spaced(checkpointEvery)-checkpointEvery
+	if all {
+		k.lastMeasured = now
+	}
 	var total int64
-	for _, budget := range e.config.Budgets {
+	for i, budget := range e.config.Budgets {
 		if !responsible {
 			budget.Bytes = 0
 		}
-		size, err := k.enforce(budget)
-		attempt("backlogs over the budget", err)
-		total += size
+		if all || i == 0 {
+			size, err := k.enforce(budget)
+			attempt("backlogs over the budget", err)
+			total += size
+		}
 	}
-	k.size.Store(total)
+	if all {
+		k.size.Store(total)
+	}
 	if everything || now.Sub(k.lastPurge) >= purgeEvery {
 		k.lastPurge = now
 		attempt("expired retained messages", e.config.Seams.Table.Purge(e.ctx, storage.Retained, func(body []byte) bool {

@@ -9,8 +9,15 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage"
 )
+
+// gossipRate is how many times a second a follower fetches, unasked, a space that
+// every node writes to all the time. Otherwise each write would cost a fetch for each node.
+const gossipRate = 10
 
 // follower copies one partition of a space into the index. Each has its own
 // connection, so a flood in one holds up no other.
@@ -23,6 +30,9 @@ type follower struct {
 	// will be goalTime once the index has reached goal.
 	current, goalTime time.Time
 	goal              int64
+	// pace is nil if it fetches at once. awaited ends a pause.
+	pace    *rate.Limiter
+	awaited flow.Signal
 
 	mu sync.Mutex
 	// next is the first offset that the index and its watchers lack.
@@ -33,7 +43,11 @@ type follower struct {
 }
 
 func newFollower(sp *space, p *partition, tombstoneLife time.Duration) *follower {
-	return &follower{space: sp, partition: p, tombstoneLife: tombstoneLife}
+	f := &follower{space: sp, partition: p, tombstoneLife: tombstoneLife, awaited: flow.NewSignal()}
+	if sp.id == storage.Members || sp.id == storage.Cursors {
+		f.pace = rate.NewLimiter(gossipRate, gossipRate)
+	}
+	return f
 }
 
 func (f *follower) run() {
@@ -44,11 +58,22 @@ func (f *follower) run() {
 		f.publish(next, err)
 		if err == nil {
 			pauses = backoff{}
+			f.rest(s.ctx)
 		} else {
 			pauses.wait(s.ctx)
 		}
 	}
 	f.publish(0, s.writable())
+}
+
+func (f *follower) rest(ctx context.Context) {
+	if f.pace != nil && !f.pace.Allow() {
+		select {
+		case <-f.awaited:
+		case <-time.After(time.Second / gossipRate):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // step applies one page, and returns where the next begins.
@@ -127,6 +152,7 @@ func (f *follower) position(end int64) (next int64, moved <-chan struct{}, troub
 	if f.moved == nil {
 		f.moved = make(chan struct{})
 	}
+	f.awaited.Nudge()
 	return f.next, f.moved, f.trouble
 }
 
