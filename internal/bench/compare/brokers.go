@@ -32,6 +32,7 @@ type contender struct {
 	configure func(site) string
 	// transport, if set, replaces that of -transport.
 	transport string
+	env       []string
 }
 
 // site is where one run's broker lives.

@@ -47,7 +47,7 @@ func startBroker(c contender, s site, cpu int) (*brokerProcess, error) {
 	command.Dir, command.Stdout, command.Stderr = s.dir, log, log
 	// These variables would change Weir's defaults.
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "WEIR_") })
-	if c.broker == relayName {
+	if command.Env = append(command.Env, c.env...); c.broker == relayName {
 		command.Env = append(command.Env, jobVariable+"=1")
 	}
 	if err := startPinned(command, cpu); err != nil {

@@ -34,6 +34,7 @@ var tables = []table{
 		rows: append(namesOf(trials, func(t trial) string { return t.name }), "fanin-q1", "idle"),
 	},
 	{name: "cluster", rows: namesOf(crossings, func(c crossing) string { return c.workload }), measure: measureCluster, weirOnly: true},
+	{name: "sizing", rows: []string{"sizing"}, measure: measureSizing, weirOnly: true, optional: true},
 }
 
 func namesOf[T any](items []T, name func(T) string) (names []string) {

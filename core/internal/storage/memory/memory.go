@@ -90,7 +90,7 @@ func (c *Cluster) Open() *Node {
 	ctx, cancel := context.WithCancel(context.Background())
 	n.close = cancel
 	for space := storage.Sessions; space <= storage.LastSpace; space++ {
-		v := &view{values: map[string][]byte{}}
+		v := &view{}
 		n.views[space] = v
 		for _, id := range lanesOf(space) {
 			f := &follower{id: id, lane: c.lanes[id], start: c.lanes[id].compacted, next: c.lanes[id].compactedTo}

@@ -129,7 +129,8 @@ func (t table) Get(ctx context.Context, space storage.Space, key string) ([]byte
 	v := t.views[space]
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.values[key], nil
+	value, _ := v.values.Get(key)
+	return value, nil
 }
 
 func (t table) Scan(ctx context.Context, space storage.Space, use func(storage.Iterator) error) error {
@@ -143,8 +144,8 @@ func (t table) Watch(ctx context.Context, space storage.Space, apply func(storag
 	v := t.views[space]
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for _, key := range v.keys {
-		apply(storage.Change{Space: space, Key: key, Value: v.values[key]})
+	for key, value := range v.values.Scan {
+		apply(storage.Change{Space: space, Key: key, Value: value})
 	}
 	v.watchers = append(v.watchers, func(change storage.Change) {
 		if ctx.Err() == nil {
@@ -158,8 +159,8 @@ func (t table) Purge(ctx context.Context, space storage.Space, dead func([]byte)
 	v := t.views[space]
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for _, key := range slices.Clone(v.keys) {
-		if dead(v.values[key]) {
+	for key, value := range v.values.Copy().Scan {
+		if dead(value) {
 			v.apply(storage.Change{Space: space, Key: key})
 		}
 	}

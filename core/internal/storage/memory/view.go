@@ -2,8 +2,9 @@ package memory
 
 import (
 	"context"
-	"slices"
 	"sync"
+
+	"github.com/tidwall/btree"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -13,8 +14,7 @@ type view struct {
 	followers []*follower
 
 	mu       sync.Mutex
-	keys     []string // in order
-	values   map[string][]byte
+	values   btree.Map[string, []byte]
 	watchers []func(storage.Change)
 }
 
@@ -58,15 +58,10 @@ func (v *view) advance(f *follower, changes []storage.Change) {
 }
 
 func (v *view) apply(change storage.Change) {
-	i, found := slices.BinarySearch(v.keys, change.Key)
-	switch {
-	case len(change.Value) > 0:
-		if v.values[change.Key] = change.Value; !found {
-			v.keys = slices.Insert(v.keys, i, change.Key)
-		}
-	case found:
-		delete(v.values, change.Key)
-		v.keys = slices.Delete(v.keys, i, i+1)
+	if len(change.Value) > 0 {
+		v.values.Set(change.Key, change.Value)
+	} else {
+		v.values.Delete(change.Key)
 	}
 	for _, watch := range v.watchers {
 		watch(change)
@@ -80,16 +75,15 @@ type iterator struct {
 	value []byte
 }
 
-func (it *iterator) Seek(key string) bool {
+func (it *iterator) Seek(key string) (found bool) {
 	v := it.view
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	i, _ := slices.BinarySearch(v.keys, key)
-	if i == len(v.keys) {
+	v.values.Ascend(key, func(key string, value []byte) bool {
+		it.key, it.value, found = key, value, true
 		return false
-	}
-	it.key, it.value = v.keys[i], v.values[v.keys[i]]
-	return true
+	})
+	return found
 }
 
 func (it *iterator) Next() bool    { return it.Seek(it.key + "\x00") }
