@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer, request as forward } from "node:http";
+import type { AddressInfo } from "node:net";
 import { describe, test } from "node:test";
 import type { Page } from "playwright-core";
 import { button, gone, open, see, useBroker } from "./rig";
@@ -22,6 +25,23 @@ describe("logging in", () => {
     await assert.rejects(broker.api("GET /whoami", undefined, secret), /401/);
     await page.goto(`${broker.url}/${link}`);
     await see(page, "That link has been used");
+  });
+
+  test("it works behind a proxy, under a path", async (t) => {
+    const proxy = createServer((request, response) => {
+      const path = /^\/weir(\/.*)/.exec(request.url!)?.[1] ?? "/outside/the/prefix";
+      const { method, headers } = request;
+      request.pipe(
+        forward(broker.url + path, { method, headers }, (answer) => answer.pipe(response.writeHead(answer.statusCode!, answer.headers))),
+      );
+    }).listen(0, "127.0.0.1");
+    await once(proxy, "listening");
+    const url = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}/weir`;
+    const page = await open(t, { url, api: broker.api.bind(broker) }, "#/security/tokens");
+    t.after(() => proxy.close().closeAllConnections());
+    await heading(page, "Security");
+    await page.getByRole("link", { name: "Sessions" }).click();
+    await see(page, "No sessions yet");
   });
 
   test("a token logs in without being kept; a lost broker and a revoked token say so, and recover", async (t) => {

@@ -49,7 +49,7 @@ interface OpenOptions {
 }
 
 /** Opens a view such as "#/sessions". The test fails if the page throws, breaks its security policy or loads from elsewhere. */
-export async function open(t: TestContext, broker: Broker, view: string, options: OpenOptions = {}): Promise<Page> {
+export async function open(t: TestContext, broker: Pick<Broker, "url" | "api">, view: string, options: OpenOptions = {}): Promise<Page> {
   const { token, viewport = { width: 1280, height: 800 }, colorScheme = "light" } = options;
   const page = idle.pop() ?? (await newWindow());
   await page.setViewportSize(viewport);

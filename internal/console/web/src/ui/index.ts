@@ -8,6 +8,7 @@ export { bindFields, insist, jsonObject, useFields, wholeNumberProblem } from ".
 export { Icon, type IconName } from "./icon";
 export { Card, Facts, Page, Stat, Stats, Tabs, Toolbar } from "./layout";
 export { MessagePayload, PayloadPreview, PayloadView } from "./payload";
+export { useSearch } from "./search";
 export { Empty, Failure, Loaded, Loading, Missing, Notice } from "./states";
 export { PagedTable, Table, type Column } from "./table";
 export { Badge, ClientLink, Command, Name, None, Status, Time, type Tone } from "./text";

@@ -10,12 +10,12 @@ import {
   Name,
   Page,
   PagedTable,
-  SearchField,
   Segmented,
   SelectField,
   Status,
   Time,
   Toolbar,
+  useSearch,
   type Choices,
 } from "../../ui";
 
@@ -25,8 +25,6 @@ const fields = {
   username: ["User name is", "The whole name"],
   address: ["Address is in", "10.0.0.7 or 10.0.0.0/8"],
 } as const;
-
-const fieldNames = Object.keys(fields) as (keyof typeof fields)[];
 
 const states: Choices<string> = [
   ["", "All"],
@@ -52,8 +50,8 @@ function Kind({ session }: { session: Schemas["SessionSummary"] }) {
 
 export function SessionList() {
   const { params } = useRoute();
-  const { q = "", node = "", listener = "" } = params;
-  const by = oneOf(params.by, fieldNames) ?? "contains";
+  const { node = "", listener = "" } = params;
+  const { by, text: q, controls } = useSearch("Search sessions", fields);
   const state = oneOf(params.state, ["connected", "offline"]);
   const type = oneOf(params.type, ["device", "application"]);
   const pages = usePages("GET /sessions", { query: { [by]: q, state, type, node, listener } }, { every: 5000 });
@@ -78,14 +76,7 @@ export function SessionList() {
     <Page title="Sessions" about={about}>
       <Card flush>
         <Toolbar>
-          <SelectField
-            bare
-            label="Search by"
-            choices={fieldNames.map((name) => [name, fields[name][0]] as const)}
-            value={by}
-            onChange={(by) => setParams({ by })}
-          />
-          <SearchField label="Search sessions" placeholder={fields[by][1]} value={q} onChange={(q) => setParams({ q })} />
+          {controls}
           <span class="spacer" />
           <Segmented label="State" choices={states} value={state ?? ""} onChange={(state) => setParams({ state })} />
           <SelectField bare label="Type" choices={types} value={type ?? ""} onChange={(type) => setParams({ type })} />

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useIsAdmin, usePages, type Pages, type Schemas } from "../../api";
-import { href, oneOf, setParams, useRoute } from "../../lib/router";
-import { Admin, Badge, Button, Card, ClientLink, Empty, Name, PagedTable, SearchField, SelectField, Toolbar } from "../../ui";
+import { href } from "../../lib/router";
+import { Admin, Badge, Button, Card, ClientLink, Empty, Name, PagedTable, Toolbar, useSearch } from "../../ui";
 import { SessionState } from "../sessions/list";
 import { AddButton, RemoveButton } from "./changes";
 
@@ -13,12 +13,8 @@ const fields = {
   client_id: ["Client ID is", "The whole ID"],
 } as const;
 
-const fieldNames = Object.keys(fields) as (keyof typeof fields)[];
-
 export function AllSubscriptions() {
-  const { params } = useRoute();
-  const { q = "" } = params;
-  const by = oneOf(params.by, fieldNames) ?? "contains";
+  const { by, text: q, controls } = useSearch("Search subscriptions", fields);
   const pages = usePages("GET /subscriptions", { query: { [by]: q } }, { every: 10_000 });
   const empty = q ? (
     <Empty
@@ -33,16 +29,7 @@ export function AllSubscriptions() {
   );
   return (
     <Card flush>
-      <Toolbar>
-        <SelectField
-          bare
-          label="Search by"
-          choices={fieldNames.map((name) => [name, fields[name][0]] as const)}
-          value={by}
-          onChange={(by) => setParams({ by })}
-        />
-        <SearchField label="Search subscriptions" placeholder={fields[by][1]} value={q} onChange={(q) => setParams({ q })} />
-      </Toolbar>
+      <Toolbar>{controls}</Toolbar>
       <SubscriptionTable pages={pages} withClient empty={empty} />
     </Card>
   );
