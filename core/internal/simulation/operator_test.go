@@ -16,21 +16,23 @@ import (
 
 // ask is an operator who tries one node after another until one says yes, or that
 // there is no such thing.
-func (w *world) ask(call func(*engine.Engine) error) (n *node, err error) {
+func (w *world) ask(what string, call func(*engine.Engine) error) (n *node, err error) {
 	if !w.eventually(func() bool {
 		if err = w.ctx.Err(); err != nil {
 			return true
 		}
-		if n = w.pick(memory.Roll(w.seed, "operator", now())); n == nil {
+		if n = w.pick(memory.Roll(w.seed, what, now())); n == nil {
 			return false
 		}
 		e := n.engine.Load()
 		if e != nil {
 			err = call(e)
+			// A crash ends all calls in one instant, and in random order.
+			time.Sleep(w.cluster.Alone(time.Duration(memory.Roll(w.seed, what, now()) % uint64(time.Millisecond))))
 		}
 		return e != nil && (err == nil || errors.Is(err, control.ErrNotFound))
 	}) {
-		w.t.Errorf("no node did what an operator asked: %v", err)
+		w.t.Errorf("no node would %s: %v", what, err)
 		return nil, errors.Join(errors.New("gave up"), err)
 	}
 	return n, err
@@ -38,7 +40,7 @@ func (w *world) ask(call func(*engine.Engine) error) (n *node, err error) {
 
 // change also returns how many tries may have taken effect.
 func (w *world) change(change control.SessionChange) (tries int, err error) {
-	_, err = w.ask(func(e *engine.Engine) error {
+	_, err = w.ask(string(change.Action)+" "+change.ClientID, func(e *engine.Engine) error {
 		err := e.ChangeSession(w.ctx, change)
 		if _, elsewhere := errors.AsType[control.Elsewhere](err); !elsewhere {
 			tries++

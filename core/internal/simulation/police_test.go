@@ -51,7 +51,7 @@ func (p *police) disconnect(random *rand.Rand) {
 
 func (p *police) block(random *rand.Rand) {
 	block := control.Block{Kind: control.BlockClientID, Value: p.resident.id}
-	if _, err := p.ask(func(e *engine.Engine) error {
+	if _, err := p.ask("block", func(e *engine.Engine) error {
 		_, err := e.Block(p.ctx, block)
 		return err
 	}); err != nil {
@@ -78,7 +78,7 @@ func (p *police) block(random *rand.Rand) {
 			p.t.Error("a node has accepted a client that it had blocked")
 		}
 	})
-	_, _ = p.ask(func(e *engine.Engine) error { return e.Unblock(p.ctx, block.Kind, block.Value) }) // the judge sees a failure
+	_, _ = p.ask("unblock", func(e *engine.Engine) error { return e.Unblock(p.ctx, block.Kind, block.Value) }) // the judge sees a failure
 }
 
 func (p *police) drain(random *rand.Rand) {
@@ -100,7 +100,7 @@ func (p *police) publish(*rand.Rand) {
 	id := fleet.ID{Sender: "operator", Number: p.published}
 	message := letter("$aside/operated", id, 1)
 	p.note(func() { p.diary.sent(message) })
-	if _, err := p.ask(func(e *engine.Engine) error {
+	if _, err := p.ask("publish", func(e *engine.Engine) error {
 		return services{e}.Publish(p.ctx, id.Sender, []*sdk.Message{forSDK(message)})
 	}); err == nil {
 		p.note(func() { p.diary.answered(id, codec.Success, false) })

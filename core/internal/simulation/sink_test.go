@@ -130,7 +130,7 @@ func (s sink) take(delivered *sdk.Message) sdk.Receipt_Outcome {
 
 func (a *archive) pauseAWhile(random *rand.Rand) {
 	set := func(paused bool) (*node, error) {
-		return a.ask(func(e *engine.Engine) error { return e.PauseIntegration(a.ctx, sinkName, paused) })
+		return a.ask("pause or resume", func(e *engine.Engine) error { return e.PauseIntegration(a.ctx, sinkName, paused) })
 	}
 	if n, err := set(true); err == nil {
 		a.note(func() { a.paused = map[*node]int64{n: time.Now().UnixMilli()} })
@@ -142,7 +142,7 @@ func (a *archive) pauseAWhile(random *rand.Rand) {
 }
 
 func (a *archive) retryDeadLetters() (count int) {
-	_, _ = a.ask(func(e *engine.Engine) (err error) { // which reports a failure
+	_, _ = a.ask("retry dead letters", func(e *engine.Engine) (err error) { // which reports a failure
 		count, err = e.RetryDeadLetters(a.ctx, sinkName, control.Selection{All: true})
 		return err
 	})
