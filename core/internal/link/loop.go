@@ -17,6 +17,14 @@ const (
 	turnBytes = 256 << 10
 	turnLinks = 256
 
+	// A link whose read lets out eagerBytes waits for its peer's answers to send
+	// more, as a subscriber with a full window does. With one window a turn it would
+	// fall behind many publishers, so the first few get another go after every
+	// eagerEvery links.
+	eagerBytes = 16 << 10
+	eagerEvery = 16
+	mostEager  = 4
+
 	firstBufferSize = 512
 	maxSpareBytes   = 8 << 20
 )
@@ -34,6 +42,10 @@ type Loop struct {
 	links    []*Link
 	ready    fifo.Queue[*Link]
 	dirty    fifo.Queue[*Link]
+	eager    []*Link
+	// writtenEarly is what the link that is being read has written meanwhile.
+	reading      *Link
+	writtenEarly int
 
 	scratch    []byte
 	spare      [][]byte
@@ -110,16 +122,39 @@ func (l *Loop) Read() {
 	for n := min(l.ready.Len(), turnLinks); n > 0 && bytes < turnBytes; n-- {
 		k := l.ready.Pop()
 		k.isReady = false
+		before := k.pending()
+		l.reading, l.writtenEarly = k, 0
 		bytes += k.read()
+		if l.writtenEarly+k.pending()-before >= eagerBytes && len(l.eager) < mostEager {
+			l.eager = append(l.eager, k)
+			k.write()
+		}
+		if n%eagerEvery == 0 {
+			l.serveEager()
+		}
 	}
 }
 
 // Flush writes what this turn has queued: one write a link.
 func (l *Loop) Flush() {
-	for range l.dirty.Len() {
+	for n := l.dirty.Len(); n > 0; n-- {
 		k := l.dirty.Pop()
 		k.isDirty = false
 		k.flush()
+		if n%eagerEvery == 0 {
+			l.serveEager()
+		}
+	}
+	clear(l.eager)
+	l.eager = l.eager[:0]
+}
+
+func (l *Loop) serveEager() {
+	for _, k := range l.eager {
+		if k.read() > 0 {
+			k.write()
+			k.touch() // another turn finishes what the read has begun
+		}
 	}
 }
 

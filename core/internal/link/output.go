@@ -79,6 +79,9 @@ func (k *Link) write() {
 	}
 	if k.pending() > 0 && !k.broken {
 		n, err := k.port.write(k.chunks, k.tail)
+		if k == k.loop.reading {
+			k.loop.writtenEarly += n
+		}
 		// After an error, what the peer sent before it went is still to be read.
 		if k.broken = err != nil; !k.broken && n < k.pending() {
 			k.blocked = true
