@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -55,8 +56,12 @@ func (h Hooks) intercept(ctx context.Context, messages []*message.Message, l *li
 	indexes, wanted := make([]int, 0, len(messages)), make([]*message.Message, 0, len(messages))
 	for _, interceptor := range h.view.Interceptors {
 		indexes, wanted = indexes[:0], wanted[:0]
+		matches := false
 		for i, m := range messages {
-			if _, refused := refusals[i]; !refused && trie.MatchesAny(interceptor.Declared.InterceptFilters, m.Topic) {
+			if i == 0 || !bytes.Equal(m.Topic, messages[i-1].Topic) {
+				matches = trie.MatchesAny(interceptor.Declared.InterceptFilters, m.Topic)
+			}
+			if matches && (len(refusals) == 0 || !has(refusals, i)) {
 				indexes, wanted = append(indexes, i), append(wanted, m)
 			}
 		}
@@ -65,6 +70,11 @@ func (h Hooks) intercept(ctx context.Context, messages []*message.Message, l *li
 		}
 	}
 	return refusals
+}
+
+func has(refusals map[int]Ruling, index int) bool {
+	_, refused := refusals[index]
+	return refused
 }
 
 var spareViews = sync.Pool{New: func() any { return new(message.Views) }}

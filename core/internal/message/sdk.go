@@ -92,16 +92,22 @@ func (v *Views) Of(messages []*Message) []*sdk.Message {
 		size += len(m.Payload)
 	}
 	v.views, v.slab = zeroed(v.views, len(messages)), zeroed(v.slab, len(messages))
-	v.payloads = zeroed(v.payloads, size)
+	if v.payloads == nil || cap(v.payloads) < size {
+		v.payloads = make([]byte, 0, size)
+	}
 	views, slab, payloads := v.views, v.slab, v.payloads[:0]
 	last := &sdk.Message{}
 	for i, m := range messages {
 		view := &slab[i]
-		clientID, rest := cut(m.Sender)
-		username, rest := cut(rest)
-		origin, _ := cut(rest)
-		view.Topic, view.Origin = reuse(last.Topic, m.Topic), reuse(last.Origin, origin)
-		view.ClientId, view.Username = reuse(last.ClientId, clientID), reuse(last.Username, username)
+		if i > 0 && bytes.Equal(m.Sender, messages[i-1].Sender) {
+			view.ClientId, view.Username, view.Origin = last.ClientId, last.Username, last.Origin
+		} else {
+			clientID, rest := cut(m.Sender)
+			username, rest := cut(rest)
+			origin, _ := cut(rest)
+			view.ClientId, view.Username, view.Origin = reuse(last.ClientId, clientID), reuse(last.Username, username), reuse(last.Origin, origin)
+		}
+		view.Topic = reuse(last.Topic, m.Topic)
 		view.Qos, view.Retain, view.TimeUnixMs = uint32(m.QoS), m.Retain, m.Time
 		start := len(payloads)
 		payloads = append(payloads, m.Payload...)

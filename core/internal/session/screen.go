@@ -114,10 +114,11 @@ func (c *Conn) screen(hooks access.Hooks, p header, msg *message.Message, refuse
 	}
 	s, start := c.screening, len(c.screening.bodies)
 	s.unruled, s.intercepted = s.unruled || unruled, intercepted
-	s.bodies, s.items = msg.Append(s.bodies), append(s.items, screened{header: p, refused: refused, unruled: unruled, known: known})
-	kept := &s.items[len(s.items)-1].msg
-	_ = kept.Parse(s.bodies[start:]) // what Append wrote always parses
-	kept.Body = nil                  // bodies is used again
+	s.bodies, s.items = msg.Append(s.bodies), append(s.items, make([]screened, 1)...)
+	item := &s.items[len(s.items)-1]
+	item.header, item.refused, item.unruled, item.known = p, refused, unruled, known
+	_ = item.msg.Parse(s.bodies[start:]) // what Append wrote always parses
+	item.msg.Body = nil                  // bodies is used again
 }
 
 // startScreening follows the read that has gathered one.

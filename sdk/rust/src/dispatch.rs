@@ -31,6 +31,8 @@ pub fn answer<E: Extension>(slot: &mut Option<E>, call: Call, data: &[u8], out: 
 fn intercept(extension: &mut impl Extension, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
     const MESSAGES: u64 = 1;
     const RESULTS: u64 = 1;
+    // results: {outcome: KEEP}
+    const KEPT: &[u8; 4] = b"\x0a\x02\x08\x01";
     let mut batch = Reader(data);
     let mut message = Message::default();
     while !batch.0.is_empty() {
@@ -41,7 +43,10 @@ fn intercept(extension: &mut impl Extension, data: &[u8], out: &mut Vec<u8>) -> 
         }
         message.reset();
         message.read(&mut batch)?;
-        extension.intercept(&message)?.write_tagged(RESULTS, out);
+        match extension.intercept(&message)? {
+            Interception { outcome: InterceptionOutcome::Keep, .. } => out.extend_from_slice(KEPT),
+            other => other.write_tagged(RESULTS, out),
+        }
     }
     Ok(())
 }
@@ -58,6 +63,9 @@ mod tests {
         }
 
         fn intercept(&mut self, message: &Message) -> Result<Interception> {
+            if message.topic == "quiet" {
+                return Ok(Interception::keep());
+            }
             let payload = message.payload.to_ascii_uppercase();
             Ok(Interception::replace(Message { payload, ..message.clone() }))
         }
@@ -83,6 +91,13 @@ mod tests {
         let request = InterceptRequest { messages: vec![full("x"), Message::default()] };
         let response: InterceptResponse = call(&mut Some(Shouter), Call::Intercept, request).unwrap();
         assert_eq!(response.results, [full("X"), Message::default()].map(Interception::replace));
+    }
+
+    #[test]
+    fn a_kept_message_is_answered_as_any_other() {
+        let request = InterceptRequest { messages: vec![Message { topic: "quiet".into(), ..Default::default() }; 2] };
+        let response: InterceptResponse = call(&mut Some(Shouter), Call::Intercept, request).unwrap();
+        assert_eq!(response.results, [Interception::keep(), Interception::keep()]);
     }
 
     #[test]

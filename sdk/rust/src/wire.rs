@@ -36,6 +36,14 @@ impl<'a> Reader<'a> {
     }
 
     fn long_varint(&mut self) -> Parsed<u64> {
+        // Every message has a time, which takes six bytes. The broker meters each turn of a loop.
+        if let Some((word, _)) = self.0.split_first_chunk() {
+            let word = u64::from_le_bytes(*word);
+            if word & 0x8080_8080_8080 == 0x0080_8080_8080 {
+                self.0 = &self.0[6..];
+                return Ok((0..6).fold(0, |value, i| value | ((word >> i) & (0x7f << (7 * i)))));
+            }
+        }
         let mut value = 0;
         for (i, byte) in self.0.iter().take(10).enumerate() {
             value |= u64::from(byte & 0x7f) << (7 * i);
@@ -165,6 +173,7 @@ values! {
 impl Value for Vec<u8> {
     const WIRE: u8 = DELIMITED;
 
+    #[inline(always)]
     fn read(&mut self, from: &mut Reader) -> Parsed {
         self.clear();
         self.extend_from_slice(from.delimited()?);
@@ -186,7 +195,7 @@ impl Value for String {
     fn read(&mut self, from: &mut Reader) -> Parsed {
         let bytes = from.delimited()?;
         self.clear();
-        if bytes.is_ascii() {
+        if is_ascii(bytes) {
             // SAFETY: ASCII is UTF-8, and much quicker to recognise.
             self.push_str(unsafe { std::str::from_utf8_unchecked(bytes) });
         } else {
@@ -203,6 +212,19 @@ impl Value for String {
     fn reset(&mut self) {
         self.clear();
     }
+}
+
+/// The standard library's takes short texts byte by byte.
+#[inline(always)]
+fn is_ascii(bytes: &[u8]) -> bool {
+    let Some(last) = bytes.last_chunk() else { return bytes.is_ascii() };
+    let mut all = u64::from_le_bytes(*last);
+    let mut rest = bytes;
+    while let Some((word, after)) = rest.split_first_chunk() {
+        all |= u64::from_le_bytes(*word);
+        rest = after;
+    }
+    all & 0x8080_8080_8080_8080 == 0
 }
 
 fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
@@ -223,5 +245,33 @@ impl<T: Fields + PartialEq> Value for T {
 
     fn reset(&mut self) {
         self.reset_fields();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_varint_of_any_length_is_read_back() {
+        for value in (0..64).flat_map(|bits| [1 << bits, 0x9e37_79b9_7f4a_7c15 >> bits]) {
+            let mut data = Vec::new();
+            put_varint(&mut data, value);
+            data.extend([0xff; 8]);
+            let mut reader = Reader(&data);
+            assert_eq!((reader.varint(), reader.0), (Ok(value), &[0xff; 8][..]));
+        }
+    }
+
+    #[test]
+    fn a_byte_beyond_ascii_is_found_anywhere() {
+        for length in 0..26 {
+            assert!(is_ascii(&vec![0x7f; length]));
+            for place in 0..length {
+                let mut bytes = vec![b'a'; length];
+                bytes[place] = 0x80;
+                assert!(!is_ascii(&bytes), "at {place} of {length}");
+            }
+        }
     }
 }
