@@ -134,11 +134,15 @@ func TestSegmentsAreRecycledWithoutTheirOldFrames(t *testing.T) {
 	t.Parallel()
 	r := inMemory(t)
 	r.appendEach(noise(0, 3*segmentSize))
-	offsets := r.appendEach(noises(83, 100)...)
-	from := offsets[82] + 1
-	r.must(r.partition().Trim(t.Context(), from))
-	if files, spares := len(r.segments()), len(r.find(partitionDir, ".spare")); files != 6 || spares != 5 || r.size(partitionDir) > 6*(segmentSize+page) {
-		t.Fatalf("Trim left %d files, %d of them spares, in %d bytes", files, spares, r.size(partitionDir))
+	offsets := r.appendEach(noises(243, 100)...)
+	from := offsets[242] + 1
+	// Each further Trim finds nothing to do, as in light traffic, and drops a spare.
+	for trims := range 22 {
+		r.must(r.partition().Trim(t.Context(), from))
+		want := max(5, 24-trims)
+		if files, spares := len(r.segments()), len(r.find(partitionDir, ".spare")); files != want+1 || spares != want || r.size(partitionDir) > int64(files)*(segmentSize+page) {
+			t.Fatalf("Trim %d left %d files, %d of them spares, in %d bytes", trims, files, spares, r.size(partitionDir))
+		}
 	}
 
 	records := noises(10, 200)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	growthStep    = 1 << 20
+	growthStep    = 256 << 10
 	maxKeptBuffer = 3 * maxFrameBytes / 2
 	// From this size, a frame gains nothing from zeros written ahead of it.
 	largeFrame = 64 << 10
@@ -97,18 +97,33 @@ func (p *partition) commit(kind frameKind, span uint32, records [][]byte) error 
 // encode returns the next frame, which is valid until the next call.
 func (p *partition) encode(kind frameKind, span uint32, records [][]byte) []byte {
 	w := &p.writer
-	frame := encodeFrame(w.buffer, header{salt: w.segment.salt, base: p.end, span: span, kind: kind}, records)
-	if cap(frame) <= maxKeptBuffer {
-		w.buffer = frame
-	}
+	frame := encodeFrame(w.bufferFor(frameRoom(records)), header{salt: w.segment.salt, base: p.end, span: span, kind: kind}, records)
 	w.written = int64(len(frame))
 	return frame
+}
+
+func (w *writer) bufferFor(room int) []byte {
+	if room >= largeFrame && room <= maxKeptBuffer {
+		if buffer := w.direct.largeBuffer(); buffer != nil {
+			return buffer
+		}
+	}
+	if room > maxKeptBuffer {
+		return alignedBuffer(room)
+	}
+	if room > len(w.buffer) {
+		w.buffer = alignedBuffer(min(2*room, maxKeptBuffer))
+	}
+	return w.buffer
 }
 
 // store durably puts a frame after the last durable one.
 func (w *writer) store(frame []byte, segmentSize int64) error {
 	end := w.position + int64(len(frame))
 	if end <= w.fileSize || len(frame) >= largeFrame {
+		if end > w.fileSize {
+			w.direct.reserve(max(end, segmentSize))
+		}
 		switch err := w.direct.write(frame, w.position); {
 		case err == nil:
 			w.fileSize = max(w.fileSize, end)

@@ -27,6 +27,8 @@ type direct struct {
 	bell     *os.File
 	listener syscall.RawConn
 	request  request
+	// mapping is nil until there is a large frame.
+	mapping []byte
 }
 
 // request is the kernel's struct iocb.
@@ -79,6 +81,33 @@ func (d *direct) use(path string) {
 	d.release()
 	if fd, err := unix.Open(path, unix.O_WRONLY|unix.O_DIRECT|unix.O_DSYNC|unix.O_CLOEXEC, 0); err == nil {
 		d.segment = fd
+	}
+}
+
+// largeBuffer returns nil, or maxKeptBuffer bytes in huge pages if the system has
+// those. A disk takes one long piece of memory faster than a thousand pages.
+func (d *direct) largeBuffer() []byte {
+	const hugePage = 2 << 20
+	if d == nil {
+		return nil
+	}
+	if d.mapping == nil {
+		mapping, err := unix.Mmap(-1, 0, maxKeptBuffer+hugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		if err != nil {
+			return nil
+		}
+		_ = unix.Madvise(mapping, unix.MADV_HUGEPAGE) // small pages work too
+		d.mapping = mapping
+	}
+	return d.mapping[-uintptr(unsafe.Pointer(&d.mapping[0]))%hugePage:]
+}
+
+// reserve makes the file at least that long, as a write beyond its end blocks. A
+// failure only loses that gain.
+func (d *direct) reserve(size int64) {
+	var file unix.Stat_t
+	if d != nil && d.segment >= 0 && unix.Fstat(d.segment, &file) == nil && file.Size < size {
+		_ = unix.Ftruncate(d.segment, size)
 	}
 }
 
@@ -142,6 +171,10 @@ func (d *direct) close() {
 	if d.queue != 0 {
 		_, _, _ = unix.Syscall(unix.SYS_IO_DESTROY, d.queue, 0, 0)
 		d.queue = 0
+	}
+	if d.mapping != nil {
+		_ = unix.Munmap(d.mapping)
+		d.mapping = nil
 	}
 	_ = d.bell.Close()
 }

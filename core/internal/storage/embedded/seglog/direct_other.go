@@ -9,5 +9,7 @@ type direct struct{}
 
 func newDirect() *direct                  { return nil }
 func (*direct) use(string)                {}
+func (*direct) reserve(int64)             {}
+func (*direct) largeBuffer() []byte       { return nil }
 func (*direct) write([]byte, int64) error { return errors.ErrUnsupported }
 func (*direct) close()                    {}

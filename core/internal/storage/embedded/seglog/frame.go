@@ -51,15 +51,18 @@ func (h header) size() int64 { return roundUp(headerSize+int64(h.length), pageSi
 
 func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
 
-// encodeFrame builds a padded frame in buffer. It works out h.length itself.
-func encodeFrame(buffer []byte, h header, records [][]byte) []byte {
-	most := headerSize + pageSize
+// frameRoom returns a size that the frame of records does not pass.
+func frameRoom(records [][]byte) int {
+	room := headerSize + pageSize
 	for _, record := range records {
-		most += binary.MaxVarintLen32 + len(record)
+		room += binary.MaxVarintLen32 + len(record)
 	}
-	if cap(buffer) < most {
-		buffer = alignedBuffer(most + most/4)
-	}
+	return room
+}
+
+// encodeFrame builds a padded frame in a buffer that has its frameRoom. It works
+// out h.length itself.
+func encodeFrame(buffer []byte, h header, records [][]byte) []byte {
 	frame := buffer[:headerSize]
 	for _, record := range records {
 		frame = append(binary.AppendUvarint(frame, uint64(len(record))), record...)

@@ -13,9 +13,10 @@ import (
 	"github.com/weirmq/weir/core/internal/storage/embedded/disk"
 )
 
-// maxSpares bounds the trimmed files kept for reuse. Overwriting a file changes
-// none of its metadata, which makes a sync much cheaper.
-const maxSpares = 5
+// Trimmed files are kept for reuse. Overwriting a file changes none of its
+// metadata, which makes a sync much cheaper. maxSpares is for all that is logged
+// between two checkpoints, and those beyond leastSpares go when traffic is light.
+const leastSpares, maxSpares = 5, 24
 
 // partition implements storage.Partition. Its locks are taken in the order in
 // which they are declared, and mu is never held during I/O.
@@ -56,10 +57,13 @@ func (p *partition) End(ctx context.Context) (uint64, error) {
 func (p *partition) Trim(ctx context.Context, before uint64) error {
 	p.trimming.Lock()
 	defer p.trimming.Unlock()
-	for {
+	for light := true; ; light = false {
 		p.mu.Lock()
 		if err := p.check(ctx); err != nil || len(p.segments) == 1 || p.segments[1].base > before {
 			p.mu.Unlock()
+			if err == nil && light {
+				err = p.dropSpare()
+			}
 			return err
 		}
 		oldest, wanted := p.segments[0], len(p.spares) < maxSpares && p.copies.Load() == 0
@@ -76,6 +80,20 @@ func (p *partition) Trim(ctx context.Context, before uint64) error {
 		}
 		p.mu.Unlock()
 	}
+}
+
+// dropSpare removes the newest spare, if there are many. The writer takes the oldest.
+func (p *partition) dropSpare() error {
+	p.mu.Lock()
+	last := len(p.spares) - 1
+	if last < leastSpares {
+		p.mu.Unlock()
+		return nil
+	}
+	spare := p.spares[last]
+	p.spares = p.spares[:last]
+	p.mu.Unlock()
+	return p.fs.Remove(spare)
 }
 
 // retire makes a file a spare if one is wanted and it can, or else removes it.
