@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"runtime"
 	"testing"
 	"time"
 
@@ -15,6 +16,8 @@ const slowSync = 10 * time.Millisecond
 // BenchmarkSlowSync runs fanin-q1 over TCP, with the load in this process.
 func BenchmarkSlowSync(b *testing.B) {
 	broker, _ := run(b, options(b.TempDir()).On(slowDisk{vfs.Default}))
+	// With a single processor, the load would keep that while it waits for the broker.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0))))
 	workload, err := bench.FindWorkload("fanin-q1")
 	if err != nil {
 		b.Fatal(err)
