@@ -34,6 +34,8 @@ type Matcher struct {
 	// last is what hits was found for, and repeated says that it has served again.
 	last     lookup
 	repeated bool
+
+	_ [64]byte // so that no cache line is shared with another Matcher
 }
 
 // lookup is a topic whose hits hold for later messages too, until the routes change.

@@ -87,7 +87,7 @@ func startLoneNode(t *testing.T) *Engine {
 	}
 	t.Cleanup(func() { _ = stored.Close() })
 	gate := access.NewGate(access.Config{Listeners: map[string]access.Policy{"plain": {Anonymous: true}}}, nil)
-	e, err := Start(t.Context(), Config{Seams: stored.Seams(), Gate: gate, Shards: 1, Logger: slog.New(slog.DiscardHandler)})
+	e, err := Start(t.Context(), Config{Seams: stored.Seams(), Gate: gate, Shards: 2, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,9 +118,12 @@ func TestAMessageAllocatesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := startLoneNode(t)
+			if e.shardOf("a") == e.shardOf("e") {
+				t.Fatal("the subscribers no longer cover both shards")
+			}
 			var subscribers []*frugalClient
 			for i := range c.subscribers {
-				connect := codec.Connect{Version: c.version, ClientID: fmt.Sprint("s", i), CleanStart: c.clean}
+				connect := codec.Connect{Version: c.version, ClientID: string(rune('a' + 2*i)), CleanStart: c.clean}
 				connect.Properties = connect.Properties.AddNumber(codec.PropSessionExpiry, 600)
 				s := connectFrugally(t, e, connect)
 				s.out = (&codec.Subscribe{PacketID: 1, Subscriptions: []codec.Subscription{{Filter: "t/+", QoS: 1}}}).Append(s.out, c.version)

@@ -19,6 +19,10 @@ const (
 // parcel is what one turn of a shard has for another, or for itself.
 type parcel struct {
 	offers []offer
+	// bodies holds the small messages, which the receiver only borrows.
+	bodies []byte
+	// latest is the shard's count of broadcasts at the last offer.
+	latest uint64
 	size   int64
 	notes  []group.Note
 	loans  []group.Loan
@@ -47,20 +51,30 @@ func (s *shard) Broadcast(msg *message.Message) (copies int) {
 	if len(hits) > 1 && len(msg.Payload) >= message.Large {
 		msg.Own() // so that their sockets share it
 	}
+	s.broadcasts++
 	for _, hit := range hits {
 		if hit.To.Shard == s.index {
 			s.offer(hit, msg)
-			continue
+		} else {
+			s.outbox(hit.To.Shard).add(hit, msg, s.broadcasts)
 		}
-		p := s.outbox(hit.To.Shard)
-		body := msg.Own()
-		if n := len(p.offers); n == 0 || &p.offers[n-1].body[0] != &body[0] {
-			p.size += int64(len(body))
-		}
-		p.offers = append(p.offers, offer{hit, body})
-		p.size += offerCost
 	}
 	return len(hits)
+}
+
+func (p *parcel) add(hit dispatch.Hit, msg *message.Message, broadcast uint64) {
+	var body []byte // nil for a further copy of the message before
+	switch {
+	case broadcast == p.latest:
+	case len(msg.Payload) >= message.Large:
+		body = msg.Own()
+	default:
+		start := len(p.bodies)
+		p.bodies = msg.Append(p.bodies)
+		body = p.bodies[start:]
+	}
+	p.offers, p.latest = append(p.offers, offer{hit, body}), broadcast
+	p.size += int64(len(body)) + offerCost
 }
 
 func (s *shard) offer(hit dispatch.Hit, msg *message.Message) {
@@ -122,12 +136,15 @@ func (s *shard) unpack(p *parcel) {
 	}
 	var msg message.Message
 	for _, o := range p.offers {
-		if msg.Body == nil || &msg.Body[0] != &o.body[0] {
+		if o.body != nil {
 			_ = msg.Parse(o.body) // it was encoded a moment ago
+			if len(msg.Payload) < message.Large {
+				msg.Body = nil
+			}
 		}
 		s.offer(o.hit, &msg)
 	}
 	clear(p.offers)
-	*p = parcel{offers: p.offers[:0], notes: flow.Emptied(p.notes), loans: flow.Emptied(p.loans)}
+	*p = parcel{offers: p.offers[:0], bodies: p.bodies[:0], notes: flow.Emptied(p.notes), loans: flow.Emptied(p.loans)}
 	parcels.Put(p)
 }

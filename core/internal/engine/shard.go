@@ -46,10 +46,11 @@ type shard struct {
 	unanswered    int
 	confirmations []confirmation
 	// deferred are the answers that were known at once.
-	deferred []func()
-	outboxes []*parcel // by shard
-	drops    map[dropKey]dropCount
-	waiters  []waiter
+	deferred   []func()
+	outboxes   []*parcel // by shard
+	broadcasts uint64
+	drops      map[dropKey]dropCount
+	waiters    []waiter
 
 	dispatched []uint64 // by partition, as of the start of the turn
 	timer      *time.Timer

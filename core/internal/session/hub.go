@@ -140,6 +140,8 @@ type Hub struct {
 	inbound                     message.Message
 	inboundProps, outboundProps codec.Properties
 	key                         []byte
+
+	_ [64]byte // so that no cache line is shared with another loop's Hub
 }
 
 // NewHub returns the empty Hub of one shard.
