@@ -16,6 +16,8 @@ import (
 const (
 	busyRate = 10_000
 	headroom = 48 << 20
+	// So many bytes count as one more message.
+	messageBytes = 4 << 10
 
 	usualGCPercent = 100
 )
@@ -41,7 +43,7 @@ func paceCollector(stats func() control.Stats) (stop func()) {
 				return
 			}
 			s, now := stats(), time.Now()
-			messages := s.MessagesIn + s.MessagesOut
+			messages := s.MessagesIn + s.MessagesOut + (s.BytesIn+s.BytesOut)/messageBytes
 			metrics.Read(live)
 			wanted := gcPercent(float64(messages-before)/now.Sub(since).Seconds(), live[0].Value.Uint64())
 			before, since, recheck = messages, now, nil

@@ -116,10 +116,7 @@ func (p *partition) dispatchNext(reading, ctx context.Context) error {
 		return err
 	}
 	p.dispatched.Raise(next)
-	if weight-p.takenWeight.Load() >= checkpointWeight {
-		e.keeper.hurry.Nudge()
-	}
-	return p.savedWeight.AwaitWithin(reading, weight, 3*checkpointWeight)
+	return p.paceCheckpoints(reading, weight)
 }
 
 func (p *partition) dispatch(ctx context.Context, records []storage.Record, next uint64) (weight uint64, err error) {

@@ -52,6 +52,8 @@ type partition struct {
 	weight      uint64
 	takenWeight atomic.Uint64
 	savedWeight flow.Watermark
+	// postponedAt is the weight at which a checkpoint was last put off.
+	postponedAt uint64
 	savedOffset atomic.Uint64
 }
 

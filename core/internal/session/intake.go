@@ -104,7 +104,11 @@ func (b *Batch) add(kind message.ItemKind, guard message.Guard, msg *message.Mes
 	last := len(b.Records) - 1
 	if last < 0 || b.items == message.MaxItems || len(b.Records[last])+room > cap(b.Records[last]) {
 		// Starting another record is cheaper than growing this one.
-		b.Records = append(b.Records, message.NewRecord(max(room, min(recordSize, max(b.size, b.sizeHint)))))
+		size := max(room, min(recordSize, max(b.size, b.sizeHint)))
+		if room >= message.Large { // the next is likely to be as large
+			size -= size % room
+		}
+		b.Records = append(b.Records, message.NewRecord(size))
 		b.items = 0
 		last++
 	}

@@ -50,6 +50,12 @@ type Store interface {
 	Shed(ctx context.Context, mailbox Mailbox, what Shedding) (dropped int, err error)
 }
 
+// WriteBehind is a Store that keeps its writes in memory until Sync.
+type WriteBehind interface {
+	// Unsynced estimates the bytes that a Sync would write now.
+	Unsynced() int64
+}
+
 // MailboxID identifies one life of a session or shared group.
 type MailboxID [16]byte
 
