@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { asApiError, type ApiError } from "../api";
 import { FieldErrors } from "./fields";
 import { Notice } from "./states";
@@ -15,6 +15,9 @@ export function Form({ onSubmit, buttons, children }: FormProps) {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<ApiError>();
   const form = useRef<HTMLFormElement>(null);
+  useEffect(() => {
+    if (error) form.current?.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
+  }, [error]);
   const submit = async (event: Event) => {
     event.preventDefault();
     if (busy) return;

@@ -1,8 +1,8 @@
 import { useIsAdmin, usePages } from "../../api";
 import { setParams, useRoute } from "../../lib/router";
-import { Badge, Button, Card, Command, Empty, Loaded, Name, Notice, PagedTable, SearchField, SelectField, Toolbar } from "../../ui";
+import { Badge, Button, Card, Command, Empty, Loaded, Name, Notice, PagedTable, SearchField, Toolbar } from "../../ui";
 import { askToDelete, openEditor, openImport } from "./credential-dialogs";
-import { editsCredentials, keepsCredentials, useProviders, type Extension } from "./providers";
+import { editsCredentials, keepsCredentials, ProviderChoice, useProviders, type Extension } from "./providers";
 
 export function Credentials() {
   const { query, names, chosen } = useProviders(keepsCredentials);
@@ -44,15 +44,7 @@ function List({ keeper, names }: { keeper: Extension; names: string[] }) {
           value={prefix}
           onChange={(text) => setParams({ prefix: text })}
         />
-        {names.length > 1 && (
-          <SelectField
-            bare
-            label="Extension"
-            choices={names.map((name) => [name, name])}
-            value={extension}
-            onChange={(name) => setParams({ extension: name })}
-          />
-        )}
+        <ProviderChoice names={names} chosen={extension} />
         <span class="spacer" />
         {mayEdit && (
           <div class="row">

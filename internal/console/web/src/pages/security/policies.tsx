@@ -1,10 +1,10 @@
 // The policy tester: may this client do this, and why? The question is in the URL, so it can be shared.
 import { call, useLoaded } from "../../api";
-import { setParams, useRoute } from "../../lib/router";
-import { Card, Command, Empty, Loaded, SelectField } from "../../ui";
+import { useRoute } from "../../lib/router";
+import { Card, Command, Empty, Loaded } from "../../ui";
 import { Decision, Sources } from "./policy-answer";
 import { QuestionForm, questionOf, typedOf } from "./policy-question";
-import { hasPolicies, useProviders } from "./providers";
+import { hasPolicies, ProviderChoice, useProviders } from "./providers";
 
 export function Policies() {
   const { query, names, chosen } = useProviders(hasPolicies);
@@ -28,19 +28,10 @@ function Tester({ extension, names }: { extension: string; names: string[] }) {
   const explain = async (signal: AbortSignal) =>
     call("POST /policies/explain", { query: { extension }, body: questionOf(asked) }, { signal });
   const decision = useLoaded(key, explain, { enabled: asked.topic !== "" });
-  const choice = names.length > 1 && (
-    <SelectField
-      bare
-      label="Extension"
-      choices={names.map((name) => [name, name])}
-      value={extension}
-      onChange={(name) => setParams({ extension: name })}
-    />
-  );
   return (
     <div class="tester">
-      <Card title="May this client…" actions={choice}>
-        <QuestionForm asked={asked} />
+      <Card title="May this client…" actions={<ProviderChoice names={names} chosen={extension} />}>
+        <QuestionForm extension={extension} asked={asked} />
       </Card>
       <div class="stack">
         <Card flush>

@@ -64,14 +64,14 @@ function factsOf({
   return { username, identity, type, ip, listener, cert: json(cert), claims: json(grant.claims), attributes: json(grant.attributes) };
 }
 
-export function QuestionForm({ asked }: { asked: Typed }) {
+export function QuestionForm({ extension, asked }: { extension: string; asked: Typed }) {
   const [typed, field, change] = useFields(asked);
   const [note, setNote] = useState("");
   useEffect(() => change(asked), [JSON.stringify(asked)]);
   const submit = async () => {
     const { path, params } = route.value;
     // Asking here first puts a refusal under its field, and keeps it out of the history.
-    await call("POST /policies/explain", { query: { extension: params.extension }, body: questionOf(typed) });
+    await call("POST /policies/explain", { query: { extension }, body: questionOf(typed) });
     const given = Object.entries(typed).filter(([name, value]) => value !== blank[name as keyof Typed]);
     navigate(href(path, { extension: params.extension, ...Object.fromEntries(given) }));
     refresh();

@@ -1,6 +1,7 @@
 // The extensions that keep credentials or decide by policies are known by their commands.
 import { useQuery, type Schemas } from "../../api";
-import { useRoute } from "../../lib/router";
+import { setParams, useRoute } from "../../lib/router";
+import { SelectField } from "../../ui";
 
 export type Extension = Schemas["Extension"];
 
@@ -18,4 +19,10 @@ export function useProviders(test: (extension: Extension) => boolean) {
   const { extension } = useRoute().params;
   const all = query.data?.items.filter(test) ?? [];
   return { query, names: [...new Set(all.map(({ name }) => name))], chosen: all.find(({ name }) => name === extension) ?? all[0] };
+}
+
+export function ProviderChoice({ names, chosen }: { names: string[]; chosen: string }) {
+  if (names.length < 2) return null;
+  const choices = names.map((name) => [name, name] as const);
+  return <SelectField bare label="Extension" choices={choices} value={chosen} onChange={(extension) => setParams({ extension })} />;
 }
