@@ -158,14 +158,14 @@ func crowdedFor(wait time.Duration) func(func()) time.Duration {
 	}
 }
 
-func TestHashingTakesAQuarterOfAProcessorThatOthersWant(t *testing.T) {
+func TestHashingTakesASixthOfAProcessorThatOthersWant(t *testing.T) {
 	for _, hash := range []time.Duration{100 * time.Microsecond, 10 * time.Millisecond} {
 		synctest.Test(t, func(t *testing.T) {
 			workers, began := password.NewWorkers(1, crowdedFor(hash)), time.Now()
-			for range 100 {
+			for range 60 {
 				check(t, workers.Do(t.Context(), func() { time.Sleep(hash) }))
 			}
-			check(t, workers.Do(t.Context(), func() { equal(t, "the time for 100 hashes", time.Since(began)-hash, 400*hash) }))
+			check(t, workers.Do(t.Context(), func() { equal(t, "the time for 60 hashes", time.Since(began)-hash, 360*hash) }))
 		})
 	}
 }

@@ -2,10 +2,14 @@ package password
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// lastEnd is the process's CPU time when Crowding last returned.
+var lastEnd atomic.Int64
 
 // Crowding runs work, and returns how long others kept it from a processor. A pause
 // of the whole machine counts for no more than a crowd would.
@@ -18,7 +22,13 @@ func Crowding(work func()) time.Duration {
 	if used < took/20 { // argon2id works on goroutines of its own
 		used = cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID) - process
 	}
-	return min(max(0, took-used), 10*used)
+	crowded := min(max(0, took-used), 10*used)
+	// Inside a broker on one processor, it is the others that wait. What they did since
+	// the last hash tells how much they want it.
+	if before := time.Duration(lastEnd.Swap(int64(cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)))); runtime.GOMAXPROCS(0) == 1 {
+		crowded = max(crowded, min(process-before, used))
+	}
+	return crowded
 }
 
 func cpuTime(clock int32) time.Duration {

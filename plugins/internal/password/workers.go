@@ -13,9 +13,9 @@ const (
 	defaultPatience = 5 * time.Second
 	// mostWaiting leaves a quarter of the 1,024 calls that the broker makes at once.
 	mostWaiting = 768
-	// restPerWait leaves a quarter to a worker that the system would give half of a
+	// restPerWait leaves a sixth to a worker that the system would give half of a
 	// processor. shortestRest is the least that a timer can be trusted with.
-	restPerWait  = 2
+	restPerWait  = 4
 	shortestRest = time.Millisecond
 )
 
