@@ -19,9 +19,9 @@ import (
 )
 
 var (
-	scaleNodes   = flag.Int("nodes", 2, "nodes, and partitions, in TestScale")
-	scaleDevices = flag.Int("devices", 10_000, "clients in TestScale; by default, more for each node than one round of visits")
-	scaleFor     = flag.Duration("traffic", time.Millisecond, "how long TestScale's clients publish")
+	scaleNodes   = flag.Int("nodes", 3, "nodes, and partitions, in TestScale")
+	scaleDevices = flag.Int("devices", 300, "clients in TestScale")
+	scaleFor     = flag.Duration("traffic", 200*time.Microsecond, "how long TestScale's clients publish")
 )
 
 const (

@@ -11,12 +11,13 @@ import (
 )
 
 // appendTogether makes one Append from each of some partitions, all in one trip.
-func appendTogether(t *testing.T, s *Store, additions []storage.Addition) []error {
+func appendTogether(t *testing.T, o Options, additions []storage.Addition) []error {
+	s := open(t, o)
 	send, joined := s.appends.Send, make(chan struct{}, len(additions))
-	s.appends = flow.Convoy[consignment, int]{Lanes: 1, Fits: func([]consignment, consignment) bool {
+	s.appends.Fits = func([]consignment, consignment) bool {
 		joined <- struct{}{}
 		return true
-	}}
+	}
 	left := make(chan struct{})
 	s.appends.Send = func(all []consignment) (int, error) {
 		if len(all[0].orders) > 0 {
@@ -40,14 +41,15 @@ func appendTogether(t *testing.T, s *Store, additions []storage.Addition) []erro
 
 func TestPartitionsThatShareAScriptKeepTheirOwnMarks(t *testing.T) {
 	t.Parallel()
-	s, m := open(t, at(rig.Shared(t))), newMailbox()
+	o := at(rig.Shared(t))
+	s, m := open(t, o), newMailbox()
 	for _, wantAdded := range []bool{true, false} {
 		additions := make([]storage.Addition, 6)
 		for i := range additions {
 			// The bytes of these Positions look like the start of a mark.
 			additions[i] = storage.Addition{Mailbox: m, Entries: newEntries(0xff00ff-i, 2, 10)}
 		}
-		check(t, errors.Join(appendTogether(t, s, additions)...))
+		check(t, errors.Join(appendTogether(t, o, additions)...))
 		for _, a := range additions {
 			if added := a.Start < a.End; added != wantAdded {
 				t.Fatalf("an addition went from %d to %d; want it added: %v", a.Start, a.End, wantAdded)
@@ -61,10 +63,11 @@ func TestPartitionsThatShareAScriptKeepTheirOwnMarks(t *testing.T) {
 func TestADamagedMailboxFailsNoOtherPartitionsAppend(t *testing.T) {
 	t.Parallel()
 	server := rig.Start(t)
-	s, broken, sound := open(t, at(server.Addr)), newMailbox(), newMailbox()
+	o := at(server.Addr)
+	s, broken, sound := open(t, o), newMailbox(), newMailbox()
 	add(t, s, broken, newEntries(1, 2, 10))
 	server.Do("HDEL", s.buckets[s.bucketOf(broken.ID)].data, runField(broken.ID, 0))
-	errs := appendTogether(t, s, []storage.Addition{
+	errs := appendTogether(t, o, []storage.Addition{
 		{Mailbox: broken, Entries: newEntries(3, 1, 10), Capacity: storage.Capacity{Entries: 2}},
 		{Mailbox: sound, Entries: newEntries(1, 1, 10)},
 	})
