@@ -19,8 +19,9 @@ const (
 	// The Steward keeps in memory only what is due within the horizon, and reads
 	// the local view again halfway there.
 	horizon = 10 * time.Minute
-	// lookEvery is how late something that is due may be noticed.
-	lookEvery = 250 * time.Millisecond
+	// lookEvery is how late something that is due may be noticed. It is off the beat
+	// of Claims, as a simulation cannot repeat the order of two timers that are due at once.
+	lookEvery = 249 * time.Millisecond
 	// visitsAtOnce bounds the work after a node with many clients has died.
 	visitsAtOnce = 4096
 )
