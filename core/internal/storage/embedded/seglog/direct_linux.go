@@ -2,7 +2,6 @@ package seglog
 
 import (
 	"errors"
-	"io"
 	"os"
 	"runtime"
 	"syscall"
@@ -134,8 +133,8 @@ func (d *direct) write(frame []byte, position int64) error {
 		return errors.ErrUnsupported
 	case result < 0:
 		return os.NewSyscallError("direct write", unix.Errno(-result))
-	default:
-		return io.ErrShortWrite
+	default: // only a part fitted, and the ordinary way says why
+		return errors.ErrUnsupported
 	}
 }
 
