@@ -42,12 +42,15 @@ func (a answer) size(key string) int {
 
 // memoKey is valid until the next call.
 func (h *Hub) memoKey(msg *message.Message) []byte {
-	flags := msg.QoS
-	if msg.Retain {
-		flags |= 4
-	}
-	h.key = append(append(h.key[:0], flags), msg.Topic...)
+	h.key = append(append(h.key[:0], memoFlags(msg)), msg.Topic...)
 	return h.key
+}
+
+func memoFlags(msg *message.Message) byte {
+	if msg.Retain {
+		return msg.QoS | 4
+	}
+	return msg.QoS
 }
 
 // recall returns the answer about a message, if it still holds. It does not allocate.
@@ -57,8 +60,8 @@ func (c *Conn) recall(hooks access.Hooks, msg *message.Message) (refused *refusa
 		return nil, false
 	}
 	a := m.first
-	if key := c.hub.memoKey(msg); string(key) != m.firstKey {
-		a = m.others[string(key)]
+	if m.firstKey[0] != memoFlags(msg) || m.firstKey[1:] != string(msg.Topic) {
+		a = m.others[string(c.hub.memoKey(msg))]
 	}
 	if a.until <= max(0, c.hub.clock.Elapsed()) {
 		return nil, false
