@@ -19,13 +19,15 @@ const (
 	refreshEvery = 3 * time.Second
 	loadingPoll  = 200 * time.Millisecond
 	oldestMajor  = 7
+	// poolSize is the most connections to one primary.
+	poolSize = 128
 )
 
 func clientOptions(o Options) rueidis.ClientOption {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	return rueidis.ClientOption{
 		InitAddress: slices.Clone(o.Addresses), Username: o.Username, Password: o.Password, SelectDB: o.DB,
-		TLSConfig: o.TLS, Dialer: dialer, ConnWriteTimeout: patience,
+		TLSConfig: o.TLS, Dialer: dialer, DialCtxFn: dial, ConnWriteTimeout: patience,
 		Sentinel: rueidis.SentinelOption{
 			MasterSet: o.SentinelMaster, Username: o.SentinelUsername, Password: o.SentinelPassword,
 			TLSConfig: o.TLS, Dialer: dialer, TopologyRefreshInterval: refreshEvery,
@@ -33,7 +35,7 @@ func clientOptions(o Options) rueidis.ClientOption {
 		ClusterOption: rueidis.ClusterOption{ShardsRefreshInterval: refreshEvery},
 		// Each call has a connection to itself, which needs little of this.
 		PipelineMultiplex: -1, RingScaleEachConn: 6, ReadBufferEachConn: 64 << 10, WriteBufferEachConn: 64 << 10,
-		BlockingPoolSize: 128, BlockingPoolCleanup: time.Minute, BlockingPoolMinSize: 4,
+		BlockingPoolSize: poolSize, BlockingPoolCleanup: time.Minute, BlockingPoolMinSize: 4,
 		DisableCache: true, DisableRetry: true, ClientSetInfo: rueidis.DisableClientSetInfo,
 	}
 }

@@ -63,9 +63,17 @@ func (s *Store) exchange(ctx context.Context, primary rueidis.Client, steps []*s
 	limit := patience + time.Duration(bytes/slowestRate)*time.Second
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	conn, release := primary.Dedicate()
-	err := s.converse(limited, conn, steps)
-	release()
+	var err error
+	// Dedicate takes no context, so calls that were given up would pile up in it.
+	select {
+	case s.places <- struct{}{}:
+		conn, release := primary.Dedicate()
+		err = s.converse(limited, conn, steps)
+		release()
+		<-s.places
+	case <-limited.Done():
+		err = limited.Err()
+	}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		// Callers must not take it for the end of their own context.
 		err = fmt.Errorf("no answer within %v", limit)

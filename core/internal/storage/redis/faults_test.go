@@ -118,3 +118,23 @@ func TestOpenWaitsWhileRedisLoads(t *testing.T) {
 	wantEntries(t, open(t, o), m, 0, 1)
 	check(t, <-reloaded)
 }
+
+func TestAFullDiskFailsWritesAndNothingElse(t *testing.T) {
+	t.Parallel()
+	// No snapshot can take the name of a folder.
+	server := rig.Start(t, "save 3600 1", "dbfilename appendonlydir")
+	s, m := open(t, at(server.Addr)), newMailbox()
+	add(t, s, m, newEntries(1, 1, 10))
+	conn, release := s.client.Dedicate()
+	// A call without a deadline does to a connection what meeting its keep-alive does.
+	check(t, conn.Do(t.Context(), conn.B().Ping().Build()).Error())
+	server.Do("BGSAVE")
+	server.AwaitAnswer("rdb_last_bgsave_status:err", "INFO", "persistence")
+	release()
+
+	_, err := tryAdd(t, s, m, newEntries(2, 1, 10))
+	wantError(t, err, "Redis", "MISCONF")
+	server.Do("CONFIG", "SET", "save", "")
+	add(t, s, m, newEntries(2, 1, 10))
+	wantEntries(t, s, m, 0, 2)
+}

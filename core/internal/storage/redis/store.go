@@ -48,6 +48,8 @@ type Store struct {
 	log     *slog.Logger
 	buckets []bucket
 	routes  routes
+	// places bounds the calls that have a connection or wait for one in the client.
+	places chan struct{}
 	// appends are answered with how many consignments went together.
 	appends flow.Convoy[consignment, int]
 	// saver and turns put this Store's Saves in order.
@@ -72,6 +74,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
+	s.places = make(chan struct{}, 4*poolSize)
 	s.appends.Lanes = 1
 	s.appends.Send = func(all []consignment) (int, error) { return len(all), s.ship(context.Background(), all...) }
 	if err := s.connect(ctx, o); err != nil {
