@@ -15,6 +15,9 @@ import (
 	"github.com/weirmq/weir/core/internal/flow"
 )
 
+// From this version on, metadata has the IDs that tell a topic from its successor.
+const metadataVersion = 10
+
 // cluster knows Kafka's brokers and asks them for metadata. Sarama's Client
 // would too, but cannot be cancelled and does not tell topics' IDs.
 type cluster struct {
@@ -96,7 +99,7 @@ func (c *cluster) metadataFrom(ctx context.Context, source *broker, topics []str
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errNoAnswer)
 	defer cancel()
 	answer, err := call(ctx, source, func(c *conn) (*sarama.MetadataResponse, error) {
-		return c.GetMetadata(&sarama.MetadataRequest{Version: 10, Topics: topics, AllowAutoTopicCreation: false})
+		return c.GetMetadata(&sarama.MetadataRequest{Version: metadataVersion, Topics: topics, AllowAutoTopicCreation: false})
 	})
 	if err != nil {
 		return nil, err
@@ -170,6 +173,9 @@ func (c *cluster) greet(ctx context.Context) (answer *sarama.MetadataResponse, e
 	}
 	if err != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("cannot use Kafka at %q: %s: %w", c.s.options.Brokers, c.s.options.remedy(err), err)
+	}
+	if err == nil && answer.Version < metadataVersion { // sarama lowers a request without a word
+		return nil, fmt.Errorf("cannot use Kafka at %q: its topics have no IDs: upgrade it to 2.8 or later", c.s.options.Brokers)
 	}
 	return answer, err
 }

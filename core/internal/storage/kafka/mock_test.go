@@ -92,3 +92,16 @@ func TestAServerThatDoesNotFenceIsRefused(t *testing.T) {
 	first.SetHandlerByMap(handlers{"InitProducerIDRequest": sarama.NewMockInitProducerIDResponse(t), "ProduceRequest": produceAnswers(t, sarama.ErrNoError)})
 	wantError(t, p.topic.s.proveFencing(t.Context()), "took a write from a fenced producer")
 }
+
+func TestAKafkaWithoutTopicIDsIsRefused(t *testing.T) {
+	old := sarama.NewMockBroker(t, 1)
+	defer old.Close()
+	const metadataKey = 3
+	old.SetHandlerByMap(handlers{
+		"MetadataRequest": mockMetadata(t, old),
+		"ApiVersionsRequest": sarama.NewMockApiVersionsResponse(t).SetApiKeys(
+			[]sarama.ApiVersionsResponseKey{{ApiKey: metadataKey, MaxVersion: metadataVersion - 1}}),
+	})
+	_, err := Open(t.Context(), Options{Brokers: []string{old.Addr()}, IndexDir: t.TempDir()})
+	wantError(t, err, "2.8 or later")
+}
