@@ -32,6 +32,8 @@ type member struct {
 	// stay outlasts a rebalance, so that a batch being stored then is committed.
 	stay  context.Context
 	leave context.CancelCauseFunc
+	// notes go with each topic's commits.
+	notes map[string]string
 }
 
 func (c *consumer) consume(ctx context.Context) error {
@@ -74,7 +76,7 @@ func (c *consumer) consume(ctx context.Context) error {
 		}
 	})
 	for stay.Err() == nil {
-		if err := group.Consume(stay, c.Topics, &member{c, client, stay, leave}); err != nil {
+		if err := group.Consume(stay, c.Topics, &member{consumer: c, client: client, stay: stay, leave: leave}); err != nil {
 			leave(err)
 		}
 	}
@@ -101,31 +103,11 @@ func (c *consumer) settings(life context.Context) *sarama.Config {
 	return s
 }
 
-// Setup notes where a new group with start: latest begins. Left to sarama, that
-// would move on with each restart until the first record had come.
 func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	if m.Start == "latest" && len(session.Claims()) > 0 {
-		admin, err := sarama.NewClusterAdminFromClient(m.client) // to close it would close the client
-		if err != nil {
+		if err := m.startAtLatest(session); err != nil {
 			return err
 		}
-		committed, err := admin.ListConsumerGroupOffsets(m.Group, session.Claims())
-		if err != nil {
-			return err
-		}
-		for topic, partitions := range session.Claims() {
-			for _, partition := range partitions {
-				if block := committed.GetBlock(topic, partition); block == nil || block.Err != sarama.ErrNoError || block.Offset >= 0 {
-					continue
-				}
-				end, err := m.client.GetOffset(topic, partition, sarama.OffsetNewest)
-				if err != nil {
-					return err
-				}
-				session.MarkOffset(topic, partition, end, "")
-			}
-		}
-		session.Commit()
 	}
 	m.source.Report(nil)
 	return nil
@@ -154,7 +136,7 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 			m.leave(err)
 			return nil
 		}
-		session.MarkMessage(last, "")
+		session.MarkMessage(last, m.notes[last.Topic])
 	}
 	return nil
 }

@@ -81,6 +81,17 @@ func TestStartAtLatestHoldsItsPlace(t *testing.T) {
 	b.Await("the start is committed", func() bool { return k.committed() == 1 })
 	stop()
 	k.write("a", "new")
-	b.Run()
+	stop = b.Run()
 	b.Expect("in/a/any=new")
+	b.Await("the offset is committed", func() bool { return k.committed() == 2 })
+	stop()
+
+	if err := k.admin.CreatePartitions(k.name, 2, nil, false); err != nil {
+		t.Fatal(err)
+	}
+	k.end(1)
+	k.writeTo(1, "b", "added")
+	b = k.source(nil, `, 'start': 'latest'`)
+	b.Run()
+	b.Expect("in/b/any=added")
 }

@@ -81,8 +81,10 @@ func (k *topic) values(partition int32) string {
 	return fmt.Sprint(all)
 }
 
-func (k *topic) write(key, value string, headers ...string) {
-	m := &sarama.ProducerMessage{Topic: k.name, Key: sarama.StringEncoder(key), Value: sarama.StringEncoder(value)}
+func (k *topic) write(key, value string, headers ...string) { k.writeTo(0, key, value, headers...) }
+
+func (k *topic) writeTo(partition int32, key, value string, headers ...string) {
+	m := &sarama.ProducerMessage{Topic: k.name, Partition: partition, Key: sarama.StringEncoder(key), Value: sarama.StringEncoder(value)}
 	for i := 0; i < len(headers); i += 2 {
 		m.Headers = append(m.Headers, sarama.RecordHeader{Key: []byte(headers[i]), Value: []byte(headers[i+1])})
 	}
