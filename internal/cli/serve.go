@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -108,10 +109,13 @@ func (s server) run(ctx context.Context) error {
 	defer reloading.Wait()
 	defer cancel()
 	reloading.Go(func() { s.reloadAlways(ctx, broker) })
-	// The monitor's last save needs the broker.
+	// The drain and the monitor's last save need the broker.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	context.AfterFunc(ctx, func() {
+		if c := s.settings.Cluster; c != nil {
+			drainWithin(time.Duration(c.DrainTime), broker.Control(), s.log)
+		}
 		monitor.Stop()
 		stop()
 	})

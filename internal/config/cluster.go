@@ -11,6 +11,7 @@ type Cluster struct {
 	Name       string   `yaml:"name"`
 	NodeID     string   `yaml:"node_id"`
 	Lease      Duration `yaml:"lease"`
+	DrainTime  Duration `yaml:"drain_time,omitempty"`
 	Partitions int      `yaml:"partitions"`
 	Kafka      Kafka    `yaml:"kafka"`
 	Redis      Redis    `yaml:"redis"`
