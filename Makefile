@@ -107,7 +107,7 @@ soak: race
 	SOAK_TIME=0 bin/simulation.test -test.run SeedsReplay
 	seq $$(getconf _NPROCESSORS_ONLN) | SOAK_TIME=$(SIMULATION_TIME) xargs -P 0 -I {} bin/simulation.test -test.run RandomFaults
 
-include examples/extensions/examples.mk internal/console/console.mk
+include examples/extensions/examples.mk internal/console/console.mk internal/release/release.mk
 
 clean:
-	rm -rf bin internal/console/files/bundle
+	rm -rf bin dist internal/console/files/bundle
