@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -16,8 +17,19 @@ import (
 // link in them. Output that is no terminal is likely a log, so it gets a link only
 // if that is of no use from another machine.
 func inviteToConsole(web *admin.Server, output io.Writer) (linkCode, lines string) {
-	file, isFile := output.(*os.File)
-	return consoleLines(web.URL(), console.Built(), web.OnLoopback() || isFile && term.IsTerminal(int(file.Fd())))
+	private := web.OnLoopback()
+	if file, isFile := output.(*os.File); isFile {
+		private = private && !isJournal(file) || term.IsTerminal(int(file.Fd()))
+	}
+	return consoleLines(web.URL(), console.Built(), private)
+}
+
+// isJournal reports whether systemd's journal takes the file, where other users of
+// this machine read it. The variable is inherited, so its inode must be the file's.
+func isJournal(file *os.File) bool {
+	_, inode, _ := strings.Cut(os.Getenv("JOURNAL_STREAM"), ":")
+	target, err := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", file.Fd()))
+	return err == nil && strings.HasSuffix(target, ":["+inode+"]")
 }
 
 func consoleLines(server string, built, private bool) (linkCode, lines string) {
