@@ -10,6 +10,10 @@ HAS_NODE  := command -v npm >/dev/null && [ "$$(node -p 'parseInt(process.versio
 WEB_SOURCES := $(shell find $(WEB)/src $(WEB)/scripts/build.js ! -name schema.d.ts ! -name api)
 API_SOURCES := $(filter-out %_test.go,$(wildcard internal/admin/api/*.go internal/control/*.go))
 
+# A bundle that cannot be rebuilt is kept only if it is of this source: an older one may not fit the API.
+do_without = if [ ! -f $(BUNDLE) ] || [ -n "$$(find $(WEB)/src $(WEB)/package-lock.json -type f ! -name schema.d.ts -newer $(BUNDLE))" ]; then \
+	rm -rf $(dir $(BUNDLE)); echo 'Not building the web console, $(1). The broker works without it.' >&2; fi
+
 .PHONY: console console-if-possible console-tools lint-console test-console
 
 console: $(BUNDLE) $(API_TYPES)
@@ -19,9 +23,9 @@ console: $(BUNDLE) $(API_TYPES)
 console-if-possible:
 	@if $(MAKE) --no-print-directory --question $(BUNDLE); then :; \
 	elif ! { $(HAS_NODE); }; then \
-		echo 'Not building the web console, which needs Node.js 20 or newer. The broker works without it.' >&2; \
+		$(call do_without,which needs Node.js 20 or newer); \
 	elif ! $(MAKE) --no-print-directory --silent $(NPM_DONE) NPM_FLAGS='--fetch-retries=0 --fetch-timeout=20000'; then \
-		echo 'Not building the web console, as npm could not fetch its packages. The broker works without it.' >&2; \
+		$(call do_without,as npm could not fetch its packages); \
 	else $(MAKE) --no-print-directory console; fi
 
 console-tools:
@@ -46,5 +50,5 @@ lint-console: console-tools
 
 # CONSOLE_TESTS picks files of web/test by name: make build test-console CONSOLE_TESTS=sessions
 test-console:
-	@sh .ci/test-tools chromium
+	@sh .ci/test-tools chromium openssl
 	cd $(WEB) && npm test --silent -- $(CONSOLE_TESTS)

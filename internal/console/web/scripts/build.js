@@ -7,7 +7,7 @@ import { build } from "esbuild";
 const bundle = "../files/bundle";
 const draft = ".build/bundle";
 
-const { outputFiles, metafile } = await build({
+const { outputFiles } = await build({
   entryPoints: { console: "src/main.tsx", icon: "src/icon.svg" },
   outdir: "assets",
   // The server lets browsers keep these for good, so each name has a hash.
@@ -18,9 +18,8 @@ const { outputFiles, metafile } = await build({
   splitting: true,
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox121", "safari17.5"],
+  target: ["chrome123", "firefox124", "safari17.5"],
   legalComments: "eof",
-  metafile: true,
   write: false,
 });
 
@@ -38,11 +37,13 @@ for (const [name, contents] of files) {
 rmSync(bundle, { recursive: true, force: true });
 renameSync(draft, bundle);
 
+/** MQTT.js comes with its own dependencies bundled, where esbuild cannot see them, so this goes by the lock file. */
 function licenses() {
-  const folders = new Set(Object.keys(metafile.inputs).flatMap((input) => input.match(/^node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
-  const texts = [...folders].sort().map((folder) => {
+  const { packages } = JSON.parse(readFileSync("package-lock.json", "utf8"));
+  const folders = Object.keys(packages).filter((folder) => folder && !packages[folder].dev && !/@types\/|-types$/.test(folder));
+  const texts = folders.map((folder) => {
     const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-    return `=== ${folder.replace("node_modules/", "")} ===\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
+    return `=== ${folder.split("node_modules/").at(-1)} ===\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
   });
   return texts.join("\n");
 }
