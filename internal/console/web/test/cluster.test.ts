@@ -41,7 +41,7 @@ const { WEIR_TEST_KAFKA: kafka, WEIR_TEST_REDIS: redis } = process.env;
 describe("a cluster", { skip: !(kafka && redis) && "it needs WEIR_TEST_KAFKA and WEIR_TEST_REDIS, which `make test` sets" }, () => {
   const name = `console-${randomUUID().slice(0, 8)}`;
   const cluster = { name, node_id: "north", partitions: 2, kafka: { brokers: kafka!.split(",") }, redis: { addresses: [redis] } };
-  const broker = useBroker({ config: { cluster } });
+  const broker = useBroker({ config: { cluster, clients: { applications: ["archive"] } } });
 
   test("it shows its nodes, its Kafka topics and its readers' lag", async (t) => {
     const page = await open(t, broker, "#/cluster");
@@ -49,7 +49,12 @@ describe("a cluster", { skip: !(kafka && redis) && "it needs WEIR_TEST_KAFKA and
     await page.getByRole("link", { name: "Kafka topics" }).click();
     await see(row(page, `${name}.inbox`), "In sync");
     await see(page.getByRole("table", { name: "Kafka brokers" }), `:${kafka!.split(":").at(-1)}`);
+    const archive = await broker.connect("archive", { clean: false, properties: { sessionExpiryInterval: 600 } });
+    await archive.subscribeAsync("kept", { qos: 1 });
+    await archive.endAsync();
+    await broker.api("POST /publish", { topic: "kept" });
     await page.getByRole("link", { name: "Consumer groups" }).click();
     await see(row(page, "dispatch"), /\d+ batch/);
+    await see(row(page, "archive"), "1 message");
   });
 });

@@ -33,11 +33,12 @@ describe("retained messages", () => {
   });
 
   test("a huge payload is shortened, and bytes are shown in hex", async (t) => {
-    await retain("big/text", { payload: "x".repeat(8 << 20) });
+    await retain("big/text", { payload: "x".repeat(8 << 20), user_properties: Array(150).fill({ name: "n", value: "v" }) });
     await retain("big/bytes", { payload_base64: Buffer.from([0xff, 0, 0x41]).toString("base64") });
     const page = await open(t, broker, "#/retained?filter=big/%2B&topic=big/text");
     const payload = page.getByLabel("Payload", { exact: true });
     await see(page, "The first 64 KiB of 8 MiB");
+    await see(page, "50 more user properties");
     assert.equal((await payload.textContent())?.length, 64 << 10);
     await row(page, "big/bytes").click();
     await see(payload, "0000 ff 00 41");

@@ -65,6 +65,11 @@ describe("security", () => {
     await button(row(page, markup), "Block").click();
     await confirm(page, "Block");
     await assert.rejects(broker.connect(markup, { username: "mal", password: "right" }), /Banned/);
+    await assert.rejects(broker.connect("cut-".repeat(70), { username: "mal", password: "wrong" }));
+    await page.reload();
+    await button(row(page, "cut-"), "Block").click();
+    assert.equal(await field(page, "Block by").inputValue(), "username");
+    await confirm(page, "Cancel");
     await button(page, "Clear").click();
     await confirm(page, "Clear");
     await see(page, "No attempt matches");

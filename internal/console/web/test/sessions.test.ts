@@ -1,11 +1,22 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { X509Certificate } from "node:crypto";
 import { describe, test } from "node:test";
 import { button, confirm, eventually, gone, markup, open, row, see, useBroker } from "./rig";
 
 const persistent = { clean: false, properties: { sessionExpiryInterval: 600 } };
 
+/** A key and its own certificate, which serves as the authority's, the broker's and the client's. */
+function selfSigned(): string {
+  const key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -";
+  const names = "-subj /CN=Archivist -addext subjectAltName=IP:127.0.0.1,DNS:archive.example";
+  return execFileSync("openssl", `req -x509 ${key} ${names}`.split(" "), { encoding: "utf8", stdio: "pipe" });
+}
+
 describe("sessions and subscriptions", () => {
-  const broker = useBroker({ config: { clients: { applications: ["archive"] } } });
+  const pem = selfSigned();
+  const secure = { type: "tls", address: "127.0.0.1:0", cert_file: "all.pem", key_file: "all.pem", client_ca_file: "all.pem" };
+  const broker = useBroker({ config: { clients: { applications: ["archive"] }, listeners: { secure } }, files: { "all.pem": pem } });
 
   test("the list pages and searches, and its URL keeps the place", async (t) => {
     await Promise.all(Array.from({ length: 60 }, (_, i) => broker.connect(`meter-${100 + i}`)));
@@ -50,14 +61,16 @@ describe("sessions and subscriptions", () => {
     }
   });
 
-  test("one client: its will, trace, queue, rewind, block and deletion", async (t) => {
+  test("one client: its certificate, will, trace, queue, rewind, block and deletion", async (t) => {
     const will = { topic: "archive/state", payload: Buffer.from("gone") };
-    const client = await broker.connect("archive", { ...persistent, will });
+    const client = await broker.connect("archive", { ...persistent, will, ca: pem, cert: pem, key: pem }, "secure");
     const received: string[] = [];
     client.on("message", (_, payload) => received.push(payload.toString()));
     const page = await open(t, broker, "#/sessions/archive");
     const tab = (name: string) => page.getByRole("navigation", { name: "Views" }).getByText(name).click();
     await see(page.getByRole("region", { name: "Will" }), "gone");
+    const fingerprint = new X509Certificate(pem).fingerprint256.replaceAll(":", "");
+    for (const text of ["Archivist", "archive.example", fingerprint]) await see(page.getByRole("region", { name: "Certificate" }), text);
 
     await tab("Subscriptions");
     await button(page, "Add a subscription").click();
@@ -86,8 +99,12 @@ describe("sessions and subscriptions", () => {
     await see(page.getByRole("dialog"), '"id": 12345678901234567890');
     await page.keyboard.press("Escape");
 
-    await button(page, "Delete").click();
-    await confirm(page, "Cancel");
+    // A second Enter does no harm, and the focus comes back.
+    await button(page, "Delete").press("Enter");
+    await see(page, "Delete this session?");
+    await page.keyboard.press("Enter");
+    await gone(page.getByRole("dialog"));
+    assert.equal(await page.locator(":focus").innerText(), "Delete");
     await broker.api("GET /sessions/archive");
     await button(page, "Delete").click();
     await confirm(page, "Delete");
@@ -135,6 +152,8 @@ describe("sessions and subscriptions", () => {
       [`sessions/${id}`]: "Keep-alive",
       [`sessions/${id}/subscriptions`]: "$share/long",
       [`subscriptions/groups/${encodeURIComponent(`$share/long/${id}`)}`]: "Members",
+      client: "No messages yet",
+      "security/audit": "tokens create",
       [`retained?topic=kept/${id}&filter=kept/%23`]: "Published",
     };
     for (const [view, text] of Object.entries(views)) {
@@ -142,6 +161,7 @@ describe("sessions and subscriptions", () => {
       await see(page, text);
       assert.deepEqual(await button(page, /Delete|Remove|Block|Disconnect|Add/).allInnerTexts(), [], view);
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), view);
+      assert.equal(await page.locator("main .icon-only:visible:not(:has(svg:visible))").count(), 0, `a blank button in ${view}`);
     }
     await button(page, "Menu").click();
     const canvas = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);

@@ -47,7 +47,8 @@ export function ago(time: Moment, now = Date.now()): string {
   const distance = Math.abs(past);
   if (distance < 5) return "just now";
   const unit = [86400, 3600, 60].find((size) => distance >= size) ?? 1;
-  const text = duration(Math.floor(distance / unit) * unit);
+  // What was just set for 7 days ends in 7, and not in 6.
+  const text = duration((past > 0 ? Math.floor : Math.round)(distance / unit) * unit);
   return past > 0 ? `${text} ago` : `in ${text}`;
 }
 

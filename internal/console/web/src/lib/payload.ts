@@ -1,6 +1,9 @@
 // Payloads as text, JSON and hex. Each function's work is bounded by what it shows.
 import { visible } from "./format";
 
+/** A message may have hundreds of thousands. So many are shown. */
+export const mostUserProperties = 100;
+
 /** A payload as the API gives it. */
 export interface Encoded {
   payload?: string;

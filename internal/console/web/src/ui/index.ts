@@ -11,5 +11,5 @@ export { MessagePayload, PayloadPreview, PayloadView } from "./payload";
 export { useSearch } from "./search";
 export { Empty, Failure, Loaded, Loading, Missing, Notice } from "./states";
 export { PagedTable, Table, type Column } from "./table";
-export { Badge, ClientLink, Command, Name, None, Status, Time, type Tone } from "./text";
+export { Badge, ClientLink, Command, Name, None, Remark, Status, Time, type Tone } from "./text";
 export { perform, toast } from "./toast";

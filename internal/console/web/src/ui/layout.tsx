@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useEffect, useId } from "preact/hooks";
 import { visible } from "../lib/format";
 import { classes } from "./button";
 import { Icon } from "./icon";
@@ -33,7 +33,7 @@ export function Page({ title, about, status, parent, actions, children }: PagePr
             </a>
           )}
           <div class="row">
-            <h1>{shown}</h1>
+            <h1 title={shown.length > 40 ? shown : undefined}>{shown}</h1>
             {status}
           </div>
           {about && <p class="muted">{about}</p>}
@@ -86,14 +86,8 @@ export interface Tab {
 }
 
 export function Tabs({ tabs }: { tabs: Tab[] }) {
-  const nav = useRef<HTMLElement>(null);
-  // On a phone they may not all fit.
-  useEffect(() => {
-    const current = nav.current!.querySelector<HTMLElement>("[aria-current]");
-    if (current) nav.current!.scrollLeft = current.offsetLeft - (nav.current!.clientWidth - current.offsetWidth) / 2;
-  }, [tabs.findIndex(({ current }) => current)]);
   return (
-    <nav ref={nav} class="tabs" aria-label="Views">
+    <nav class="tabs" aria-label="Views">
       {tabs.map(({ label, href, current, count }) => (
         <a key={label} href={href} aria-current={current ? "page" : undefined}>
           {label}

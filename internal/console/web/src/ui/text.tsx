@@ -19,6 +19,15 @@ export function Status({ tone, children }: { tone: Tone; children: ComponentChil
   return <span class={`status tone-${tone}`}>{children}</span>;
 }
 
+/** A reason or a summary in a table's cell, on up to three lines. */
+export function Remark({ text, muted }: { text: string; muted?: boolean }) {
+  return (
+    <span class={classes("remark", muted && "muted")} title={visible(text, 1000)}>
+      {visible(text)}
+    </span>
+  );
+}
+
 /** A text that a client chose, such as an ID or a topic. It is cut to one line unless it may wrap. */
 export function Name({ text, href, wrap }: { text: string; href?: string; wrap?: boolean }) {
   const common = {

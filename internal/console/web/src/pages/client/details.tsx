@@ -1,12 +1,11 @@
 import { clock, duration, visible } from "../../lib/format";
-import { preview } from "../../lib/payload";
+import { mostUserProperties, preview } from "../../lib/payload";
 import { Button, CopyButton, Facts, Name, Notice, PayloadView } from "../../ui";
 import { draft, draftOf, userPropertiesOf } from "./model/draft";
 import type { Message } from "./model/messages";
 
 /** A text area with more is slow to type in. */
 const longestEditable = 64 << 10;
-const mostUserProperties = 100;
 
 export function MessageDetails({ message, onClose }: { message: Message; onClose: () => void }) {
   const { topic, time, direction, payload, qos, retain, duplicate, failure, properties = {} } = message;

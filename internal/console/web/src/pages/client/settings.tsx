@@ -149,7 +149,7 @@ function Settings({ profile, onClose }: { profile: Profile; onClose: () => void 
 function KeepPassword(props: { value: boolean; onChange: (keep: boolean) => void }) {
   const hint = props.value
     ? "It is stored unencrypted: anyone who uses this browser can read it."
-    : "It is not stored, and is asked for again after a reload.";
+    : "Otherwise it is asked for again after a reload.";
   return <CheckField label="Keep the password in this browser" hint={hint} {...props} />;
 }
 

@@ -3,6 +3,7 @@ import { useQuery } from "../../api";
 import { href, useRoute } from "../../lib/router";
 import { Empty, Page, Tabs } from "../../ui";
 import { Alone } from "./alone";
+import { Applications } from "./applications";
 import { Brokers, Groups, Topics } from "./kafka";
 import { Listeners, Nodes } from "./nodes";
 
@@ -22,7 +23,7 @@ export default function Cluster() {
       {current === "nodes" && [<Nodes />, <Listeners />]}
       {alone && <Alone />}
       {!alone && current === "topics" && [<Topics />, <Brokers query={brokers} />]}
-      {!alone && current === "groups" && <Groups />}
+      {!alone && current === "groups" && [<Groups />, <Applications />]}
       {!views.some(({ name }) => name === current) && <Empty icon="search" title="There is no such view" />}
     </Page>
   );

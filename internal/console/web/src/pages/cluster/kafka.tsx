@@ -80,7 +80,7 @@ export function Groups() {
     <Card
       flush
       title="Readers and their lag"
-      about="Weir's own come first. They keep cursors and are no consumer groups, so Kafka's tools do not show them."
+      about="Weir's own readers come first. They keep their own cursors, so Kafka's tools do not list them."
     >
       <PagedTable
         label="Consumer groups"

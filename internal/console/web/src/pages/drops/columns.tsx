@@ -1,8 +1,8 @@
 import type { Schemas } from "../../api";
 import { causeOf } from "../../lib/causes";
-import { count, visible } from "../../lib/format";
+import { count } from "../../lib/format";
 import { href } from "../../lib/router";
-import { Badge, Name, Time, type Column } from "../../ui";
+import { Badge, Name, Remark, Time, type Column } from "../../ui";
 
 type Drop = Schemas["Drop"];
 
@@ -14,7 +14,8 @@ function pageOf(name: string): string {
   return href(name.startsWith("$share/") ? ["subscriptions", "groups", name] : ["sessions", name]);
 }
 
-export function dropColumns({ withClient }: { withClient: boolean }): (Column<Drop> | false)[] {
+/** Each node counts its own drops, so in a cluster a client may have a row for each. */
+export function dropColumns(drops: Drop[], { withClient }: { withClient: boolean }): (Column<Drop> | false)[] {
   return [
     withClient && {
       header: "Client",
@@ -27,13 +28,9 @@ export function dropColumns({ withClient }: { withClient: boolean }): (Column<Dr
       header: "Detail",
       grow: true,
       minor: true,
-      cell: ({ cause, detail = causeOf(cause).advice }) =>
-        detail && (
-          <span class="muted" title={visible(detail)}>
-            {visible(detail)}
-          </span>
-        ),
+      cell: ({ cause, detail = causeOf(cause).advice }) => detail && <Remark muted text={detail} />,
     },
+    new Set(drops.map(({ node }) => node)).size > 1 && { header: "Node", minor: true, cell: (drop) => drop.node },
     { header: "Messages", number: true, cell: (drop) => count(drop.count) },
     { header: "Latest", number: true, minor: withClient, cell: (drop) => <Time at={drop.last} /> },
   ];

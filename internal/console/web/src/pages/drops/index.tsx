@@ -26,7 +26,13 @@ export default function Drops() {
           <SelectField bare label="Cause" choices={choices} value={cause} onChange={(cause) => setParams({ cause })} />
           {cause && <span class="muted">{causeOf(cause).advice}</span>}
         </Toolbar>
-        <PagedTable label="Drops" pages={pages} columns={dropColumns({ withClient: true })} rowKey={dropKey} empty={empty} />
+        <PagedTable
+          label="Drops"
+          pages={pages}
+          columns={dropColumns(pages.data?.items ?? [], { withClient: true })}
+          rowKey={dropKey}
+          empty={empty}
+        />
       </Card>
     </Page>
   );

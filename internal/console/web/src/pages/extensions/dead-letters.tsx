@@ -15,6 +15,7 @@ import {
   PagedTable,
   PayloadPreview,
   perform,
+  Remark,
   Time,
 } from "../../ui";
 
@@ -78,7 +79,7 @@ export function DeadLetters({ name, total }: { name: string; total: number }) {
         columns={[
           { header: "Topic", cell: (l) => (l.event ? <Badge>{l.event}</Badge> : <Name text={l.topic ?? ""} />) },
           { header: "Payload", minor: true, cell: (l) => <PayloadPreview message={l} /> },
-          { header: "Reason", grow: true, minor: true, cell: (l) => <span title={l.reason}>{visible(l.reason)}</span> },
+          { header: "Reason", grow: true, minor: true, cell: (l) => <Remark text={l.reason} /> },
           { header: "Rejected", minor: true, cell: (l) => (l.retrying ? <Badge tone="info">retrying</Badge> : <Time at={l.rejected} />) },
           {
             cell: (l) => (

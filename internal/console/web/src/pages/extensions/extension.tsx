@@ -16,6 +16,7 @@ import {
   openDialog,
   Page,
   PayloadView,
+  Remark,
   Table,
   TextField,
   Time,
@@ -89,7 +90,7 @@ function Commands({ extension }: { extension: Extension }) {
         rowKey={({ name }) => name}
         columns={[
           { header: "Command", cell: (c) => <Name text={c.name} /> },
-          { header: "Does", grow: true, minor: true, cell: (c) => <span title={c.summary}>{c.summary}</span> },
+          { header: "Does", grow: true, minor: true, cell: (c) => c.summary && <Remark text={c.summary} /> },
           { header: "Effect", cell: (c) => (c.read_only ? <Badge>reads</Badge> : <Badge tone="warning">changes</Badge>) },
           {
             cell: (c) =>

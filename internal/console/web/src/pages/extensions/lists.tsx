@@ -1,7 +1,7 @@
 import { useIsAdmin, type List, type Query, type Schemas } from "../../api";
-import { count, duration, visible } from "../../lib/format";
+import { count, duration } from "../../lib/format";
 import { href } from "../../lib/router";
-import { Badge, Card, Command, Empty, Loaded, Name, Table } from "../../ui";
+import { Badge, Card, Command, Empty, Loaded, Name, Remark, Table } from "../../ui";
 import { Health, Hooks, IntegrationState, PauseButton, roleOf } from "./parts";
 
 type Extension = Schemas["Extension"];
@@ -37,7 +37,7 @@ export function IntegrationList({ query }: { query: Query<List<Schemas["Integrat
                 header: "Last error",
                 grow: true,
                 minor: true,
-                cell: (i) => i.last_error && <Problem text={i.last_error} past={i.state !== "retrying"} />,
+                cell: (i) => i.last_error && <Remark text={i.last_error} muted={i.state !== "retrying"} />,
               },
               isAdmin && { minor: true, cell: (i) => <PauseButton small integration={i} /> },
             ]}
@@ -80,7 +80,7 @@ export function ExtensionList({ query }: { query: Query<List<Extension>> }) {
               { header: "Hooks", minor: true, cell: (e) => <Hooks names={e.hooks} /> },
               { header: "Calls", number: true, minor: true, cell: (e) => count(e.calls) },
               { header: "Failures", number: true, cell: (e) => <Alarming value={e.failures} /> },
-              { header: "Problem", grow: true, minor: true, cell: (e) => e.problem && <Problem text={e.problem} /> },
+              { header: "Problem", grow: true, minor: true, cell: (e) => e.problem && <Remark text={e.problem} /> },
             ]}
             empty={
               <Empty icon="extensions" title="No extensions" action={<Command text="weir plugin new --help" />}>
@@ -96,12 +96,4 @@ export function ExtensionList({ query }: { query: Query<List<Extension>> }) {
 
 function Alarming({ value }: { value: number }) {
   return value > 0 ? <Badge tone="warning">{count(value)}</Badge> : <span class="faint">0</span>;
-}
-
-function Problem({ text, past }: { text: string; past?: boolean }) {
-  return (
-    <span class={past ? "faint" : undefined} title={visible(text, 1000)}>
-      {visible(text)}
-    </span>
-  );
 }

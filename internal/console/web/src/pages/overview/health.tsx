@@ -46,7 +46,7 @@ export function Health({ stats }: { stats: Schemas["Stats"] }) {
           <div class={`finding tone-${checking ? "neutral" : "good"}`}>
             <Icon name="ok" />
             <strong>{checking ? "Checking…" : "All is well"}</strong>
-            {!checking && <span>Every node is ready, nothing is failing, and nothing was lost or refused in the last 10 minutes.</span>}
+            {!checking && <span>Nothing is failing, and nothing was lost or refused in the last 10 minutes.</span>}
           </div>
         )
       )}

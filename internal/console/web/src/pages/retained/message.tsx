@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { call, useQuery, type Schemas } from "../../api";
 import { duration, plural } from "../../lib/format";
+import { mostUserProperties } from "../../lib/payload";
 import { href, setParams } from "../../lib/router";
 import {
   Admin,
@@ -70,6 +71,7 @@ export function Message({ topic }: { topic: string }) {
 function Properties({ message }: { message: Schemas["RetainedMessage"] }) {
   const name = (text?: string) => text && <Name wrap text={text} />;
   const { client_id, origin, correlation_data_base64, expiry_seconds } = message;
+  const pairs = message.user_properties ?? [];
   return (
     <Facts
       facts={[
@@ -88,7 +90,14 @@ function Properties({ message }: { message: Schemas["RetainedMessage"] }) {
         ["Content type", name(message.content_type)],
         ["Response topic", name(message.response_topic)],
         ["Correlation data", correlation_data_base64 && <PayloadPreview message={{ payload_base64: correlation_data_base64 }} />],
-        ["User properties", message.user_properties?.map((pair) => <div>{name(`${pair.name}: ${pair.value}`)}</div>)],
+        [
+          "User properties",
+          pairs.length > 0 && pairs.slice(0, mostUserProperties).map((pair) => <div>{name(`${pair.name}: ${pair.value}`)}</div>),
+        ],
+        [
+          "And",
+          pairs.length > mostUserProperties && plural(pairs.length - mostUserProperties, "more user property", "more user properties"),
+        ],
       ]}
     />
   );

@@ -1,5 +1,5 @@
 import { call, useIsAdmin, usePages, type Schemas } from "../../api";
-import { plural, visible } from "../../lib/format";
+import { plural } from "../../lib/format";
 import { setParams, useRoute } from "../../lib/router";
 import {
   Button,
@@ -10,6 +10,7 @@ import {
   Name,
   openDialog,
   PagedTable,
+  Remark,
   SearchField,
   SelectField,
   TextField,
@@ -76,7 +77,7 @@ export function Blocked() {
         columns={[
           { header: "Blocked", grow: true, cell: (b) => <Name text={b.value} /> },
           { header: "Kind", cell: (b) => labelOf(b.kind) },
-          { header: "Reason", grow: true, minor: true, cell: (b) => b.reason && <span title={b.reason}>{visible(b.reason)}</span> },
+          { header: "Reason", grow: true, minor: true, cell: (b) => b.reason && <Remark text={b.reason} /> },
           { header: "By", minor: true, cell: (b) => b.by },
           { header: "Made", minor: true, cell: (b) => <Time at={b.created} /> },
           { header: "Ends", minor: true, cell: (b) => (b.expires ? <Time at={b.expires} /> : <span class="muted">never</span>) },

@@ -1,6 +1,6 @@
 import { useIsAdmin, usePages } from "../../api";
 import { setParams, useRoute } from "../../lib/router";
-import { Badge, Button, Card, Command, Empty, Loaded, Name, Notice, PagedTable, SearchField, Toolbar } from "../../ui";
+import { Badge, Button, Card, Command, Empty, Loaded, Name, Notice, PagedTable, Remark, SearchField, Toolbar } from "../../ui";
 import { askToDelete, openEditor, openImport } from "./credential-dialogs";
 import { editsCredentials, keepsCredentials, ProviderChoice, useProviders, type Extension } from "./providers";
 
@@ -23,6 +23,15 @@ function NoKeeper() {
       To have clients log in with passwords that you manage here, add this to the configuration file.
     </Empty>
   );
+}
+
+/** {"publish": {"allow": ["a/#"]}, "type": "application"} reads "publish allow a/#; type application". */
+function inWords(value: unknown): string {
+  if (Array.isArray(value)) return value.map(inWords).join(", ") || "nothing";
+  if (typeof value !== "object" || value === null) return String(value);
+  return Object.entries(value)
+    .map(([name, inner]) => `${name} ${inWords(inner)}`)
+    .join("; ");
 }
 
 function List({ keeper, names }: { keeper: Extension; names: string[] }) {
@@ -68,7 +77,7 @@ function List({ keeper, names }: { keeper: Extension; names: string[] }) {
             header: "Grant",
             grow: true,
             minor: true,
-            cell: (c) => (Object.keys(c.grant ?? {}).length > 0 ? <Name text={JSON.stringify(c.grant)} /> : undefined),
+            cell: (c) => (Object.keys(c.grant ?? {}).length > 0 ? <Remark text={inWords(c.grant)} /> : undefined),
           },
           { header: "Hash", minor: true, cell: (c) => <Badge>{c.scheme}</Badge> },
           mayEdit && {

@@ -85,7 +85,7 @@ export function Unauthorized() {
             cell: (a) => (
               <div class="row">
                 {isAdmin && a.cause !== "blocked" && (
-                  <Button small onClick={() => openBlockDialog(a)}>
+                  <Button small onClick={() => block(a)}>
                     Block
                   </Button>
                 )}
@@ -107,6 +107,12 @@ export function Unauthorized() {
     </Card>
   );
 }
+
+/** The broker cuts a refused name at a character within 256 bytes. A block of what is left would match nobody. */
+const ifWhole = (name?: string) => (name && new Blob([name]).size > 252 ? undefined : name);
+
+const block = ({ client_id, username, address }: Attempt) =>
+  openBlockDialog({ client_id: ifWhole(client_id), username: ifWhole(username), address });
 
 function Tried({ attempt: { action, topic }, wrap }: { attempt: Attempt; wrap?: boolean }) {
   return (
@@ -149,7 +155,7 @@ function show(a: Attempt) {
           <Button href={href(["security", "blocked"])}>See the blocks</Button>
         ) : (
           <Admin>
-            <Button icon="block" onClick={() => openBlockDialog(a)}>
+            <Button icon="block" onClick={() => block(a)}>
               Block
             </Button>
           </Admin>

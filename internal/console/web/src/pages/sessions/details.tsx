@@ -15,7 +15,7 @@ export function Details({ session }: { session: SessionDetail }) {
     <>
       {drops.length > 0 && (
         <Card flush title="Drops in the last day">
-          <Table label="Drops" items={drops} columns={dropColumns({ withClient: false })} rowKey={dropKey} />
+          <Table label="Drops" items={drops} columns={dropColumns(drops, { withClient: false })} rowKey={dropKey} />
         </Card>
       )}
       <div class="columns">
