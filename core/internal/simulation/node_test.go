@@ -62,7 +62,7 @@ func (w *world) join() *node {
 	}
 	w.nodes = append(w.nodes, n)
 	w.running.Go(func() {
-		defer n.extensions.Close() //nolint:errcheck // none of them can fail to
+		defer n.extensions.Close()
 		defer close(n.ended)
 		again := w.serve(n, config)
 		n.crash()

@@ -54,7 +54,7 @@ func (b goBenchmark) run(ctx context.Context, dir string, cpus []int) (map[strin
 	}
 	figures := parseBenchmark(output.String())
 	if err != nil || len(figures) == 0 {
-		return nil, fmt.Errorf("Benchmark%s gave no result (%v): %.1000q", b.name, command.ProcessState, output.String())
+		return nil, fmt.Errorf("no result from Benchmark%s (%v): %.1000q", b.name, command.ProcessState, output.String())
 	}
 	return figures, nil
 }

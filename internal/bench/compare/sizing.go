@@ -66,7 +66,7 @@ func (z *sizer) measureAll(ctx context.Context) (notes string, err error) {
 			return codec.Connect{ClientID: fmt.Sprintf("guest-%09d", i), CleanStart: true}
 		})
 	})
-	step("", 0, z.hangUp)
+	step("", 0, func() error { z.hangUp(); return nil })
 	step("connection with a persistent session and a will", 1, func() error {
 		return z.connect(ctx, func(i int) codec.Connect {
 			return codec.Connect{ClientID: fmt.Sprintf("device-%08d", i), Will: &codec.Will{Topic: fmt.Sprintf("gone/%08d", i), Payload: []byte("offline"), QoS: 1}}

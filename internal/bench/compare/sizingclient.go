@@ -164,13 +164,12 @@ func (z *sizer) connect(ctx context.Context, hello func(i int) codec.Connect) er
 	})
 }
 
-func (z *sizer) hangUp() error {
+func (z *sizer) hangUp() {
 	for _, d := range z.devices {
 		if d != nil {
 			d.close()
 		}
 	}
-	return nil
 }
 
 func deviceTopic(device, kind int) string { return fmt.Sprintf("devices/%08d/command%d", device, kind) }
