@@ -20,8 +20,10 @@ const (
 	// A link whose read lets out eagerBytes waits for its peer's answers to send
 	// more, as a subscriber with a full window does. With one window a turn it would
 	// fall behind many publishers, so the first few get another go after every
-	// eagerEvery links.
+	// eagerEvery links. Answers are short, and eagerInput keeps a publisher that
+	// hears its own messages from having a turn go on without end.
 	eagerBytes = 16 << 10
+	eagerInput = turnBytes / 2
 	eagerEvery = 16
 	mostEager  = 4
 
@@ -43,6 +45,8 @@ type Loop struct {
 	ready    fifo.Queue[*Link]
 	dirty    fifo.Queue[*Link]
 	eager    []*Link
+	// eagerRead is what their further goes have read in this turn.
+	eagerRead int
 	// writtenEarly is what the link that is being read has written meanwhile.
 	reading      *Link
 	writtenEarly int
@@ -146,12 +150,16 @@ func (l *Loop) Flush() {
 		}
 	}
 	clear(l.eager)
-	l.eager = l.eager[:0]
+	l.eager, l.eagerRead = l.eager[:0], 0
 }
 
 func (l *Loop) serveEager() {
 	for _, k := range l.eager {
-		if k.read() > 0 {
+		if l.eagerRead >= eagerInput {
+			return
+		}
+		if n := k.read(); n > 0 {
+			l.eagerRead += n
 			k.write()
 			k.touch() // another turn finishes what the read has begun
 		}

@@ -2,11 +2,11 @@ package link
 
 import "testing"
 
-// script is a Port that always has a byte to read, and counts its calls. As a
-// Handler it answers each read with so many pieces of a hundred bytes.
+// script is a Port that always has a byte to read, and bulk more, and counts its
+// calls. As a Handler it answers each read with so many pieces of a hundred bytes.
 type script struct {
-	link                  *Link
-	pieces, reads, writes int
+	link                        *Link
+	bulk, pieces, reads, writes int
 }
 
 func (s *script) attach(k *Link) error { s.link = k; return nil }
@@ -18,7 +18,7 @@ func (s *script) Lost(error)           {}
 
 func (s *script) read([]byte) (n int, more bool, err error) {
 	s.reads++
-	return 1, true, nil
+	return 1 + s.bulk, true, nil
 }
 
 func (s *script) write(_ [][]byte, tail []byte) (int, error) {
@@ -68,5 +68,13 @@ func TestALinkThatWaitsForAnswersKeepsUpWithManyOthers(t *testing.T) {
 	// It has its own go, and those among the others' reads and then their writes.
 	if want := 1 + 2*others/eagerEvery; subscriber.reads != want || subscriber.writes != want {
 		t.Errorf("%d reads and %d writes, want %d of each", subscriber.reads, subscriber.writes, want)
+	}
+}
+
+func TestAPublisherThatHearsItselfCannotProlongATurn(t *testing.T) { // Isolated
+	echo := &script{bulk: turnBytes / 4, pieces: eagerBytes/100 + 1}
+	turnWith(append([]*script{echo}, publishers(turnLinks-1)...))
+	if read := echo.reads * echo.bulk; read > turnBytes {
+		t.Errorf("one turn read %d bytes of it, and may read %d", read, turnBytes)
 	}
 }
