@@ -39,7 +39,7 @@ type Cursor struct {
 	// pace is nil unless it is far behind.
 	pace *pace
 
-	loaded, reading, unsaved, saving bool
+	loaded, reading, halted, unsaved, saving bool
 	// These say which of the Desk's lists it is on.
 	urgent, lazy, lingering bool
 }
@@ -102,7 +102,7 @@ func (c *Cursor) Rest(room int) {
 	if c.takenEntries > 0 && c.overdue() {
 		c.hurry()
 	}
-	if room > 0 && !c.reading && c.ahead.limit < c.end && c.ahead.count < room && c.ahead.low() && c.Secured(c.rewound) {
+	if room > 0 && !c.reading && c.ahead.limit < c.end && c.ahead.count < room && c.ahead.low() && c.mayRead() {
 		if c.Repeating() {
 			room = aheadEntries // the reader may pass over most
 		}
@@ -113,6 +113,8 @@ func (c *Cursor) Rest(room int) {
 		c.desk.enlist(&c.desk.lingering, c, &c.desk.lingerAlarm, compactDelay)
 	}
 }
+
+func (c *Cursor) mayRead() bool { return !c.halted && c.Secured(c.rewound) }
 
 func (c *Cursor) overdue() bool {
 	d := c.desk
@@ -231,4 +233,4 @@ func (c *Cursor) Close(done func()) {
 func (c *Cursor) Abandon() { c.reader, c.ahead = nil, ahead{} }
 
 // Halt stops reading from the Store for good. Progress is still saved.
-func (c *Cursor) Halt() { c.reading = true }
+func (c *Cursor) Halt() { c.halted = true }

@@ -38,7 +38,8 @@ func (c *Cursor) readOn(maxEntries int) {
 	}
 	p := c.pace
 	start := func() {
-		if c.reader != nil {
+		// A pause may have seen a Rewind, whose save will wake the reader.
+		if c.reading = false; c.reader != nil && c.mayRead() {
 			p.at, p.published, p.place, p.end = d.clock.Elapsed(), *d.Published, c.ahead.limit, c.end
 			c.read(maxEntries)
 		}
