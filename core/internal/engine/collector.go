@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"os"
 	"runtime/debug"
 	"sync"
 )
@@ -11,18 +12,19 @@ const (
 	// take half of its time.
 	manyRecords       = 100_000
 	recoveryGCPercent = 2000
+	defaultGCPercent  = 100
 )
 
 // collecting is held by the one engine in this process that has changed the setting.
 var collecting sync.Mutex
 
-// collectRarely leaves alone a program that collects more rarely still.
+// collectRarely leaves alone a program that has a setting of its own.
 func collectRarely() (restore func()) {
-	if !collecting.TryLock() {
+	if os.Getenv("GOGC") != "" || !collecting.TryLock() {
 		return func() {}
 	}
 	usual := debug.SetGCPercent(recoveryGCPercent)
-	if usual < 0 || usual > recoveryGCPercent {
+	if usual != defaultGCPercent {
 		debug.SetGCPercent(usual)
 	}
 	return func() {
