@@ -1,9 +1,11 @@
 package embedded_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,8 +25,10 @@ func (r *rig) openBare() {
 	r.Seams = r.storage.Seams()
 }
 
-// directFlags returns the flags of each segment under dir that is open for direct writes.
-func directFlags(t *testing.T, dir string) (all []int) {
+type descriptor struct{ number, flags int }
+
+// directSegments returns the segments under dir that are open for direct writes.
+func directSegments(t *testing.T, dir string) (all []descriptor) {
 	t.Helper()
 	links, _ := filepath.Glob("/proc/self/fd/*")
 	for _, link := range links {
@@ -33,7 +37,8 @@ func directFlags(t *testing.T, dir string) (all []int) {
 		var position, flags int
 		_, _ = fmt.Sscanf(string(info), "pos:\t%d\nflags:\t%o", &position, &flags)
 		if strings.HasPrefix(target, dir) && strings.HasSuffix(target, ".seg") && flags&unix.O_DIRECT != 0 {
-			all = append(all, flags)
+			number, _ := strconv.Atoi(filepath.Base(link))
+			all = append(all, descriptor{number, flags})
 		}
 	}
 	return all
@@ -52,12 +57,12 @@ func TestDirectWritesAreSyncedAndReadBack(t *testing.T) { // Stored
 			records = append(records, noise(10*round+i, size))
 		}
 		from = r.appendEach(records...)[0]
-		flags := directFlags(t, dir)
-		if len(flags) == 0 {
+		open := directSegments(t, dir)
+		if len(open) == 0 {
 			t.Skip("this system or file system has no direct writes")
 		}
-		if len(flags) != 1 || flags[0]&unix.O_DSYNC == 0 {
-			t.Fatalf("segments are open with the flags %o, and want one with O_DSYNC", flags)
+		if len(open) != 1 || open[0].flags&unix.O_DSYNC == 0 {
+			t.Fatalf("segments are open as %o, and want one with O_DSYNC", open)
 		}
 		r.wantLog(from, records, 0) // from memory
 		r.wantLog(from, records, 0)
@@ -66,8 +71,30 @@ func TestDirectWritesAreSyncedAndReadBack(t *testing.T) { // Stored
 		r.must(r.partition().Trim(t.Context(), from+uint64(len(records))))
 	}
 	r.close()
-	if flags := directFlags(t, dir); len(flags) > 0 {
+	if len(directSegments(t, dir)) > 0 {
 		t.Error("a segment stays open")
 	}
 	r.wantLogged("WARN", 0)
+}
+
+func TestAFailedDirectWriteIsMadeTheOrdinaryWay(t *testing.T) { // Stored
+	t.Parallel()
+	// In the segment's place, one end of a broken pipe refuses a write, and the other fails it.
+	for end := range 2 {
+		r := onDisk(t)
+		dir, err := filepath.EvalSymlinks(r.options.Dir)
+		r.must(err)
+		r.openBare()
+		open := directSegments(t, dir)
+		if len(open) == 0 {
+			t.Skip("this system or file system has no direct writes")
+		}
+		var pipe [2]int
+		r.must(unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK))
+		r.must(errors.Join(unix.Dup3(pipe[end], open[0].number, unix.O_CLOEXEC), unix.Close(pipe[0]), unix.Close(pipe[1])))
+		records := [][]byte{noise(0, 20*page), noise(1, 100), noise(2, 20*page)}
+		from := r.appendEach(records...)[0]
+		r.openBare()
+		r.wantLog(from, records, 0)
+	}
 }

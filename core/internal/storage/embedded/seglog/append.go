@@ -124,12 +124,9 @@ func (w *writer) store(frame []byte, segmentSize int64) error {
 		if end > w.fileSize {
 			w.direct.reserve(max(end, segmentSize))
 		}
-		switch err := w.direct.write(frame, w.position); {
-		case err == nil:
+		if w.direct.write(frame, w.position) {
 			w.fileSize = max(w.fileSize, end)
 			return nil
-		case !errors.Is(err, errors.ErrUnsupported):
-			return err
 		}
 	}
 	if err := w.write(frame, segmentSize); err != nil {

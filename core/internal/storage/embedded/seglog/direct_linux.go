@@ -1,7 +1,6 @@
 package seglog
 
 import (
-	"errors"
 	"os"
 	"runtime"
 	"syscall"
@@ -110,32 +109,22 @@ func (d *direct) reserve(size int64) {
 	}
 }
 
-// write returns once a frame is durable. It returns errors.ErrUnsupported if the
-// frame has to be written in the ordinary way.
-func (d *direct) write(frame []byte, position int64) error {
+// write reports whether it has made a frame durable. If not, the rest of the file is
+// left to the ordinary way, which either works here or says why not.
+func (d *direct) write(frame []byte, position int64) bool {
 	if d == nil || d.segment < 0 {
-		return errors.ErrUnsupported
+		return false
 	}
 	r := &d.request
 	r.file, r.offset = uint32(d.segment), uint64(position)
 	r.buffer, r.size = uint64(uintptr(unsafe.Pointer(&frame[0]))), uint64(len(frame))
-	if _, _, errno := unix.Syscall(unix.SYS_IO_SUBMIT, d.queue, 1, uintptr(unsafe.Pointer(&r))); errno != 0 {
-		d.release()
-		return errors.ErrUnsupported
-	}
-	result := d.await()
+	_, _, errno := unix.Syscall(unix.SYS_IO_SUBMIT, d.queue, 1, uintptr(unsafe.Pointer(&r)))
+	written := errno == 0 && d.await() == int64(len(frame))
 	runtime.KeepAlive(frame)
-	switch {
-	case result == int64(len(frame)):
-		return nil
-	case result == -int64(unix.EINVAL): // the file system wants another alignment
+	if !written {
 		d.release()
-		return errors.ErrUnsupported
-	case result < 0:
-		return os.NewSyscallError("direct write", unix.Errno(-result))
-	default: // only a part fitted, and the ordinary way says why
-		return errors.ErrUnsupported
 	}
+	return written
 }
 
 // await cannot be given up, as the kernel is reading the frame.
