@@ -15,6 +15,11 @@ import (
 // filling the windows with large messages would keep deliveries waiting.
 const turnSize = 256 << 10
 
+// pacedWrites bounds a turn's writes at a fixed rate, where nearly every publisher
+// has a little to send. The subscriber's acknowledgements would otherwise wait for
+// all of them, and its window would limit the broker.
+const pacedWrites = 8
+
 // traffic is the measured part of a run, and the drain after it.
 type traffic struct {
 	config     *Config
@@ -120,8 +125,11 @@ func (t *traffic) publish(now time.Duration) time.Duration {
 	for i := range min(s.released-before, publishers) {
 		t.publishers[(before+i)%publishers].wake()
 	}
-	served := 0
-	for written := 0; served < len(t.awake) && written < turnSize; served++ {
+	served, most := 0, len(t.awake)
+	if s.paced() {
+		most = min(most, pacedWrites)
+	}
+	for written := 0; served < most && written < turnSize; served++ {
 		written += t.awake[served].publish()
 	}
 	if t.awake = slices.Delete(t.awake, 0, served); len(t.awake) > 0 {
