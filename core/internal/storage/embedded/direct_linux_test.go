@@ -25,6 +25,25 @@ func (r *rig) openBare() {
 	r.Seams = r.storage.Seams()
 }
 
+// writingDirectly asks the system itself whether to skip, since a log that had
+// stopped writing directly would otherwise pass.
+func writingDirectly(t *testing.T) (r *rig, dir string) {
+	t.Helper()
+	fd, err := unix.Open(filepath.Join(t.TempDir(), "probe"), unix.O_CREAT|unix.O_WRONLY|unix.O_DIRECT|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		t.Skipf("this file system has no direct writes: %v", err)
+	}
+	_ = unix.Close(fd)
+	if _, _, errno := unix.Syscall(unix.SYS_IO_DESTROY, 0, 0, 0); errno != unix.EINVAL {
+		t.Skipf("this system has no asynchronous I/O: %v", errno)
+	}
+	r = onDisk(t)
+	dir, err = filepath.EvalSymlinks(r.options.Dir)
+	r.must(err)
+	r.openBare()
+	return r, dir
+}
+
 type descriptor struct{ number, flags int }
 
 // directSegments returns the segments under dir that are open for direct writes.
@@ -46,10 +65,7 @@ func directSegments(t *testing.T, dir string) (all []descriptor) {
 
 func TestDirectWritesAreSyncedAndReadBack(t *testing.T) { // Stored
 	t.Parallel()
-	r := onDisk(t)
-	dir, err := filepath.EvalSymlinks(r.options.Dir)
-	r.must(err)
-	r.openBare()
+	r, dir := writingDirectly(t)
 	var from uint64
 	for round := range 3 { // the later ones overwrite spares, whose old pages have been read
 		var records [][]byte
@@ -58,9 +74,6 @@ func TestDirectWritesAreSyncedAndReadBack(t *testing.T) { // Stored
 		}
 		from = r.appendEach(records...)[0]
 		open := directSegments(t, dir)
-		if len(open) == 0 {
-			t.Skip("this system or file system has no direct writes")
-		}
 		if len(open) != 1 || open[0].flags&unix.O_DSYNC == 0 {
 			t.Fatalf("segments are open as %o, and want one with O_DSYNC", open)
 		}
@@ -81,13 +94,11 @@ func TestAFailedDirectWriteIsMadeTheOrdinaryWay(t *testing.T) { // Stored
 	t.Parallel()
 	// In the segment's place, one end of a broken pipe refuses a write, and the other fails it.
 	for end := range 2 {
-		r := onDisk(t)
-		dir, err := filepath.EvalSymlinks(r.options.Dir)
-		r.must(err)
-		r.openBare()
+		r, dir := writingDirectly(t)
+		r.partition()
 		open := directSegments(t, dir)
-		if len(open) == 0 {
-			t.Skip("this system or file system has no direct writes")
+		if len(open) != 1 {
+			t.Fatalf("%d segments are open for direct writes", len(open))
 		}
 		var pipe [2]int
 		r.must(unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK))
