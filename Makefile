@@ -18,10 +18,15 @@ export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 # Only the race detector needs cgo. One setting lets all other steps share a build.
 export CGO_ENABLED := 0
 
-.PHONY: build plugins-wasm run test test-program test-core race cross test-tools services services-down services-clean cluster bin/services lint bench soak clean
+.PHONY: build plugins-wasm run test test-program test-core race cross test-tools services services-down services-clean cluster bin/services lint bench profile soak clean
+
+# The profile guides the compiler. It is not named default.pgo, as go test and the
+# linter would then compile every library twice. For that reason tests do without it.
+PGO ?= cmd/weir/weir.pgo
+test profile lint-deploy: PGO := off
 
 build: console-if-possible
-	$(GO) build -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
+	$(GO) build -pgo=$(PGO) -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
 
 # The authenticators that also run as WASM modules.
 PLUGINS ?= bin/plugins
@@ -98,6 +103,9 @@ bench: build
 	@$(if $(call BENCH_NEEDS,extensions),$(MAKE) --no-print-directory examples)
 	@$(if $(call BENCH_NEEDS,extensions cluster sizing),sh .ci/test-tools java maven redis)
 	$(GO) run ./internal/bench/compare -weir bin/weir -results .cache/bench $(BENCH_FLAGS)
+
+profile: build
+	sh internal/bench/profile bin/weir cmd/weir/weir.pgo
 
 # Each crash test goes on with new seeds for SOAK_TIME. The simulation does for
 # SIMULATION_TIME on each processor, at about three seeds a second.

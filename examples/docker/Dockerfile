@@ -14,7 +14,7 @@ COPY . .
 COPY --from=console /src/internal/console/files/bundle internal/console/files/bundle
 ARG TARGETARCH
 ARG VERSION=dev
-RUN CGO_ENABLED=0 GOARCH="$TARGETARCH" go build -trimpath \
+RUN CGO_ENABLED=0 GOARCH="$TARGETARCH" go build -trimpath -pgo=cmd/weir/weir.pgo \
       -ldflags "-s -X github.com/weirmq/weir/internal/cli.version=$VERSION" -o /out/weir ./cmd/weir \
     && mkdir -p /out/volume/data
 
