@@ -94,6 +94,9 @@ func (p patientFS) RemoveAll(name string) error {
 
 func (p patientFS) insistOn(open func() (vfs.File, error)) vfs.File {
 	file := &patientFile{guard: p.guard}
-	p.guard.insist(func() error { return file.adopt(open()) })
+	p.guard.insist(func() error {
+		opened, err := open()
+		return file.adopt(stepAside(p.FS, opened), err)
+	})
 	return file
 }
