@@ -28,23 +28,23 @@ func (s *Store) Shed(ctx context.Context, mailbox storage.Mailbox, what storage.
 		return 0, err
 	}
 	// That took a while, and another Shed may have got further.
-	if floor, err = s.loadFloor(ctx, id); err != nil || raised.seq <= floor.seq {
+	if floor, saved, err = s.loadPlaces(ctx, id); err != nil || raised.seq <= floor.seq {
 		return 0, err
 	}
+	// Counted now: once the floor is up, the reader's place passes what it never got.
+	dropped = int(max(0, raised.count-max(floor.count, saved.place.count)))
 	defer s.gauges.note(&s.gauges.shed, id)
 	if err := s.progress.Save(ctx, []storage.Progress{{Mailbox: floorBox(id), State: raised.encode()}}, true); err != nil {
 		return 0, err
 	}
-	now, _, err := s.loadBookmark(ctx, id, 0)
-	if err == nil {
-		saved = now
+	if saved, _, err = s.loadBookmark(ctx, id, 0); err == nil {
 		below, _ := saved.findFlight(raised.seq)
 		err = s.rescue(ctx, id, saved.flights[:below])
 	}
 	if err == nil {
 		err = s.topics.Trim(ctx, topicName(id), offsetOf(raised.seq))
 	}
-	return int(max(0, raised.count-max(floor.count, saved.place.count))), err
+	return dropped, err
 }
 
 // findFloor returns the place of the first entry that stays.

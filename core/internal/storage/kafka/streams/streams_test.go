@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"context"
 	"math"
 	"testing"
 
@@ -96,6 +97,33 @@ func TestALargeStreamIsEstimatedButShedExactly(t *testing.T) {
 	shed(math.MaxInt64, 11_000)
 	measure(0, 0)
 	r.wantErrors(0)
+}
+
+// interrupted does something right after the next Save.
+type interrupted struct {
+	storage.Store
+	then func()
+}
+
+func (i *interrupted) Save(ctx context.Context, progress []storage.Progress, sync bool) error {
+	err := i.Store.Save(ctx, progress, sync)
+	if then := i.then; then != nil {
+		i.then = nil
+		then()
+	}
+	return err
+}
+
+func TestShedCountsWhatAQuickReaderPassesOver(t *testing.T) {
+	r := newRig(t)
+	r.add(10, 1, 100)
+	r.progress = &interrupted{r.progress, func() {
+		_, next := r.read(0, 2)
+		r.save(next)
+	}}
+	if dropped, err := r.Shed(t.Context(), r.mailbox, storage.Shedding{WaitingBytes: 600}); dropped != 6 || err != nil {
+		t.Fatalf("Shed dropped %d, %v; want 6", dropped, err)
+	}
 }
 
 func TestALaggingTopicDoesNotLookEmpty(t *testing.T) {
