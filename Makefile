@@ -53,7 +53,9 @@ test-program:
 	MAKEFLAGS= $(TEST) $$($(PACKAGES) -v '$(RACED)')
 	$(TEST) $(PROTOCOL) -on=cluster
 
+# The first line only compiles, which is quicker with a GOGC that the tests must not get.
 test-core:
+	GOGC=400 CGO_ENABLED=1 $(GO) list -race -export $$($(PACKAGES) '$(RACED)') >/dev/null
 	CGO_ENABLED=1 $(TEST) -race $$($(PACKAGES) '$(RACED)')
 	CGO_ENABLED=1 $(TEST) -race $(PROTOCOL) -on=node
 
