@@ -17,7 +17,6 @@ import (
 
 	"github.com/weirmq/weir/internal/admin/api"
 	"github.com/weirmq/weir/internal/console"
-	"github.com/weirmq/weir/internal/control"
 )
 
 // largestHeader has room for a URL with several of the longest names that MQTT allows, escaped.
@@ -32,9 +31,14 @@ type Server struct {
 	scheme   string
 	server   *http.Server
 	awaited  atomic.Pointer[string]
-	engine   atomic.Pointer[control.Engine]
-	api      atomic.Pointer[http.Handler]
+	attached atomic.Pointer[attached]
 	stopping atomic.Bool
+}
+
+// attached is what needs the broker.
+type attached struct {
+	ready func() error
+	api   http.Handler
 }
 
 // Config says how to serve.
@@ -87,11 +91,16 @@ func Start(c Config) (*Server, error) {
 
 // URL is where a program on this machine finds the server.
 func (s *Server) URL() string {
-	host, port, _ := net.SplitHostPort(s.listener.Addr().String())
+	return s.scheme + "://" + net.JoinHostPort(Reachable(s.listener.Addr()))
+}
+
+// Reachable returns where a program on this machine finds a bound address.
+func Reachable(bound net.Addr) (host, port string) {
+	host, port, _ = net.SplitHostPort(bound.String())
 	if net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	return s.scheme + "://" + net.JoinHostPort(host, port)
+	return host, port
 }
 
 // OnLoopback reports whether only this machine can reach the server.
@@ -105,8 +114,7 @@ func (s *Server) Await(activity string) { s.awaited.Store(&activity) }
 
 // Attach makes /readyz report on the broker, and opens the API.
 func (s *Server) Attach(c api.Config) {
-	s.api.Store(new(api.New(c)))
-	s.engine.Store(new(control.Engine(c.Broker)))
+	s.attached.Store(&attached{c.Broker.Ready, api.New(c)})
 }
 
 // Drain makes /readyz fail for good, so that load balancers turn away.
@@ -119,11 +127,11 @@ func (s *Server) ready() error {
 	if s.stopping.Load() {
 		return errStopping
 	}
-	engine := s.engine.Load()
-	if engine == nil {
+	broker := s.attached.Load()
+	if broker == nil {
 		return errors.New(*s.awaited.Load())
 	}
-	return (*engine).Ready()
+	return broker.ready()
 }
 
 func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
@@ -135,8 +143,8 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
-	if handler := s.api.Load(); handler != nil {
-		(*handler).ServeHTTP(w, r)
+	if broker := s.attached.Load(); broker != nil {
+		broker.api.ServeHTTP(w, r)
 		return
 	}
 	api.Refuse(w, http.StatusServiceUnavailable, "not ready: "+*s.awaited.Load())

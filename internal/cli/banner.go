@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/weirmq/weir/core"
+	"github.com/weirmq/weir/internal/admin"
 	"github.com/weirmq/weir/internal/admin/api"
 )
 
@@ -16,7 +17,7 @@ var schemes = map[string]string{"tcp": "mqtt", "tls": "mqtts", "ws": "ws", "wss"
 
 // banner says where the broker listens, and gives commands that work against
 // it as they stand.
-func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPlace, console string) string {
+func banner(o core.Options, addr func(listener string) net.Addr, adminURL, tokenPlace, console string) string {
 	var text strings.Builder
 	if c := o.Cluster; c != nil {
 		fmt.Fprintf(&text, "Weir %s is running as node %q of cluster %q, with its data in Kafka (%s) and Redis (%s)\n",
@@ -43,7 +44,7 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPla
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", listener.Name, url, admits)
 	}
-	fmt.Fprintf(table, "  admin\t%s\t/healthz /readyz /metrics /api/v1\n", admin)
+	fmt.Fprintf(table, "  admin\t%s\t/healthz /readyz /metrics /api/v1\n", adminURL)
 	table.Flush()
 	fmt.Fprintf(&text, "The API's token is in %s\n", tokenPlace)
 
@@ -52,13 +53,13 @@ func banner(o core.Options, addr func(listener string) net.Addr, admin, tokenPla
 	text.WriteString("\nTry, each in a terminal of its own:\n")
 	if open != nil {
 		var where string
-		if address := net.JoinHostPort(reachable(open)); address != defaultBroker {
+		if address := net.JoinHostPort(admin.Reachable(open)); address != defaultBroker {
 			where = " --url " + shellWord(address)
 		}
 		fmt.Fprintf(&text, "  %s sub%s \"hello/#\"\n", shellWord(os.Args[0]), where)
 		fmt.Fprintf(&text, "  %s pub%s hello/weir \"it works\"\n", shellWord(os.Args[0]), where)
 	}
-	fmt.Fprintf(&text, "  curl %s/metrics\n", admin)
+	fmt.Fprintf(&text, "  curl %s/metrics\n", adminURL)
 	return text.String()
 }
 
@@ -76,15 +77,6 @@ func boundListeners(listeners []core.Listener, addr func(listener string) net.Ad
 		bound[i] = api.Listener{Name: l.Name, Type: l.Type, Address: addr(l.Name).String(), Path: webSocketPath(l)}
 	}
 	return bound
-}
-
-// reachable returns where a client on this machine finds a bound address.
-func reachable(bound net.Addr) (host, port string) {
-	host, port, _ = net.SplitHostPort(bound.String())
-	if net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	return host, port
 }
 
 // shellWord quotes what a shell would split or expand.

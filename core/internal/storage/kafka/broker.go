@@ -153,3 +153,21 @@ func (b *broker) close() {
 	}
 	b.idle, b.closed = nil, true
 }
+
+// part is what one partition adds to a request that several share.
+type part interface {
+	share() (of *partition, bytes int)
+}
+
+// fits keeps a request within mostBytes, and to one part for each partition.
+func fits[P part](others []P, next P, mostBytes int) bool {
+	of, total := next.share()
+	for _, other := range others {
+		taken, bytes := other.share()
+		if taken.sameAs(of) {
+			return false
+		}
+		total += bytes
+	}
+	return total <= mostBytes
+}

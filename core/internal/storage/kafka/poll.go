@@ -21,17 +21,9 @@ type wish struct {
 	maxBytes int
 }
 
-// wishFits keeps a request bounded, and to one offset for each partition.
-func wishFits(others []wish, next wish) bool {
-	bytes := next.maxBytes
-	for _, other := range others {
-		if other.of.sameAs(next.of) {
-			return false
-		}
-		bytes += other.maxBytes
-	}
-	return bytes <= mostFetched
-}
+func (w wish) share() (*partition, int) { return w.of, w.maxBytes }
+
+func wishFits(others []wish, next wish) bool { return fits(others, next, mostFetched) }
 
 // ask makes one attempt at a page.
 //

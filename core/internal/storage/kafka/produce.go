@@ -130,17 +130,9 @@ func (p *partition) send(ctx context.Context, l *leader, b *batch, producerID in
 	return block.Offset + int64(len(b.records)), true, p.outcome(refusal(block.Err, block.ErrorMessage))
 }
 
-// parcelFits keeps a request small, and to one batch for each partition.
-func parcelFits(others []parcel, next parcel) bool {
-	bytes := next.bytes
-	for _, other := range others {
-		if other.to.sameAs(next.to) {
-			return false
-		}
-		bytes += other.bytes
-	}
-	return bytes <= requestBytes
-}
+func (p parcel) share() (*partition, int) { return p.to, p.bytes }
+
+func parcelFits(others []parcel, next parcel) bool { return fits(others, next, requestBytes) }
 
 func (b *broker) produce(parcels []parcel, mustVouch bool) (*sarama.ProduceResponse, error) {
 	// Kafka's own timeout comes first, which spares the connection.
