@@ -1,12 +1,17 @@
-// Package weir holds the files that `weir plugin new` writes out. It is here
-// because a Go package can embed only what lies beneath it, and it is no API: the
-// broker is in core, and the contract for extensions in sdk.
+// Package weir exports nothing: the broker is in core, and the contract for
+// extensions in sdk. It embeds the files that `weir plugin new` writes out, as a Go
+// package can embed only what lies beneath it.
 package weir
 
-import "embed"
+import (
+	"embed"
 
-// Sources has the SDKs and the example authenticators, at their paths in this
-// repository. The patterns are narrow, to leave out what a build puts beside them.
+	"github.com/weirmq/weir/internal/scaffold/sources"
+)
+
+func init() { sources.Files = files }
+
+// The patterns are narrow, to leave out what a build puts beside the sources.
 //
 //go:embed LICENSE go.mod go.sum sdk/sdk.proto
 //go:embed sdk/*.go sdk/native sdk/sdktest sdk/serve
@@ -17,4 +22,4 @@ import "embed"
 //go:embed examples/extensions/auth-rust/Cargo.toml examples/extensions/auth-rust/src
 //go:embed examples/extensions/auth-assemblyscript/*.ts
 //go:embed examples/extensions/auth-assemblyscript/package.json examples/extensions/auth-assemblyscript/tsconfig.json
-var Sources embed.FS
+var files embed.FS

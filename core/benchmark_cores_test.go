@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/internal/control"
 )
 
 const (
@@ -47,7 +48,7 @@ func BenchmarkFanIns(b *testing.B) {
 			before, start := delivered.Load(), time.Now()
 			time.Sleep(*duration)
 			b.ReportMetric(float64(delivered.Load()-before)/time.Since(start).Seconds(), "deliveries/s")
-			if open := broker.Control().Stats().Connections; faults.Load() > 0 || open != fanIns*(publishersPerFanIn+1) {
+			if open := control.Of(broker).Stats().Connections; faults.Load() > 0 || open != fanIns*(publishersPerFanIn+1) {
 				b.Fatalf("%d messages were out of order, and %d connections are open", faults.Load(), open)
 			}
 		})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -73,7 +74,7 @@ func BenchmarkConnections(b *testing.B) {
 	b.ReportMetric((held()-empty)/float64(few), "B/connection-of-few")
 	enrol(b, broker, few, *population, false)
 	b.ReportMetric((held()-empty)/float64(*population), "B/connection")
-	if open := broker.Control().Stats().Connections; open != int64(*population) {
+	if open := control.Of(broker).Stats().Connections; open != int64(*population) {
 		b.Fatalf("%d connections are open", open)
 	}
 }
@@ -96,7 +97,7 @@ func BenchmarkRestart(b *testing.B) {
 	again, _ := run(b, o)
 	b.ReportMetric(time.Since(start).Seconds(), "s/restart")
 	b.ReportMetric((held()-stopped)/count, "B/device")
-	if err, found := again.Control().Ready(), again.Control().Stats().Sessions; err != nil || found != int64(*population) {
+	if err, found := control.Of(again).Ready(), control.Of(again).Stats().Sessions; err != nil || found != int64(*population) {
 		b.Fatalf("it has %d of %d sessions: %v", found, *population, err)
 	}
 }

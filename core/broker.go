@@ -25,7 +25,6 @@ import (
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/trace"
 	"github.com/weirmq/weir/core/internal/transport"
-	"github.com/weirmq/weir/internal/control"
 )
 
 // stopTime bounds a graceful stop. What is unsaved then is recovered from the log.
@@ -33,7 +32,7 @@ const stopTime = 10 * time.Second
 
 // Broker is an MQTT broker. Its methods are safe for concurrent use.
 type Broker struct {
-	limits    Limits
+	limits    limits.Limits
 	log       *slog.Logger
 	listeners map[string]*transport.Listener
 	backend   backend
@@ -60,7 +59,7 @@ func New(ctx context.Context, o Options) (*Broker, error) {
 		return nil, err
 	}
 	o.DataDir, o.Logger = cmp.Or(o.DataDir, "weir-data"), o.logger()
-	b := &Broker{limits: limits.WithDefaults(o.Limits), log: o.Logger, listeners: map[string]*transport.Listener{}, bound: slices.Clone(o.Listeners)}
+	b := &Broker{limits: limits.WithDefaults(limits.Limits(o.Limits)), log: o.Logger, listeners: map[string]*transport.Listener{}, bound: slices.Clone(o.Listeners)}
 	b.drain, b.ration = engine.NewDrain(), flow.NewRation(runtime.GOMAXPROCS(0))
 	if err := b.open(ctx, o); err != nil {
 		if ctx.Err() != nil { // whatever was cut short may not say why
@@ -112,9 +111,9 @@ func (b *Broker) open(ctx context.Context, o Options) (err error) {
 // begin starts an engine: once on one node, and in a cluster again whenever the
 // others have declared this node dead.
 func (b *Broker) begin(ctx context.Context, o Options) (node.Engine, func() error, error) {
-	config := engine.Config{Gate: b.gate, Limits: o.Limits, SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Desk: &b.desk, Logger: o.Logger}
+	config := engine.Config{Gate: b.gate, Limits: limits.Limits(o.Limits), SharedStrategy: o.SharedStrategy, Salvage: o.Salvage, Ledger: &b.ledger, Desk: &b.desk, Logger: o.Logger}
 	config.Traces, config.Sys = &b.traces, &b.sys
-	config.Rates, config.Drain, config.Ration = o.Rates, b.drain, b.ration
+	config.Rates, config.Drain, config.Ration = limits.Rates(o.Rates), b.drain, b.ration
 	config.OpenFiles = o.openFiles
 	release, err := b.backend.provide(ctx, &config)
 	if err != nil {
@@ -224,25 +223,3 @@ func (b *Broker) ReloadCertificates() error {
 	}
 	return errors.Join(errs...)
 }
-
-// Control is how the weir program sees its broker. Its result is not part of the
-// stable API.
-func (b *Broker) Control() control.Broker {
-	return operated{b.node, b.gate.Extensions(), &b.desk, watching{&b.traces, &b.sys}, tools{b}, b.backend}
-}
-
-type operated struct {
-	*node.Node
-	*extension.Set
-	*cluster.Desk
-	watching
-	tools
-	backend backend
-}
-
-type watching struct {
-	*trace.Set
-	*session.Sys
-}
-
-func (o operated) Ready() error { return errors.Join(o.Node.Ready(), o.backend.Stalled()) }

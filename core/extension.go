@@ -9,7 +9,6 @@ import (
 
 	"github.com/weirmq/weir/core/internal/extension"
 	"github.com/weirmq/weir/core/internal/node"
-	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -33,7 +32,7 @@ type Extension struct {
 	// Timeout bounds each call: by default 5 s, and 30 s for Deliver and Command.
 	Timeout time.Duration
 	// HTTP is what it may reach through the host.
-	HTTP HTTP
+	HTTP HTTPAccess
 
 	// Topics and Events are what a sink gets, in place of those that it declares.
 	Topics []string
@@ -44,14 +43,26 @@ type Extension struct {
 	Paused bool
 }
 
-// HTTP is what an extension may reach through the host.
-type HTTP = extension.HTTP
+// HTTPAccess is what an extension may reach through the broker.
+type HTTPAccess struct {
+	// Allow lists the hosts, each as "host", "*.domain", or either with ":port",
+	// "https://" or both. Empty: none.
+	Allow []string
+	// CAFile replaces the system's authorities.
+	CAFile string
+	// CertFile and KeyFile are a client certificate.
+	CertFile, KeyFile string
+	// Timeout bounds each request, redirects and body included: 5 s by default.
+	Timeout time.Duration
+	// ReplySize is the largest body in bytes: 1 MiB by default.
+	ReplySize int64
+}
 
 func (o Options) extensions() map[string]extension.Config {
 	configs := map[string]extension.Config{}
 	for name, e := range o.Extensions {
 		configs[name] = extension.Config{
-			New: e.New, Config: e.Config, Files: e.Files, Program: e.Program, Revision: e.Revision, Timeout: e.Timeout, HTTP: e.HTTP,
+			New: e.New, Config: e.Config, Files: e.Files, Program: e.Program, Revision: e.Revision, Timeout: e.Timeout, HTTP: extension.HTTP(e.HTTP),
 			Topics: e.Topics, Events: e.Events, Publish: e.Publish, Paused: e.Paused,
 			Authenticates: slices.ContainsFunc(o.Listeners, func(l Listener) bool { return slices.Contains(o.policy(l).Chain, name) }),
 		}
@@ -85,18 +96,6 @@ func asOptionErrors(err error) error {
 		return &OptionError{"extensions." + err.Name, err.Err}
 	}
 	return err
-}
-
-// TryExtensions loads the extensions of o without a broker, lends them to use and
-// closes them. They can store and publish nothing. It is how the weir program
-// checks a configuration, and what use is given is not part of the stable API.
-func (o Options) TryExtensions(ctx context.Context, use func(control.Extensions) error) error {
-	set := extension.NewSet(o.nodeName(), o.logger())
-	err := o.apply(ctx, set, nil, o.logger())
-	if err == nil {
-		err = use(set)
-	}
-	return errors.Join(err, set.Close())
 }
 
 // services are the host services that need the running broker.

@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net"
-	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/limits"
-	"github.com/weirmq/weir/core/internal/transport"
 )
 
 // Options configure a Broker. The zero value is a broker with no listener.
@@ -52,50 +48,6 @@ type Options struct {
 	// Only this package's benchmarks replace the disk and the limit on open files.
 	files     vfs.FS
 	openFiles uint64
-}
-
-// Limits are a broker's bounds. A zero field means its default.
-type Limits = limits.Limits
-
-// Rates bound how much may happen in a second. A zero field is no bound.
-type Rates = limits.Rates
-
-// DefaultLimits returns the values that zero Limits stand for. Those that have no
-// fixed default stay zero.
-func DefaultLimits() Limits { return limits.WithDefaults(Limits{}) }
-
-// KeyPair names a PEM certificate chain, leaf first, and its PEM private key.
-type KeyPair = transport.KeyPair
-
-// Listener is an address on which clients connect.
-type Listener struct {
-	Name string
-	// Type is tcp, tls, ws or wss.
-	Type string
-	// Address is host:port. An empty host means every interface.
-	Address string
-	// Auth replaces Options.Auth for this listener.
-	Auth *Auth
-
-	// Path is where ws and wss accept connections: /mqtt by default.
-	Path string
-	// AllowedOrigins are the web pages that may connect to ws and wss. On loopback
-	// they add to the pages of this machine; beyond it, none means any.
-	AllowedOrigins []string
-
-	// Certificates are the server's own. A client gets the first that it supports.
-	Certificates []KeyPair
-	// ClientCAFile holds the authorities that sign client certificates. With it a
-	// certificate is required, unless ClientCertOptional is set.
-	ClientCAFile       string
-	ClientCertOptional bool
-	// CRLFile holds revocation lists.
-	CRLFile string
-
-	// ProxyProtocol requires a PROXY header from TrustedProxies, which are the
-	// loopback and private ranges by default.
-	ProxyProtocol  bool
-	TrustedProxies []netip.Prefix
 }
 
 // Auth says who may connect. With neither field set, anyone may on loopback, and
@@ -137,8 +89,8 @@ func (o Options) Check() error {
 	var errs []error
 	report := reporter(func(key string, err error) { errs = append(errs, &OptionError{key, err}) })
 
-	limits.Check(o.Limits, report.under("limits"))
-	limits.CheckRates(o.Rates, report.under("rates"))
+	limits.Check(limits.Limits(o.Limits), report.under("limits"))
+	limits.CheckRates(limits.Rates(o.Rates), report.under("rates"))
 	if o.Cluster != nil {
 		o.Cluster.check(report.under("cluster"))
 		report.unless(o.Limits.PacketSize <= largestClusterPacket, "limits.packet_size",
@@ -211,26 +163,4 @@ func (o Options) policy(l Listener) access.Policy {
 		auth = *l.Auth
 	}
 	return access.Policy{Chain: auth.Chain, Anonymous: auth.Anonymous || len(auth.Chain) == 0 && isLoopback(l.Address)}
-}
-
-func isLoopback(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
-func (l Listener) transport() transport.Config {
-	return transport.Config{
-		Name: l.Name, Type: l.Type, Address: l.Address, Path: l.Path, AllowedOrigins: l.AllowedOrigins,
-		Certificates: l.Certificates, ClientCAFile: l.ClientCAFile, ClientCertOptional: l.ClientCertOptional, CRLFile: l.CRLFile,
-		ProxyProtocol: l.ProxyProtocol, TrustedProxies: l.TrustedProxies,
-	}
-}
-
-func (l Listener) optionError(err error) *OptionError {
-	var field *transport.FieldError
-	if errors.As(err, &field) {
-		return &OptionError{"listeners." + l.Name + "." + field.Field, field.Err}
-	}
-	return &OptionError{"listeners." + l.Name, err}
 }

@@ -72,7 +72,7 @@ func TestTraceHasTheExtensionsDecisions(t *testing.T) {
 	broker := runCensored(t)
 	client := connect(t, broker)
 	var tap decisions
-	stop, err := broker.Control().Trace("reader", "edit/#", &tap)
+	stop, err := control.Of(broker).Trace("reader", "edit/#", &tap)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +99,7 @@ func TestTraceHasTheExtensionsDecisions(t *testing.T) {
 
 func TestSysObeysPermissionsAndStoresNothing(t *testing.T) {
 	broker := runCensored(t)
-	node, client := broker.Control(), connect(t, broker)
+	node, client := control.Of(broker), connect(t, broker)
 	values := func(text string) []control.SysValue {
 		return []control.SysValue{{Topic: "$SYS/broker/secret", Text: text}, {Topic: "$SYS/broker/open", Text: text}}
 	}

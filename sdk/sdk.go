@@ -13,7 +13,7 @@ import (
 //go:generate go run ./internal/generate
 
 // Extension is the one interface that every extension implements. The others
-// are optional.
+// are optional. None of them will gain a method: a new hook is a new interface.
 //
 // Each call's context ends when the call returns or its time is up. The broker
 // reads a response after the call returns and never changes it, so one may be
@@ -80,8 +80,8 @@ type Closer interface {
 }
 
 // Host is what the broker offers an extension, from Init until Close. It is safe
-// for concurrent use. Methods will be added, so a test double should embed the
-// interface.
+// for concurrent use. Methods will be added, so an implementation must embed a
+// Host, which may be nil. Package sdktest has one for tests.
 type Host interface {
 	// Logger writes to the broker's log, under the extension's name.
 	Logger() *slog.Logger
@@ -101,6 +101,8 @@ type Host interface {
 	// Publish returns once the messages are stored. Their topics must lie within
 	// the publish filters of the extension's configuration.
 	Publish(ctx context.Context, request *PublishRequest) (*PublishResponse, error)
+
+	mustEmbedHost()
 }
 
 // ValidLevel reports whether text can be put into a topic filter as exactly one

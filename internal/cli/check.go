@@ -65,7 +65,7 @@ const checkCommand = "check"
 func tryExtensions(command *cobra.Command, settings *config.Config, connect bool) error {
 	options := settings.Options()
 	options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	return settings.Locate(options.TryExtensions(command.Context(), func(loaded control.Extensions) error {
+	return settings.Locate(control.TryExtensions(command.Context(), options, func(loaded control.Extensions) error {
 		asked := slices.DeleteFunc(loaded.Extensions(), func(e control.Extension) bool {
 			return !connect || !slices.ContainsFunc(e.Commands, func(c control.Command) bool { return c.Name == checkCommand && c.ReadOnly })
 		})

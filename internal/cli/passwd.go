@@ -77,7 +77,7 @@ func newPasswdSetCommand(exists bool) *cobra.Command {
 	command := target.command(verb, summary)
 	command.Long = summary + ".\n\nThe password is asked for on a terminal, and is otherwise the line on standard input."
 	command.Flags().StringVar(&grant, "grant", "", "the credential's own type, attributes, permissions and limits, as `JSON`")
-	command.Flags().IntVar(&change.Iterations, "iterations", basic.DefaultIterations, "how hard the password is hashed")
+	command.Flags().IntVar(&change.Iterations, "iterations", basic.DefaultIterations(), "how hard the password is hashed")
 	if exists {
 		command.Flags().BoolVar(&keepPassword, "keep-password", false, "change only the grant")
 	}

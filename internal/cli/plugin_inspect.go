@@ -87,7 +87,7 @@ func (f facts) addCode(subject pluginSubject, started bool) {
 		f.add("abi", cmp.Or(strings.Join(abiMarkers(code), "; "), "none"))
 	} else if started {
 		f.add("runtime", "process")
-		f.add("protocol", fmt.Sprint(native.Handshake.ProtocolVersion))
+		f.add("protocol", fmt.Sprint(native.Version))
 	}
 	f.add("sha256", fmt.Sprintf("%x", sha256.Sum256(code)))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/weirmq/weir/internal/admin"
 	"github.com/weirmq/weir/internal/admin/api"
 	"github.com/weirmq/weir/internal/config"
+	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/observe"
 )
 
@@ -93,15 +94,16 @@ func (s server) run(ctx context.Context) error {
 		}
 		return explainBind(s.settings.Locate(err))
 	}
-	defer observe.LogEvents(broker.Control(), s.log)()
-	monitor := observe.StartMonitor(broker.Control(), buildVersion(), s.log)
+	operated := control.Of(broker)
+	defer observe.LogEvents(operated, s.log)()
+	monitor := observe.StartMonitor(operated, buildVersion(), s.log)
 	defer monitor.Stop()
 	metrics.MustRegister(observe.Collector{Node: monitor})
-	metrics.MustRegister(observe.ExtensionCollector{Extensions: broker.Control()})
-	metrics.MustRegister(observe.IntegrationCollector{Integrations: broker.Control()})
-	defer paceCollector(broker.Control().Stats)()
+	metrics.MustRegister(observe.ExtensionCollector{Extensions: operated})
+	metrics.MustRegister(observe.IntegrationCollector{Integrations: operated})
+	defer paceCollector(operated.Stats)()
 	linkCode, console := inviteToConsole(web, s.stdout)
-	tokenPlace := s.openAPI(web, broker, monitor, linkCode)
+	tokenPlace := s.openAPI(web, api.Config{Broker: operated, Monitor: monitor, Listeners: boundListeners(options.Listeners, broker.Addr), LinkCode: linkCode})
 	fmt.Fprint(s.stdout, banner(options, broker.Addr, web.URL(), tokenPlace, console))
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -114,7 +116,7 @@ func (s server) run(ctx context.Context) error {
 	defer stop()
 	context.AfterFunc(ctx, func() {
 		if c := s.settings.Cluster; c != nil {
-			drainWithin(time.Duration(c.DrainTime), broker.Control(), s.log)
+			drainWithin(time.Duration(c.DrainTime), operated, s.log)
 		}
 		monitor.Stop()
 		stop()
@@ -124,7 +126,7 @@ func (s server) run(ctx context.Context) error {
 
 // openAPI returns where its token is. A data folder that cannot hold one does not
 // stop the broker: the API then takes only named tokens.
-func (s server) openAPI(web *admin.Server, broker *core.Broker, monitor *observe.Monitor, linkCode string) (tokenPlace string) {
+func (s server) openAPI(web *admin.Server, served api.Config) (tokenPlace string) {
 	folder := string(s.settings.DataDir)
 	token, tokenPlace, err := string(s.settings.Admin.Token), "admin.token", web.Announce(folder)
 	if token == "" {
@@ -136,9 +138,7 @@ func (s server) openAPI(web *admin.Server, broker *core.Broker, monitor *observe
 	if err != nil {
 		s.log.Error("`weir ctl` will not find this broker or its token", "error", err)
 	}
-	web.Attach(api.Config{
-		Broker: broker.Control(), Monitor: monitor, Listeners: boundListeners(s.settings.Options().Listeners, broker.Addr),
-		Token: token, LinkCode: linkCode, Version: buildVersion(), Log: s.log,
-	})
+	served.Token, served.Version, served.Log = token, buildVersion(), s.log
+	web.Attach(served)
 	return tokenPlace
 }

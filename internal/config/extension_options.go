@@ -173,9 +173,9 @@ func namedFiles(key string, namesFile bool, value any, add func(key, name string
 	}
 }
 
-func (d declared) web() core.HTTP {
+func (d declared) web() core.HTTPAccess {
 	h := d.HTTP
-	web := core.HTTP{
+	web := core.HTTPAccess{
 		Allow: slices.Clone(h.Allow), CAFile: string(h.CAFile), CertFile: string(h.CertFile), KeyFile: string(h.KeyFile),
 		Timeout: time.Duration(h.Timeout), ReplySize: int64(h.ReplySize),
 	}

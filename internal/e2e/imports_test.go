@@ -24,7 +24,7 @@ func forbidden(from, to string) string {
 	switch {
 	case within(from, "/sdk") && ours && !within(to, "/sdk"):
 		return "sdk imports nothing of ours"
-	case from == "/" && ours:
+	case from == "/" && ours && to != "/internal/scaffold/sources":
 		return "the root package only holds files"
 	case to == "/" && !within(from, "/cmd", "/internal"):
 		return "only the program carries the sources of new projects"

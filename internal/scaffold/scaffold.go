@@ -17,7 +17,8 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/weirmq/weir"
+	_ "github.com/weirmq/weir" // fills sources.Files
+	"github.com/weirmq/weir/internal/scaffold/sources"
 )
 
 const (
@@ -107,13 +108,13 @@ func (p *project) assemble() error {
 }
 
 func (p *project) read(source string) string {
-	text, err := weir.Sources.ReadFile(source)
+	text, err := sources.Files.ReadFile(source)
 	p.err = errors.Join(p.err, err)
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
 func (p *project) copyFolder(from, to string) {
-	err := fs.WalkDir(weir.Sources, from, func(source string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(sources.Files, from, func(source string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			p.files[path.Join(to, strings.TrimPrefix(source, from))] = p.read(source)
 		}

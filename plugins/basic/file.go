@@ -7,8 +7,9 @@ import (
 	"github.com/weirmq/weir/plugins/internal/password"
 )
 
-// DefaultIterations is how hard a new password is hashed, unless Change says otherwise.
-const DefaultIterations = password.DefaultIterations
+// DefaultIterations returns how hard a new password should be hashed. A later
+// release may raise it.
+func DefaultIterations() int { return password.DefaultIterations }
 
 // Name says whom a credential is for. One of its fields may be empty.
 type Name struct{ Username, ClientID string }

@@ -1,12 +1,13 @@
 // Package native speaks the protocol of native.proto, over go-plugin and gRPC. It
-// is shared by the broker and by package serve, and is of no use to an extension:
-// the protocol is stable, but this package's Go API is not.
+// has both ends, for a program that hosts plugins or answers their calls as bytes.
+// An extension written in Go needs only package serve.
 package native
 
 import (
 	"context"
 	"errors"
 	"math"
+	"os"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
@@ -25,13 +26,18 @@ const (
 	window = 4 << 20
 )
 
-// Handshake tells a plugin that Weir started it.
-var Handshake = plugin.HandshakeConfig{ProtocolVersion: 1, MagicCookieKey: "WEIR_PLUGIN", MagicCookieValue: "weir.native.v1"}
+// Version is the protocol's, as a plugin states it in go-plugin's handshake.
+const Version = 1
+
+var handshake = plugin.HandshakeConfig{ProtocolVersion: Version, MagicCookieKey: "WEIR_PLUGIN", MagicCookieValue: "weir.native.v1"}
+
+// StartedAsPlugin reports whether a broker has started this program.
+func StartedAsPlugin() bool { return os.Getenv(handshake.MagicCookieKey) == handshake.MagicCookieValue }
 
 // ClientConfig returns the settings of go-plugin's client that the protocol fixes.
 func ClientConfig() *plugin.ClientConfig {
 	return &plugin.ClientConfig{
-		HandshakeConfig:  Handshake,
+		HandshakeConfig:  handshake,
 		Plugins:          plugin.PluginSet{},
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		GRPCDialOptions:  []grpc.DialOption{grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window)},
@@ -58,7 +64,7 @@ func Serve(extension func(broker *Peer) Handler) {
 	s := &server{extension: extension, done: make(chan struct{}, 2)}
 	go func() {
 		plugin.Serve(&plugin.ServeConfig{
-			HandshakeConfig: Handshake,
+			HandshakeConfig: handshake,
 			Plugins:         plugin.PluginSet{service: s},
 			Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, DisableTime: true}),
 			GRPCServer: func(options []grpc.ServerOption) *grpc.Server {

@@ -19,15 +19,13 @@ type stream interface {
 
 // Peer is one end of the stream. It makes calls, and answers the other end's.
 type Peer struct {
-	// LogLevel is the broker's, as its last PING said.
-	LogLevel slog.LevelVar
-
 	stream  stream
 	handler Handler
 	// wake tells the writer that the queue is no longer empty.
 	wake      chan struct{}
 	ended     chan struct{}
 	mailboxes sync.Pool
+	logLevel  slog.LevelVar
 
 	mu    sync.Mutex
 	cause error
@@ -68,6 +66,9 @@ func (p *Peer) Cause() error {
 	defer p.mu.Unlock()
 	return p.cause
 }
+
+// LogLevel follows the broker's, as its pings state it.
+func (p *Peer) LogLevel() slog.Leveler { return &p.logLevel }
 
 // Ping asks the plugin for a sign of life. It returns how many earlier pings have
 // had none, and how many the oldest cancelled call has outlasted. Counting pings
@@ -158,7 +159,7 @@ func (p *Peer) take(batch []byte) error {
 				j.cancel()
 			}
 		case kindPing:
-			p.LogLevel.Set(slog.Level(f.logLevel))
+			p.logLevel.Set(slog.Level(f.logLevel))
 			p.push(frame{kind: kindPong})
 		case kindPong:
 			p.silence = 0

@@ -30,6 +30,7 @@ type Host struct {
 	// OnPublish sees each batch before it is recorded. An error fails the call.
 	OnPublish func(ctx context.Context, messages []*sdk.Message) error
 
+	nilHost
 	mu        sync.Mutex
 	entries   map[place]stored
 	log       strings.Builder
@@ -39,7 +40,8 @@ type Host struct {
 	published []*sdk.Message
 }
 
-var _ sdk.Host = (*Host)(nil)
+// nilHost is embedded under a name that is not exported.
+type nilHost = sdk.Host
 
 // Init starts an extension under the name "test", with its configuration as JSON
 // and its files by name. For other fields of the request, call its Init yourself.

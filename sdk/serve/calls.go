@@ -89,8 +89,9 @@ func hook[I, Q any, P interface {
 
 // remoteHost is the broker, on the far side of call.
 type remoteHost struct {
-	log  *slog.Logger
-	call func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error)
+	sdk.Host // nil
+	log      *slog.Logger
+	call     func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error)
 }
 
 func ask[R any, P interface {

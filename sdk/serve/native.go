@@ -30,7 +30,7 @@ func Main() {
 	case registered == nil:
 		fmt.Fprintln(os.Stderr, "This plugin has no extension: call serve.Register in an init function.")
 		os.Exit(1)
-	case os.Getenv(native.Handshake.MagicCookieKey) != native.Handshake.MagicCookieValue:
+	case !native.StartedAsPlugin():
 		fmt.Fprintf(os.Stderr, byHand, os.Args[0])
 		os.Exit(1)
 	}
@@ -47,7 +47,7 @@ func Main() {
 	native.Serve(func(broker *native.Peer) native.Handler {
 		// go-plugin has put pipes in their place, which would lose a plugin's last words.
 		os.Stdout, os.Stderr = stdout, stderr
-		host := newHost(broker.Call, &broker.LogLevel)
+		host := newHost(broker.Call, broker.LogLevel())
 		return func(ctx context.Context, call sdk.Call, request []byte) ([]byte, error) {
 			return answer(ctx, registered, host, call, request)
 		}

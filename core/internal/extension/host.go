@@ -15,13 +15,14 @@ import (
 
 // host is the services of one version of one extension.
 type host struct {
-	broker  Broker
-	record  *record
-	publish []string
-	log     *slog.Logger
-	web     *web
-	cache   *cache
-	closed  atomic.Bool
+	sdk.Host // nil
+	broker   Broker
+	record   *record
+	publish  []string
+	log      *slog.Logger
+	web      *web
+	cache    *cache
+	closed   atomic.Bool
 }
 
 func newHost(c Config, broker Broker, r *record) (*host, error) {

@@ -25,19 +25,12 @@ const (
 	mostRedirects    = 10
 )
 
-// HTTP is what an extension may reach through the broker.
+// HTTP is core.HTTPAccess, which documents the fields and is converted to this.
 type HTTP struct {
-	// Allow lists the hosts, each as "host", "*.domain", or either with ":port",
-	// "https://" or both. Empty: none.
-	Allow []string
-	// CAFile replaces the system's authorities.
-	CAFile string
-	// CertFile and KeyFile are a client certificate.
-	CertFile, KeyFile string
-	// Timeout bounds each request, redirects and body included: 5 s by default.
-	Timeout time.Duration
-	// ReplySize is the largest body in bytes: 1 MiB by default.
-	ReplySize int64
+	Allow                     []string
+	CAFile, CertFile, KeyFile string
+	Timeout                   time.Duration
+	ReplySize                 int64
 }
 
 // web is one extension's HTTP client.

@@ -2,20 +2,12 @@ package limits
 
 import "math"
 
-// Rates bound how much may happen in a second. A zero field is no bound.
+// Rates are core.Rates, which documents the fields and is converted to this.
 type Rates struct {
-	// ClientMessagesIn and ClientBytesIn bound the PUBLISH packets from one
-	// connection, and ClientMessagesOut and ClientBytesOut those to it. Each that
-	// an authenticator grants a client replaces the one here.
-	ClientMessagesIn, ClientMessagesOut int
-	ClientBytesIn, ClientBytesOut       int64
-	// TotalMessages bounds what all clients of all nodes publish together.
-	TotalMessages int
-	// ListenerConnects bounds the new connections of each listener, and
-	// AddressConnects those from one IP address, or IPv6 /64, to one node.
-	ListenerConnects, AddressConnects int
-	// Refuse turns away what clients send beyond a rate. By default they are slowed.
-	Refuse bool
+	ClientMessagesIn, ClientMessagesOut              int
+	ClientBytesIn, ClientBytesOut                    int64
+	TotalMessages, ListenerConnects, AddressConnects int
+	Refuse                                           bool
 }
 
 // CheckRates is Check for Rates.

@@ -160,7 +160,7 @@ func (p *osProcess) explain(err error) error {
 	}
 	<-p.exited
 	if parts := strings.Split(p.greeted, "|"); len(parts) > 1 {
-		if speaks := strconv.Itoa(int(native.Handshake.ProtocolVersion)); parts[1] != speaks {
+		if speaks := strconv.Itoa(native.Version); parts[1] != speaks {
 			return fmt.Errorf("%s speaks version %s of the plugin protocol, and this broker version %s; upgrade Weir, or build the plugin with this version's SDK", path, parts[1], speaks)
 		}
 		return fmt.Errorf("%s greeted the broker with %.200q, but cannot be reached: %w", path, p.greeted, err)
