@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -41,6 +42,7 @@ func (p *Post) Start(ctx context.Context) error {
 			for _, letter := range letters {
 				err = errors.Join(err, p.receive(p.life, letter))
 			}
+			p.ownRead.Raise(p.ownRead.Load() + uint64(len(letters)))
 			return err
 		})
 	})
@@ -103,7 +105,8 @@ func (in *inbox) open(fragment []byte) (*Letter, error) {
 	return decodeLetter(data)
 }
 
-// Drain returns once every letter that is in the inbox has been handed on.
+// Drain returns once every letter that is in the inbox, or that this node has sent
+// to itself, has been handed on.
 func (p *Post) Drain(ctx context.Context) error {
 	var end uint64
 	err := p.env.Retry(ctx, func() (err error) {
@@ -113,7 +116,7 @@ func (p *Post) Drain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.inbox.read.Await(ctx, end)
+	return cmp.Or(p.inbox.read.Await(ctx, end), p.ownRead.Await(ctx, p.ownSent.Load()))
 }
 
 // Trim lets go of what has been read.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/pack"
@@ -33,6 +34,9 @@ type Post struct {
 	// for this node's own.
 	receive func(ctx context.Context, letter *Letter) error
 	own     *flow.Queue[*Letter]
+	// ownSent and ownRead count the letters that have entered and left own.
+	ownSent atomic.Uint64
+	ownRead flow.Watermark
 	inbox   inbox
 
 	mu    sync.Mutex
@@ -59,6 +63,7 @@ func NewPost(life context.Context, env *Env, members *Members, receive func(cont
 // Send never blocks. A letter to a node that has gone is dropped.
 func (p *Post) Send(node uint64, letter *Letter) {
 	if node == p.env.Self {
+		p.ownSent.Add(1)
 		p.own.Push(letter)
 		return
 	}
