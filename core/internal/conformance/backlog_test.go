@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -213,5 +214,23 @@ func TestBacklogSpaceIsReclaimed(t *testing.T) {
 			b.advance(time.Minute)
 			return b.stats().BacklogBytes
 		})
+	})
+}
+
+// The first sweep leaves it, as whoever ended its session may be counting it too.
+func TestMailboxWithoutAnOwnerIsRemoved(t *testing.T) {
+	each(t, map[string]storage.Kind{"DEVICE": storage.Device, "APPLICATION": storage.Stream}, func(t *testing.T, kind storage.Kind) {
+		b := start(t)
+		store, entries := b.mailboxes(), []storage.Entry{{Position: 1, Body: []byte("late")}}
+		additions := []storage.Addition{{Mailbox: storage.Mailbox{ID: storage.MailboxID{1}, Kind: kind}, Entries: entries}}
+		b.must("append", errors.Join(store.Append(t.Context(), 0, b.now(), additions), store.Sync(t.Context())))
+		b.advance(0)
+		b.expectDropped(control.SubscriptionEnded, 0)
+		b.await("it is removed", func() bool {
+			b.advance(time.Minute)
+			usages, err := store.List(t.Context())
+			return err == nil && len(usages) == 0
+		})
+		b.expectDropped(control.SubscriptionEnded, 1)
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/engine"
 	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/embedded"
 	"github.com/weirmq/weir/core/internal/transport"
 	"github.com/weirmq/weir/internal/control"
@@ -204,7 +205,9 @@ func (b *broker) stop() {
 	b.stopListening()
 	if clustered {
 		// An acknowledgement that is between nodes when its group stops may be forgotten.
-		eventually(func() bool { return b.site.posting.Load() == 0 })
+		ctx, cancel := context.WithTimeout(context.Background(), wire.Timeout)
+		defer cancel()
+		b.must("flush the letters", b.engine.each(func(e *engine.Engine) error { return e.FlushLetters(ctx) }))
 	}
 	b.stopEngines(b.engine)
 	b.release()
@@ -262,6 +265,14 @@ func (b *broker) crash() {
 	b.t.Helper()
 	b.kill()
 	b.boot()
+}
+
+// mailboxes lets a test look at mailboxes, or change them, behind the broker's back.
+func (b *broker) mailboxes() storage.Store {
+	if clustered {
+		return b.site.own.newSeams().Store
+	}
+	return b.storage.Seams().Store
 }
 
 func (b *broker) now() time.Time { return time.Unix(0, b.clock.Load()) }

@@ -70,7 +70,7 @@ func (b *broker) logsNamed(prefix string) []string {
 func (b *broker) startNode(node int) (err error) {
 	name := fmt.Sprint("node-", node)
 	b.engine[node], err = b.startEngine(engine.Config{
-		Seams: b.site.seams(node), Partitions: sitePartitions,
+		Seams: b.site.nodes[node].newSeams(), Partitions: sitePartitions,
 		NodeName: name, Lease: cmp.Or(b.lease, longLease), Logger: b.logger.With("in", name),
 	})
 	return err
@@ -100,7 +100,7 @@ func (b *broker) awaitLeads() {
 func (b *broker) writers() (writers []uint64) {
 	for node, e := range b.engine {
 		if e != nil {
-			writers = append(writers, b.site.seams(node).Shared.Writer())
+			writers = append(writers, b.site.nodes[node].kafka.Writer())
 		}
 	}
 	return writers

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -16,8 +15,6 @@ func inboxOf(writer uint64) string { return "inbox-" + strconv.FormatUint(writer
 type keptInboxes struct {
 	storage.Log
 	names *sync.Map
-	// posting counts the appends to inboxes that are under way.
-	posting *atomic.Int64
 	// own is this backend's, which no other reads.
 	own string
 }
@@ -31,25 +28,11 @@ func (l keptInboxes) Remove(ctx context.Context, name string) error {
 
 func (l keptInboxes) Open(ctx context.Context, name string, count int) ([]storage.Partition, error) {
 	partitions, err := l.Log.Open(ctx, name, count)
-	if name == messageLog || err != nil {
+	if name != l.own || err != nil {
 		return partitions, err
-	}
-	if name != l.own {
-		return []storage.Partition{counted{partitions[0], l.posting}}, nil
 	}
 	end, err := partitions[0].End(ctx)
 	return []storage.Partition{emptied{partitions[0], end}}, err
-}
-
-type counted struct {
-	storage.Partition
-	appending *atomic.Int64
-}
-
-func (p counted) Append(ctx context.Context, records [][]byte) (uint64, error) {
-	p.appending.Add(1)
-	defer p.appending.Add(-1)
-	return p.Partition.Append(ctx, records)
 }
 
 // emptied is a reader's view of a partition whose offsets count from start.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -38,7 +37,6 @@ type site struct {
 	nodes []*backend
 	// inboxes has the names of the open backends'.
 	inboxes sync.Map
-	posting atomic.Int64
 	// spent is set by a test that leaves it unfit for another.
 	spent bool
 }
@@ -114,10 +112,17 @@ func (s *site) openBackend() (*backend, error) {
 	if err != nil {
 		return nil, errors.Join(err, n.close())
 	}
-	log := keptInboxes{n.kafka.Log(), &s.inboxes, &s.posting, inboxOf(n.kafka.Writer())}
+	log := keptInboxes{n.kafka.Log(), &s.inboxes, inboxOf(n.kafka.Writer())}
 	s.inboxes.Store(log.own, nil)
-	n.seams = storage.Seams{Log: log, Table: n.kafka.Table(), Store: storage.ByKind(n.devices, n.kafka.Streams(n.progress)), Shared: n.kafka}
+	n.seams = storage.Seams{Log: log, Table: n.kafka.Table(), Shared: n.kafka}
 	return n, nil
+}
+
+// newSeams remember nothing of the streams of earlier tests, as those of a new process would not.
+func (n *backend) newSeams() storage.Seams {
+	seams := n.seams
+	seams.Store = storage.ByKind(n.devices, n.kafka.Streams(n.progress))
+	return seams
 }
 
 func (n *backend) close() (err error) {
@@ -142,8 +147,6 @@ func (s *site) retire(node int) *backend {
 	s.inboxes.Delete(inboxOf(n.kafka.Writer()))
 	return n
 }
-
-func (s *site) seams(node int) storage.Seams { return s.nodes[node].seams }
 
 func (s *site) table() storage.Table { return s.own.seams.Table }
 
@@ -226,9 +229,10 @@ func (s *site) wipe() error {
 	if len(removals) > 1000 {
 		return errors.New("a new site is quicker")
 	}
-	usages, err := s.own.seams.Store.List(ctx)
+	store := s.own.newSeams().Store
+	usages, err := store.List(ctx)
 	for _, u := range usages {
-		err = errors.Join(err, s.own.seams.Store.Delete(ctx, u.Mailbox))
+		err = errors.Join(err, store.Delete(ctx, u.Mailbox))
 	}
 	return errors.Join(err, s.table().Write(ctx, removals))
 }

@@ -333,7 +333,7 @@ func TestSinksMoveWithTheirPartitions(t *testing.T) {
 	}
 	b.await("the streams have let go of what was delivered", func() bool {
 		b.clock.Add(int64(time.Second))
-		usages, err := b.site.own.seams.Store.List(t.Context())
+		usages, err := b.mailboxes().List(t.Context())
 		return err == nil && len(usages) == sitePartitions &&
 			!slices.ContainsFunc(usages, func(u storage.Usage) bool { return u.WaitingBytes+u.DeliveredBytes > 0 })
 	})

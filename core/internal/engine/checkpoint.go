@@ -27,6 +27,8 @@ type keeper struct {
 
 	sweeping                           flow.Lock
 	lastSweep, lastPurge, lastMeasured time.Time
+	// ownerless says since when sweeps have found each of these mailboxes without an owner.
+	ownerless map[storage.MailboxID]time.Time
 }
 
 func (k *keeper) init(e *Engine) {

@@ -94,11 +94,17 @@ func (k *keeper) shedOld(now time.Time) error {
 	if err != nil {
 		return err
 	}
+	ownerless := k.ownerless
+	k.ownerless = map[storage.MailboxID]time.Time{}
 	for _, u := range usages {
 		before := now.Add(-limits.BacklogAge(&e.node.Limits, u.Mailbox.Kind))
-		if d := owner(u.Mailbox.ID); d == nil {
+		switch d, since := owner(u.Mailbox.ID), cmp.Or(ownerless[u.Mailbox.ID], now); {
+		case d == nil && now.Sub(since) < sweepEvery:
+			// Whoever ended its session may be deleting it, and both would count what is in it.
+			k.ownerless[u.Mailbox.ID] = since
+		case d == nil:
 			e.deleteMailbox(u.Mailbox, "")
-		} else if !d.Sink && !u.Oldest.IsZero() && u.Oldest.Before(before) {
+		case !d.Sink && !u.Oldest.IsZero() && u.Oldest.Before(before):
 			err = cmp.Or(err, k.shed(u.Mailbox, d, storage.Shedding{Before: before}, control.BacklogAge))
 		}
 	}
