@@ -65,7 +65,7 @@ func TestSurvivorsPublishWillsAndExpireSessions(t *testing.T) {
 
 // Wills, Delivered: nobody tells the survivor. It waits out the lease, on the real clock.
 func TestSilentNodeIsDeclaredDead(t *testing.T) {
-	b := startCluster(t, setup{lease: 3 * time.Second})
+	b := startCluster(t, setup{lease: 8 * time.Second})
 	watcher := b.subscriber(v5, b.at(0, "watcher"), "wills/#", 2)
 	b.subscriber(v5, b.at(1, "stranded"), "a", 1, persistent, willOf(lastWords()))
 	b.killNode(1)
