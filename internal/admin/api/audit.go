@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// The log is cut back to keptChanges once in every trimInterval changes.
+	// The log is cut back to keptChanges once in every trimInterval changes. What
+	// read-only tokens do is counted apart, so that they cannot push out the rest.
 	keptChanges   = 10_000
+	keptReadOnly  = 1_000
 	trimInterval  = 50
 	longestDetail = 500
 	auditTime     = 5 * time.Second
@@ -23,6 +25,7 @@ const (
 type change struct {
 	Time      time.Time `json:"time"`
 	Token     string    `json:"token" doc:"The name of the token that was used."`
+	Role      string    `json:"role" doc:"That token's role."`
 	Address   string    `json:"address"`
 	Operation string    `json:"operation" doc:"The route's operation ID."`
 	Path      string    `json:"path"`
@@ -54,7 +57,7 @@ func (a *api) addAudit() {
 func (a *api) record(request huma.Context, who *caller) {
 	url := request.URL()
 	c := change{
-		Time: time.Now().UTC(), Token: who.token, Address: who.address.String(), Operation: request.Operation().OperationID,
+		Time: time.Now().UTC(), Token: who.token, Role: who.role, Address: who.address.String(), Operation: request.Operation().OperationID,
 		Path: fmt.Sprintf("%.*s", longestDetail, url.EscapedPath()), Detail: fmt.Sprintf("%.*s", longestDetail, who.detail), Status: request.Status(),
 	}
 	a.Log.Info("an operator asked for a change",
@@ -73,10 +76,11 @@ func (a *api) record(request huma.Context, who *caller) {
 }
 
 func (a *api) trimAudit(ctx context.Context) error {
-	var seen int
+	room := map[bool]int{false: keptChanges, true: keptReadOnly}
 	var oldest []string
-	err := a.changes().scan(ctx, "", func(key string, _ change) bool {
-		if seen++; seen > keptChanges {
+	err := a.changes().scan(ctx, "", func(key string, c change) bool {
+		readOnly := c.Role == roleReadOnly
+		if room[readOnly]--; room[readOnly] < 0 {
 			oldest = append(oldest, key)
 		}
 		return len(oldest) < 2*trimInterval

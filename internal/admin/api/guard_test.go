@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -98,5 +100,38 @@ func TestAuditLogLosesOnlyItsOldest(t *testing.T) {
 	keys := slices.Sorted(maps.Keys(stored))
 	if len(keys) != keptChanges || !strings.Contains(string(stored[keys[0]]), `"status":404`) || keys[1] != "audit/f\u0100" {
 		t.Errorf("%d entries, from %q", len(keys), keys[:2])
+	}
+}
+
+func TestAReadOnlyTokenPushesOutOnlyItsLikeFromTheAuditLog(t *testing.T) {
+	a, stored := newGuarded()
+	create := httptest.NewRequest(http.MethodPost, Prefix+"/tokens", strings.NewReader(`{"name": "viewer"}`))
+	create.Header.Set("Authorization", "Bearer right")
+	reply := httptest.NewRecorder()
+	a.ServeHTTP(reply, create)
+	var viewer struct{ Token string }
+	if err := json.Unmarshal(reply.Body.Bytes(), &viewer); err != nil || viewer.Token == "" {
+		t.Fatal(reply.Body, err)
+	}
+	// Both parts are now full, and the admins' entries are the oldest.
+	for i := range keptReadOnly {
+		stored[fmt.Sprintf("audit/e%05d", i)] = []byte("\x01" + `{"role":"read-only"}`)
+	}
+	for i := range keptChanges - 1 {
+		stored[fmt.Sprintf("audit/f%05d", i)] = []byte("\x01" + `{"role":"admin"}`)
+	}
+	a.audit.written.Store(0) // so that the next entry trims
+	if status := statusOf(a, "DELETE /tokens/viewer", "192.0.2.1", viewer.Token); status != http.StatusForbidden {
+		t.Fatalf("got %d", status)
+	}
+	byRole, refusals := map[string]int{}, 0
+	err := a.changes().scan(t.Context(), "", func(_ string, c change) bool {
+		if byRole[c.Role]++; c.Status == http.StatusForbidden {
+			refusals++
+		}
+		return true
+	})
+	if err != nil || byRole[roleAdmin] != keptChanges || byRole[roleReadOnly] != keptReadOnly || refusals != 1 {
+		t.Errorf("kept %v, with %d refusals: %v", byRole, refusals, err)
 	}
 }

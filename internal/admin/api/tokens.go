@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	roleAdmin = "admin"
+	roleAdmin    = "admin"
+	roleReadOnly = "read-only"
 	// rootToken is the name of Config.Token.
 	rootToken   = "root"
 	tokenPrefix = "weir_"
