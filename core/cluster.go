@@ -19,7 +19,7 @@ import (
 // largestClusterPacket keeps a record within the 100 MiB of a Kafka request.
 const largestClusterPacket = 96 << 20
 
-// Cluster makes a broker one of any number of identical nodes, which keep all
+// Cluster makes a broker one of up to 256 identical nodes, which keep all
 // their state in Kafka and Redis. A zero field means its default.
 type Cluster struct {
 	// Name prefixes the Kafka topics and Redis keys: weir by default.

@@ -9,8 +9,8 @@ import (
 
 const (
 	checkpointVersion = 1
-	// rememberedWriters bounds the list, which gains one with every restart.
-	rememberedWriters = 256
+	// RememberedWriters bounds the list, which gains one with every restart.
+	RememberedWriters = 256
 )
 
 // memory is what a Dispatcher knows of the log behind it.
@@ -34,7 +34,7 @@ func (m *memory) repeats(id, serial uint64) bool {
 			break
 		}
 	}
-	if len(m.writers) == rememberedWriters {
+	if len(m.writers) == RememberedWriters {
 		m.writers = slices.Delete(m.writers, 0, 1)
 	}
 	m.writers = append(m.writers, writer{id, serial})

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -82,6 +83,9 @@ func (m *member) join(ctx context.Context) error {
 		return fmt.Errorf("join the cluster: %w", err)
 	}
 	m.run(&m.beats, func() { m.members.Run(m.beating) })
+	if err := m.members.AwaitRoom(ctx); err != nil {
+		return errors.Join(fmt.Errorf("join the cluster: %w", err), m.resign(ctx))
+	}
 	for _, start := range []func() error{
 		func() error { return m.post.Start(ctx) },
 		func() error { return m.env.Table.Watch(e.ctx, storage.Cursors, m.noteCursor) },
@@ -285,13 +289,21 @@ func (m *member) finish(ctx context.Context) error {
 
 // leave takes the node out of the cluster, which then need not wait for its lease.
 func (m *member) leave(ctx context.Context) error {
-	m.endBeating()
-	if err := cmp.Or(waitFor(ctx, &m.beats), m.members.Leave(ctx)); err != nil {
-		return fmt.Errorf("leave the cluster, which goes on once this node's lease ends: %w", err)
+	if err := m.resign(ctx); err != nil {
+		return err
 	}
 	m.engine.Abort()
 	if err := m.post.RemoveOwn(ctx); err != nil {
 		m.engine.log.Warn("this node's inbox is left for another node to remove", "error", err)
+	}
+	return nil
+}
+
+// resign gives up this node's place. No write of its own may follow.
+func (m *member) resign(ctx context.Context) error {
+	m.endBeating()
+	if err := cmp.Or(waitFor(ctx, &m.beats), m.members.Leave(ctx)); err != nil {
+		return fmt.Errorf("leave the cluster, which goes on once this node's lease ends: %w", err)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ export function Alone() {
             a crash.
           </p>
           <p>
-            For more clients, or to go on while a machine is down, give any number of nodes the same Kafka and Redis, each with its own{" "}
+            For more clients, or to go on while a machine is down, give two or more nodes the same Kafka and Redis, each with its own{" "}
             <code>node_id</code>. A cluster starts empty: it does not take over this node's data. To try one on this machine, run{" "}
             <code>make cluster</code>.
           </p>
