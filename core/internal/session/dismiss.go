@@ -16,8 +16,6 @@ type Dismissal struct {
 	Picks  func(who *access.Client) bool
 	Reason codec.Reason
 	Cause  control.Cause
-	// Detail is told to the client.
-	Detail string
 	// WithoutWill discards their wills.
 	WithoutWill bool
 }
@@ -36,7 +34,7 @@ func (h *Hub) Dismiss(d Dismissal, below int) (closed, next int) {
 			if d.WithoutWill {
 				c.discardWill()
 			}
-			c.fail(d.Reason, d.Cause, d.Detail)
+			c.fail(d.Reason, d.Cause, "")
 			closed++
 		}
 	}
