@@ -16,11 +16,13 @@ ARG TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOARCH="$TARGETARCH" go build -trimpath -pgo=cmd/weir/weir.pgo \
       -ldflags "-s -X github.com/weirmq/weir/internal/cli.version=$VERSION" -o /out/weir ./cmd/weir \
-    && mkdir -p /out/volume/data
+    && mkdir -p /out/volume/data /out/doc && cp LICENSE /out/doc \
+    && CGO_ENABLED=0 GOARCH="$TARGETARCH" sh internal/release/notices >/out/doc/NOTICES.txt
 
 # Certificate authorities, time zones and /tmp, and no shell.
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=program /out/weir /usr/local/bin/weir
+COPY --from=program /out/doc /usr/share/doc/weir
 COPY --from=program --chown=65532:65532 /out/volume /var/lib/weir
 COPY examples/docker/weir.yaml /etc/weir/weir.yaml
 ENV WEIR_CONFIG=/etc/weir/weir.yaml XDG_CACHE_HOME=/tmp

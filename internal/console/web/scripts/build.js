@@ -37,10 +37,20 @@ for (const [name, contents] of files) {
 rmSync(bundle, { recursive: true, force: true });
 renameSync(draft, bundle);
 
-/** MQTT.js comes with its own dependencies bundled, where esbuild cannot see them, so this goes by the lock file. */
+/**
+ * MQTT.js comes with its own dependencies bundled, where esbuild cannot see them, so this goes by the lock file.
+ * It also has polyfills that it does not declare, which are installed only for their licences: those that its
+ * readable build names, and `url`, of which one of them has a copy.
+ */
 function licenses() {
   const { packages } = JSON.parse(readFileSync("package-lock.json", "utf8"));
   const folders = Object.keys(packages).filter((folder) => folder && !packages[folder].dev && !/@types\/|-types$/.test(folder));
+  for (const [, folder] of readFileSync("node_modules/mqtt/dist/mqtt.js", "utf8").matchAll(
+    /^ *\/\/ (node_modules\/(?:@[^/]+\/)?[^/]+)/gm,
+  )) {
+    if (!packages[folder]) throw new Error(`MQTT.js bundles ${folder}; add it to devDependencies, for its licence`);
+    if (!folders.includes(folder)) folders.push(folder);
+  }
   const texts = folders.map((folder) => {
     const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
     return `=== ${folder.split("node_modules/").at(-1)} ===\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
