@@ -75,9 +75,7 @@ func TestMailboxLimitCountsExactlyForASlowReader(t *testing.T) {
 		for ; numberOf(t, p) < total-1; arrived++ {
 			p = c.Receive()
 		}
-		if counted := int(b.stats().Dropped[control.BacklogFull]); counted != total-arrived {
-			t.Fatalf("%d of %d messages arrived, and %d are counted as dropped", arrived, total, counted)
-		}
+		b.expectDropped(control.BacklogFull, total-arrived)
 	})
 }
 
