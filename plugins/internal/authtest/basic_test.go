@@ -30,6 +30,14 @@ const (
 		"$XdNWl20uFMz0Ml+ymHKbmkiT8mJwZtcuZLkZZxWQ0xmqgw9b8K9+IoM/BHBdQiFop0gpuc2biinUo+e3Gi/y7w"
 )
 
+// Hashes of hidden as EMQX makes them, by Python's hashlib.
+const (
+	prefixedHash = "$salted-sha256$prefix$5e1f0c7a9b3d42e8a61f0b9d4e7c2130$2059f71a1cb5ee57ecf6cf62fe507d6475ff65e24f5e3374ee017600866d21f6"
+	suffixedHash = "$salted-sha512$suffix$a$b$" +
+		"fb077225dbe1cf93727a0b2364ad97d159b3d2780241ec1cd159fcb3a52d180d60712885873adad4e80daf0bf1fad664b4531a53e87c079a44c5762c55f32cdf"
+	unsaltedHash = "$salted-sha256$suffix$$1EC1C26B50D5D3C58D9583181AF8076655FE00756BF7285940BA3670F99FCBA0"
+)
+
 var scramHash = sync.OnceValue(func() string { return must(password.New([]byte(hidden), 4096)) })
 
 func startWithFile(t *testing.T, construct constructor, content, more string) subject {
@@ -38,7 +46,7 @@ func startWithFile(t *testing.T, construct constructor, content, more string) su
 }
 
 func TestBasicChecksEveryKindOfHash(t *testing.T) {
-	for _, hash := range []string{pbkdf2Hash, saltedHash, bcryptHash, argonHash, scramHash()} {
+	for _, hash := range []string{pbkdf2Hash, saltedHash, bcryptHash, argonHash, prefixedHash, suffixedHash, unsaltedHash, scramHash()} {
 		s := startWithFile(t, basic.New, "alice:"+hash, "")
 		s.expectGrant(login("c1", "alice", hidden), &sdk.Grant{Identity: "alice"})
 		s.expect(login("c1", "alice", hidden+"!"), deny, `the password of user "alice" is wrong`)
@@ -103,6 +111,7 @@ func TestPasswordFileMistakesNameTheirLine(t *testing.T) {
 		hidden: "is not USERNAME:HASH", "bob:" + hidden: "the password is not hashed", "bob:my " + hidden: "is not USERNAME:HASH", "bob:": "the password is not hashed",
 		"alice:" + saltedHash: `user "alice" is also on line 2`, ":" + saltedHash: "a credential needs a user name",
 		"bob:" + pbkdf2Hash[:60]: "the password hash is damaged", "bob:" + bcryptHash[:59]: "the password hash is damaged",
+		"bob:" + prefixedHash[:80]: "the password hash is damaged", "bob:" + strings.Replace(prefixedHash, "prefix$", "", 1): "a salted hash must be like",
 		"bob:" + cryptHash: "the password hash is damaged or cut off, or is a $6$ from crypt(3)",
 		"bob:" + strings.Replace(pbkdf2Hash, "101", "99999999", 1):  "the password hash must have 1 to 2000000",
 		"bob:" + strings.Replace(bcryptHash, "04", "31", 1):         "a bcrypt hash may have a cost of at most 16",

@@ -1,15 +1,18 @@
 // Package password reads, checks and makes password hashes: Weir's own, which
-// also serve SCRAM, Mosquitto's, argon2id and bcrypt.
+// also serve SCRAM, Mosquitto's, EMQX's, argon2id and bcrypt.
 package password
 
 import (
 	"cmp"
 	"crypto/pbkdf2"
+	"crypto/sha256"
 	"crypto/sha512"
 	"crypto/subtle"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,13 +49,17 @@ func Parse(text string) (Hash, error) {
 			return parseSalted(fields[2:])
 		case "7":
 			return parsePBKDF2(fields[2:])
+		case "salted-sha256":
+			return parseHexDigest(fields[2:], sha256.New)
+		case "salted-sha512":
+			return parseHexDigest(fields[2:], sha512.New)
 		case "argon2id":
 			return parseArgon(fields[2:])
 		case "2a", "2b", "2y":
 			return parseBcrypt(text)
 		}
 	}
-	return nil, errors.New("the password is not hashed, or not as $scram$, Mosquitto's $6$ or $7$, $argon2id$ or bcrypt; set it with `weir passwd`, or hash a whole file with `mosquitto_passwd -U`")
+	return nil, errors.New("the password is not hashed, or not as $scram$, Mosquitto's $6$ or $7$, $salted-sha256$, $salted-sha512$, $argon2id$ or bcrypt; set it with `weir passwd`, or hash a whole file with `mosquitto_passwd -U`")
 }
 
 // decode reads fields of base64, padded or not, whose lengths must be those
@@ -112,6 +119,29 @@ func parsePBKDF2(fields []string) (Hash, error) {
 	return derived{parts[1], func(password []byte) []byte {
 		sum, _ := pbkdf2.Key(sha512.New, string(password), parts[0], iterations, sha512.Size) // nil matches nothing
 		return sum
+	}}, nil
+}
+
+// parseHexDigest reads POSITION$SALT$SUM, with the parts as EMQX keeps them: the
+// salt is text, and the sum is in hex.
+func parseHexDigest(fields []string, newHash func() hash.Hash) (Hash, error) {
+	if len(fields) < 3 || fields[0] != "prefix" && fields[0] != "suffix" {
+		return nil, errors.New("a salted hash must be like $salted-sha256$prefix$SALT$HEX, with prefix or suffix for where the salt goes")
+	}
+	last := len(fields) - 1
+	salt := []byte(strings.Join(fields[1:last], "$"))
+	sum, err := hex.DecodeString(fields[last])
+	if err != nil || len(sum) != newHash().Size() || len(salt) > 1024 {
+		return nil, errDamaged
+	}
+	return derived{sum, func(password []byte) []byte {
+		digest := newHash()
+		if fields[0] == "prefix" {
+			digest.Write(slices.Concat(salt, password))
+		} else {
+			digest.Write(slices.Concat(password, salt))
+		}
+		return digest.Sum(nil)
 	}}, nil
 }
 
