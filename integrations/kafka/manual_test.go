@@ -1,0 +1,11 @@
+package kafka
+
+import (
+	"testing"
+
+	"github.com/weirmq/weir/internal/testrig/manual"
+)
+
+func TestManualListsEveryKey(t *testing.T) {
+	manual.ExpectKeys(t, New, "integrations.md", "## kafka", "## TLS")
+}
