@@ -33,6 +33,27 @@ type Broker struct {
 // otherwise it fails if Mosquitto is not installed.
 func Start(t testing.TB, lines ...string) *Broker {
 	t.Helper()
+	program, asSelf := find(t)
+	port := FreePort(t)
+	b := &Broker{Addr: fmt.Sprintf("127.0.0.1:%d", port), Dir: t.TempDir(), t: t, program: program}
+	config := append([]string{
+		asSelf,
+		"log_dest stderr",
+		"persistence_location " + b.Dir + string(filepath.Separator),
+		"allow_anonymous true",
+		fmt.Sprintf("listener %d 127.0.0.1", port),
+	}, lines...)
+	if err := os.WriteFile(b.configFile(), []byte(strings.Join(config, "\n")+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b.Process = run(b.t, b.program, b.configFile())
+	return b
+}
+
+// find returns the program, and the line that keeps it from switching from root
+// to a user who cannot read the test's files.
+func find(t testing.TB) (program, asSelf string) {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("needs Mosquitto")
 	}
@@ -47,20 +68,32 @@ func Start(t testing.TB, lines ...string) *Broker {
 	if err != nil {
 		t.Fatal(err)
 	}
-	port := FreePort(t)
-	b := &Broker{Addr: fmt.Sprintf("127.0.0.1:%d", port), Dir: t.TempDir(), t: t, program: program}
-	config := append([]string{
-		"user " + self.Username, // as root it would switch to one that cannot read the test's files
-		"log_dest stderr",
-		"persistence_location " + b.Dir + string(filepath.Separator),
-		"allow_anonymous true",
-		fmt.Sprintf("listener %d 127.0.0.1", port),
-	}, lines...)
-	if err := os.WriteFile(b.configFile(), []byte(strings.Join(config, "\n")+"\n"), 0o600); err != nil {
+	return program, "user " + self.Username
+}
+
+// Serve runs Mosquitto in dir, on the mosquitto.conf there, and returns once it listens.
+func Serve(t testing.TB, dir string) *weir.Process {
+	t.Helper()
+	program, asSelf := find(t)
+	file := filepath.Join(dir, "mosquitto.conf")
+	config, err := os.ReadFile(file)
+	if err == nil && !strings.HasPrefix(string(config), asSelf) {
+		err = os.WriteFile(file, append([]byte(asSelf+"\n"), config...), 0o600)
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
-	b.launch()
-	return b
+	return run(t, program, file)
+}
+
+// run waits on the log, so lines that set log_type must keep "information".
+func run(t testing.TB, program, file string) *weir.Process {
+	t.Helper()
+	command := exec.Command(program, "-c", file)
+	command.Dir = filepath.Dir(file)
+	p := weir.Spawn(t, command)
+	p.Await(p.Stderr, " running\n")
+	return p
 }
 
 // Restart kills Mosquitto, unless it has ended, and starts it again with the
@@ -68,17 +101,10 @@ func Start(t testing.TB, lines ...string) *Broker {
 func (b *Broker) Restart() {
 	b.t.Helper()
 	b.Kill()
-	b.launch()
+	b.Process = run(b.t, b.program, b.configFile())
 }
 
 func (b *Broker) configFile() string { return filepath.Join(b.Dir, "mosquitto.conf") }
-
-// launch waits on the log, so lines that set log_type must keep "information".
-func (b *Broker) launch() {
-	b.t.Helper()
-	b.Process = weir.Spawn(b.t, exec.Command(b.program, "-c", b.configFile()))
-	b.Await(b.Stderr, " running\n")
-}
 
 // FreePort returns a loopback port that nothing holds, as for a further listener.
 func FreePort(t testing.TB) int {
