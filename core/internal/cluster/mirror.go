@@ -50,9 +50,7 @@ type mirrored struct {
 	node uint64
 }
 
-func (s *mirrored) find(filter string) (int, bool) {
-	return slices.BinarySearchFunc(s.routes, filter, func(r *dispatch.Route, filter string) int { return strings.Compare(r.Filter, filter) })
-}
+func (s *mirrored) find(filter string) (int, bool) { return dispatch.FindRoute(s.routes, filter) }
 
 // NewMirror returns an empty Mirror for a node with that many shards.
 func NewMirror(env *Env, shards, partitions int) *Mirror {

@@ -5,6 +5,8 @@
 package dispatch
 
 import (
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -50,6 +52,11 @@ type Route struct {
 	OwesRetained bool
 
 	handle trie.Handle
+}
+
+// FindRoute returns a filter's place among routes that are sorted by theirs.
+func FindRoute(routes []*Route, filter string) (at int, found bool) {
+	return slices.BinarySearchFunc(routes, filter, func(r *Route, filter string) int { return strings.Compare(r.Filter, filter) })
 }
 
 type confinement struct {

@@ -2,7 +2,6 @@ package session
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/dispatch"
@@ -12,11 +11,7 @@ import (
 
 func (s *Session) shares(route *dispatch.Route) bool { return route.To != &s.self }
 
-func (s *Session) findRoute(filter string) (int, bool) {
-	return slices.BinarySearchFunc(s.routes, filter, func(r *dispatch.Route, filter string) int {
-		return strings.Compare(r.Filter, filter)
-	})
-}
+func (s *Session) findRoute(filter string) (int, bool) { return dispatch.FindRoute(s.routes, filter) }
 
 // addRoute adds a subscription, or replaces one without a gap (MQTT-3.8.4-3,
 // -4). It points the route at the session or, if it is shared, at its group,
