@@ -9,7 +9,8 @@ import (
 // A checkpoint writes whatever is on its way to subscribers, although that will be
 // acknowledged a moment later. With large messages or a wide fan-out, that is much
 // of checkpointWeight. So while the Store holds less than mostHeld, a checkpoint
-// waits until it covers worthwhile times what it has to write.
+// waits until it covers worthwhile times what it has to write of those. For a backlog,
+// waiting would spare nothing, and take memory and new log files.
 const (
 	worthwhile    = 16
 	mostHeld      = 7 * checkpointWeight / 8
@@ -23,7 +24,7 @@ func (p *partition) paceCheckpoints(ctx context.Context, weight uint64) error {
 	taken := p.takenWeight.Load()
 	if pending := weight - taken; pending >= checkpointWeight && weight >= p.postponedAt+lookAgain {
 		store, holds := p.engine.config.Seams.Store.(storage.WriteBehind)
-		if holds && taken == p.savedWeight.Load() && premature(pending, uint64(store.Unsynced())) {
+		if holds && taken == p.savedWeight.Load() && premature(pending, store) {
 			p.postponedAt = weight
 		} else {
 			p.engine.keeper.hurry.Nudge()
@@ -35,6 +36,7 @@ func (p *partition) paceCheckpoints(ctx context.Context, weight uint64) error {
 	return p.savedWeight.AwaitWithin(ctx, weight, 3*checkpointWeight)
 }
 
-func premature(pending, held uint64) bool {
-	return held < mostHeld && pending < min(worthwhile*held, mostPostponed)
+func premature(pending uint64, store storage.WriteBehind) bool {
+	passing, backlogs := store.Unsynced()
+	return passing+backlogs < mostHeld && pending < min(worthwhile*uint64(passing), mostPostponed)
 }

@@ -52,8 +52,9 @@ type Store interface {
 
 // WriteBehind is a Store that keeps its writes in memory until Sync.
 type WriteBehind interface {
-	// Unsynced estimates the bytes that a Sync would write now.
-	Unsynced() int64
+	// Unsynced estimates the bytes that a Sync would write now: those that may yet be
+	// acknowledged first, and those of backlogs, which a later Sync would write too.
+	Unsynced() (passing, backlogs int64)
 }
 
 // MailboxID identifies one life of a session or shared group.

@@ -1,7 +1,7 @@
 package mailbox
 
 // Unsynced implements storage.WriteBehind.
-func (s *Store) Unsynced() (bytes int64) {
+func (s *Store) Unsynced() (passing, backlogs int64) {
 	// An entry costs about this much to write, beside its body.
 	const entryCost = 64
 	for i := range s.stripes {
@@ -9,17 +9,17 @@ func (s *Store) Unsynced() (bytes int64) {
 		st.Lock()
 		for _, b := range st.changed {
 			from := b.loose()
-			bytes += b.end.offset - from.offset + int64(b.end.seq-from.seq)*entryCost
+			passing += b.end.offset - from.offset + int64(b.end.seq-from.seq)*entryCost
 			if b.packer != nil {
-				bytes += int64(len(b.packer.chunks)) * chunkSize
+				backlogs += int64(len(b.packer.chunks)) * chunkSize
 			}
 			for j := range b.flights {
 				if f := &b.flights[j]; f.inMemory {
-					bytes += int64(len(f.body)) + entryCost
+					passing += int64(len(f.body)) + entryCost
 				}
 			}
 		}
 		st.Unlock()
 	}
-	return bytes
+	return passing, backlogs
 }
