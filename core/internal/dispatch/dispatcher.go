@@ -107,7 +107,10 @@ func (d *Dispatcher) plan(record storage.Record, flush func() bool) bool {
 			d.planner.add(position, msg.QoS, item.Body, hits, d.matcher.repeated)
 		}
 		if d.feeder.sinks != nil {
-			d.planner.plan.Weight += d.feeder.add(&items, index, position, item.Kind, &msg)
+			if item.Kind != message.Plain || !d.matcher.repeated || !d.feeder.goesOn(&items, position, &msg) {
+				d.feeder.add(&items, index, position, item.Kind, &msg)
+			}
+			d.planner.plan.Weight += d.feeder.weight(len(item.Body))
 		}
 		if d.planner.plan.Weight >= planWeight && !flush() {
 			return false

@@ -98,6 +98,12 @@ type feeder struct {
 	// and sender, as the next one often has.
 	found         []int
 	topic, sender []byte
+	// next is the Position after that message, or 0.
+	next uint64
+	// unread is how much of the record follows the messages that goesOn has taken,
+	// which the feeds have yet to hear of if behind is set.
+	unread int
+	behind bool
 }
 
 // feed is what a Plan has for one sink.
@@ -146,27 +152,53 @@ func (f *feeder) match(kind message.ItemKind, msg *message.Message) []int {
 	return f.found
 }
 
-// add gives an item to the sinks that take it, and returns the weight of that.
-func (f *feeder) add(from *message.RecordReader, index int, position uint64, kind message.ItemKind, msg *message.Message) (weight int) {
-	found, unread, size := f.match(kind, msg), from.Unread(), len(msg.Body)
-	if len(found) == 0 {
-		return 0
+// goesOn takes a Plain message with the topic of the last, if it can follow that in
+// every Series. It costs the same however many sinks there are.
+func (f *feeder) goesOn(from *message.RecordReader, position uint64, msg *message.Message) bool {
+	if position != f.next || len(msg.Body) >= message.Large || !bytes.Equal(msg.Sender, f.sender) {
+		return false
+	}
+	f.next, f.unread, f.behind = position+1, len(from.Unread()), true
+	return true
+}
+
+// catchUp adds to the feeds what goesOn has taken.
+func (f *feeder) catchUp() {
+	if f.behind {
+		for _, i := range f.found {
+			f.feeds[i].extend(f.next, f.unread)
+		}
+	}
+	f.next, f.behind = 0, false
+}
+
+// extend has the last Series go on up to a Position, where so much of its record is unread.
+func (f *feed) extend(next uint64, unread int) {
+	last := &f.series[len(f.series)-1]
+	f.next, last.More = next, last.More[:f.unread-unread]
+}
+
+// add gives an item to the sinks that take it.
+func (f *feeder) add(from *message.RecordReader, index int, position uint64, kind message.ItemKind, msg *message.Message) {
+	f.catchUp()
+	found, unread := f.match(kind, msg), from.Unread()
+	if kind != message.ClientEvent { // whose Tag does not count up
+		f.next = position + 1
 	}
 	for _, i := range found {
-		feed := &f.feeds[i]
-		if position == feed.next && kind == message.Plain && size < message.Large {
-			last := &feed.series[len(feed.series)-1]
-			last.More = last.More[:feed.unread-len(unread)]
+		if feed := &f.feeds[i]; position == feed.next && kind == message.Plain && len(msg.Body) < message.Large {
+			feed.extend(f.next, len(unread))
 		} else {
 			first := storage.Entry{Position: position, Tag: f.tag(from, index, kind), Body: msg.Body}
-			feed.series, feed.unread = append(feed.series, storage.Series{First: first, More: unread[:0]}), len(unread)
-		}
-		if feed.next = position + 1; kind == message.ClientEvent { // its Tag does not count up
-			feed.next = 0
+			feed.series, feed.next, feed.unread = append(feed.series, storage.Series{First: first, More: unread[:0]}), f.next, len(unread)
 		}
 	}
-	// The Store may give each sink a copy of a small message.
-	return len(found)*entryWeight + (len(found)-1)*min(size, message.Large)
+}
+
+// weight returns that of the last item, which had a size. The Store may give each
+// sink a copy of a small message.
+func (f *feeder) weight(size int) int {
+	return len(f.found)*entryWeight + max(len(f.found)-1, 0)*min(size, message.Large)
 }
 
 func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKind) string {
@@ -188,6 +220,7 @@ func (f *feeder) tag(from *message.RecordReader, index int, kind message.ItemKin
 
 // finish lends what it has gathered to the end of a Plan's Additions.
 func (f *feeder) finish(plan *Plan, partition int) {
+	f.catchUp()
 	for i, feed := range f.feeds {
 		if len(feed.series) > 0 {
 			sink := &f.sinks.all[i]

@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +33,30 @@ func TestASinkTakesEachMessageByItsOwnTopicAndSender(t *testing.T) {
 	})
 	if got != "12345" {
 		t.Errorf("the sink got %q", got)
+	}
+}
+
+func TestABurstGoesOnInTheSeriesOfEachOfItsSinks(t *testing.T) {
+	l := newLogged(t, &Destination{})
+	l.routes.SetSinks([]Sink{
+		{Name: "all", Topics: []string{"#"}, Mailboxes: []storage.Mailbox{{}}},
+		{Name: "some", Topics: []string{"a"}, Mailboxes: []storage.Mailbox{{}}},
+	})
+	large := strings.Repeat("L", message.Large)
+	record := message.NewRecord(0)
+	for _, each := range strings.Fields("a1 a2 a3 b4 b5 a6 a7 a" + large + " a8 a9") {
+		record = message.AppendItem(record, message.Plain, message.Guard{}, text(each[:1], 1, each[1:]))
+	}
+	var got []string
+	l.plans(1, record, func(p *Plan) {
+		for _, a := range p.Additions {
+			series := len(a.Series)
+			a.Unroll()
+			got = append(got, fmt.Sprint(strings.Replace(payloads(a.Entries), large, "L", 1), " in ", series))
+		}
+	})
+	if want := []string{"1234567L89 in 2", "12367L89 in 3"}; !slices.Equal(got, want) {
+		t.Errorf("the sinks got %q, want %q", got, want)
 	}
 }
 
