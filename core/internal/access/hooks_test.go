@@ -104,13 +104,36 @@ func TestMeterKeepsToItsRates(t *testing.T) {
 		{Rates{Bytes: 100}, 250, 5}, // each is more than a second's worth
 	} {
 		m, passed := NewMeter(0), 0
-		m.Rates = c.rates
+		m.SetRates(c.rates)
 		for now := time.Duration(0); now < 10*time.Second; now += max(0, m.Wait(now)) {
 			m.Spend(now, c.size)
 			passed++
 		}
 		if passed != c.want {
 			t.Errorf("%+v lets %d packets of %d bytes pass in 10 s, want %d", c.rates, passed, c.size, c.want)
+		}
+	}
+}
+
+func TestMeterFollowsNewRatesAndSizes(t *testing.T) {
+	m := NewMeter(0)
+	for i, step := range []struct {
+		rates Rates
+		sizes []int
+		wait  time.Duration
+	}{
+		{Rates{Bytes: 100}, []int{100, 100, 50}, 1500 * time.Millisecond},
+		{Rates{Bytes: 50}, []int{50}, 2500 * time.Millisecond},
+		{Rates{}, []int{50}, 0},
+		{Rates{Messages: 1}, []int{50, 50}, time.Second},
+		{Rates{Messages: 1, Bytes: 1}, nil, 2500 * time.Millisecond},
+	} {
+		m.SetRates(step.rates)
+		for _, size := range step.sizes {
+			m.Spend(0, size)
+		}
+		if wait := m.Wait(0).Truncate(time.Millisecond); wait != step.wait {
+			t.Errorf("after step %d the wait is %v, want %v", i, wait, step.wait)
 		}
 	}
 }

@@ -97,10 +97,17 @@ func (c *Conn) mayStartNow(qos byte) bool {
 		c.phase == connected && o.subscribing == nil && c.hasRoom(qos)
 }
 
+// hasRoom reports whether a message may go now. If not, Wake follows when it may.
 func (c *Conn) hasRoom(qos byte) bool {
 	o := &c.out
-	return (qos == 0 || o.window.inFlight() < o.quota && o.window.bytes < maxFlightBytes) && o.stagedBytes < maxStagedBytes && !c.socket.Full() &&
-		(c.pace == nil || c.maySend())
+	room := (qos == 0 || o.window.inFlight() < o.quota && o.window.bytes < maxFlightBytes) && o.stagedBytes < maxStagedBytes && !c.socket.Full()
+	if room && c.pace != nil {
+		if wait := c.pace.out.Wait(c.hub.clock.Elapsed()); wait > 0 {
+			c.wakeOnceAllowed(wait)
+			return false
+		}
+	}
+	return room
 }
 
 // enqueue keeps a message in memory. Over the limit QoS 0 is dropped, and at a

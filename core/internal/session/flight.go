@@ -56,9 +56,6 @@ func (c *Conn) start(msg *message.Message, tag dispatch.Tag, seq uint64, loan le
 		c.skip(msg, control.PacketTooLarge, loan)
 		return
 	}
-	if c.pace != nil {
-		c.chargeSend(msg, tag)
-	}
 	out := outgoing{tag: tag}
 	if qos == 0 {
 		c.settle(loan)
@@ -81,8 +78,11 @@ func (c *Conn) start(msg *message.Message, tag dispatch.Tag, seq uint64, loan le
 		}
 	}
 	if out.ticket == 0 && o.staged.Len() == 0 {
-		c.write(msg, tag, out.id, false)
+		c.chargeSend(c.write(msg, tag, out.id, false))
 		return
+	}
+	if c.pace != nil {
+		c.chargeSend(c.packetSize(msg, tag))
 	}
 	out.body = msg.Own()
 	c.stage(out)
@@ -229,10 +229,7 @@ func (c *Conn) resendFlights() bool {
 		default:
 			o.window.markSent(o.window.flights.At(i))
 			o.window.resize(o.window.flights.At(i), len(out.body))
-			if c.pace != nil {
-				c.chargeSend(&msg, out.tag)
-			}
-			c.write(&msg, out.tag, out.id, true)
+			c.chargeSend(c.write(&msg, out.tag, out.id, true))
 		}
 	}
 	return true

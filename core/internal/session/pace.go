@@ -7,8 +7,6 @@ import (
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/alarm"
-	"github.com/weirmq/weir/core/internal/dispatch"
-	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -40,7 +38,8 @@ func (c *Conn) setRates() {
 		c.pace = &pace{in: full, out: full}
 		c.pace.inAlarm.Ring, c.pace.outAlarm.Ring = func() { c.release(heldForRate) }, c.Wake
 	}
-	c.pace.in.Rates, c.pace.out.Rates = in, out
+	c.pace.in.SetRates(in)
+	c.pace.out.SetRates(out)
 }
 
 func (c *Conn) endPace() {
@@ -70,8 +69,10 @@ func (c *Conn) withinRates(size int) (ok bool, refused *refusal) {
 		return false, nil
 	}
 	switch allowance := h.node.Allowance; {
-	case allowance == nil, p.booked, h.takeCredit():
+	case allowance == nil, p.booked:
 		p.booked = false
+	case h.credit > 0 || h.drawCredit():
+		h.credit--
 	case refuses:
 		refused = overTotal
 	default:
@@ -89,35 +90,22 @@ func (c *Conn) pause(wait time.Duration) {
 	c.hub.clock.Set(&c.pace.inAlarm, max(wait, shortestPause))
 }
 
-// takeCredit draws on the node's Allowance, for many messages at a time.
-func (h *Hub) takeCredit() bool {
-	if h.credit == 0 {
-		h.credit = h.node.Allowance.Take(h.clock.Now())
-	}
-	if h.credit == 0 {
-		return false
-	}
-	h.credit--
-	return true
+// drawCredit draws on the node's Allowance, for many messages at a time.
+func (h *Hub) drawCredit() bool {
+	h.credit = h.node.Allowance.Take(h.clock.Now())
+	return h.credit > 0
 }
 
-// maySend reports whether a message may go now. If not, Wake follows when it may.
-func (c *Conn) maySend() bool {
-	clock := c.hub.clock
-	wait := c.pace.out.Wait(clock.Elapsed())
-	if wait > 0 && !c.pace.outAlarm.IsSet() {
-		clock.Set(&c.pace.outAlarm, max(wait, shortestPause))
+// wakeOnceAllowed is for a message that its rate does not let go yet.
+func (c *Conn) wakeOnceAllowed(wait time.Duration) {
+	if !c.pace.outAlarm.IsSet() {
+		c.hub.clock.Set(&c.pace.outAlarm, max(wait, shortestPause))
 	}
-	return wait <= 0
 }
 
-// chargeSend counts a message that maySend has let go.
-func (c *Conn) chargeSend(msg *message.Message, tag dispatch.Tag) {
-	size := 0
-	if c.pace.out.Bytes > 0 {
-		var p codec.Publish
-		c.packet(&p, msg, tag)
-		size = p.Size(c.version)
+// chargeSend counts a PUBLISH that hasRoom has let go.
+func (c *Conn) chargeSend(size int) {
+	if c.pace != nil {
+		c.pace.out.Spend(c.hub.clock.Elapsed(), size)
 	}
-	c.pace.out.Spend(c.hub.clock.Elapsed(), size)
 }

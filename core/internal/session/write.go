@@ -36,16 +36,17 @@ func (c *Conn) surelyFits(msg *message.Message, tag dispatch.Tag) bool {
 }
 
 func (c *Conn) tooLarge(msg *message.Message, tag dispatch.Tag) bool {
-	if c.surelyFits(msg, tag) {
-		return false
-	}
-	var p codec.Publish
-	c.packet(&p, msg, tag)
-	return p.Size(c.version) > int(c.out.maxPacket)
+	return !c.surelyFits(msg, tag) && c.packetSize(msg, tag) > int(c.out.maxPacket)
 }
 
-// write puts a PUBLISH on the socket.
-func (c *Conn) write(msg *message.Message, tag dispatch.Tag, id uint16, dup bool) {
+func (c *Conn) packetSize(msg *message.Message, tag dispatch.Tag) int {
+	var p codec.Publish
+	c.packet(&p, msg, tag)
+	return p.Size(c.version)
+}
+
+// write puts a PUBLISH on the socket, and returns its size.
+func (c *Conn) write(msg *message.Message, tag dispatch.Tag, id uint16, dup bool) int {
 	large := len(msg.Payload) >= message.Large && msg.Body != nil
 	p := codec.Publish{PacketID: id, Dup: dup}
 	c.packet(&p, msg, tag)
@@ -71,6 +72,7 @@ func (c *Conn) write(msg *message.Message, tag dispatch.Tag, id uint16, dup bool
 	if msg.Time >= c.since && !p.Retain {
 		counts.DeliveryLatency.Observe(1000 * (c.hub.clock.Millis() - msg.Time))
 	}
+	return int(size)
 }
 
 // useAlias gives aliases to the first topics that a connection is sent.
