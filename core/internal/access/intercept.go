@@ -51,24 +51,35 @@ func (g *Gate) Intercept(ctx context.Context, messages []*message.Message, l *li
 	return refusals
 }
 
+// showing is the memory for what one interceptor is shown.
+type showing struct {
+	messages []*message.Message
+	// indexes are their places among all.
+	indexes []int
+	views   message.Views
+}
+
+var spareShowings = sync.Pool{New: func() any { return new(showing) }}
+
 func (h Hooks) intercept(ctx context.Context, messages []*message.Message, l *limits.Limits) map[int]Ruling {
-	refusals := map[int]Ruling{}
-	indexes, wanted := make([]int, 0, len(messages)), make([]*message.Message, 0, len(messages))
+	refusals, s := map[int]Ruling{}, spareShowings.Get().(*showing)
 	for _, interceptor := range h.view.Interceptors {
-		indexes, wanted = indexes[:0], wanted[:0]
 		matches := false
 		for i, m := range messages {
 			if i == 0 || !bytes.Equal(m.Topic, messages[i-1].Topic) {
 				matches = trie.MatchesAny(interceptor.Declared.InterceptFilters, m.Topic)
 			}
 			if matches && (len(refusals) == 0 || !has(refusals, i)) {
-				indexes, wanted = append(indexes, i), append(wanted, m)
+				s.indexes, s.messages = append(s.indexes, i), append(s.messages, m)
 			}
 		}
-		if len(wanted) > 0 {
-			show(ctx, interceptor, wanted, l, func(at int, r Ruling) { refusals[indexes[at]] = r })
+		if len(s.messages) > 0 {
+			s.show(ctx, interceptor, l, func(at int, r Ruling) { refusals[s.indexes[at]] = r })
+			clear(s.messages)
+			s.indexes, s.messages = s.indexes[:0], s.messages[:0]
 		}
 	}
+	spareShowings.Put(s)
 	return refusals
 }
 
@@ -77,13 +88,11 @@ func has(refusals map[int]Ruling, index int) bool {
 	return refused
 }
 
-var spareViews = sync.Pool{New: func() any { return new(message.Views) }}
-
-func show(ctx context.Context, e *extension.Extension, messages []*message.Message, l *limits.Limits, refuse func(int, Ruling)) {
-	views := spareViews.Get().(*message.Views)
-	response, err := e.Intercept(ctx, &sdk.InterceptRequest{Messages: views.Of(messages)})
-	if err == nil && e.KeptNothing() {
-		spareViews.Put(views)
+func (s *showing) show(ctx context.Context, e *extension.Extension, l *limits.Limits, refuse func(int, Ruling)) {
+	messages := s.messages
+	response, err := e.Intercept(ctx, &sdk.InterceptRequest{Messages: s.views.Of(messages)})
+	if err != nil || !e.KeptNothing() {
+		s.views = message.Views{}
 	}
 	results := response.GetResults()
 	if err == nil && len(results) != len(messages) {

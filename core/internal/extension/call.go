@@ -136,11 +136,15 @@ func (e *Extension) takeTurn(ctx context.Context) error {
 		return err
 	}
 	select {
-	case e.turns <- struct{}{}:
-	case <-e.life.Done():
-		return errClosed
-	case <-ctx.Done():
-		return fmt.Errorf("%d earlier calls have not returned: %w", cap(e.turns), ctx.Err())
+	case e.turns <- struct{}{}: // as nearly always, and much cheaper than the three below
+	default:
+		select {
+		case e.turns <- struct{}{}:
+		case <-e.life.Done():
+			return errClosed
+		case <-ctx.Done():
+			return fmt.Errorf("%d earlier calls have not returned: %w", cap(e.turns), ctx.Err())
+		}
 	}
 	if e.life.Err() != nil {
 		<-e.turns

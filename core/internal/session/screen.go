@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/weirmq/weir/core/codec"
@@ -26,6 +27,9 @@ type screening struct {
 	items []screened
 	// bodies holds the bytes that the items borrow.
 	bodies []byte
+	// shown are the items that interceptors get, and messages theirs.
+	shown    []*screened
+	messages []*message.Message
 	// unruled and intercepted say that some item needs that step.
 	unruled, intercepted bool
 	// taken counts the items that are done with.
@@ -112,13 +116,20 @@ func (c *Conn) screen(hooks access.Hooks, p header, msg *message.Message, refuse
 		c.screening = screenings.Get().(*screening)
 		c.hub.screening++
 	}
-	s, start := c.screening, len(c.screening.bodies)
+	s := c.screening
 	s.unruled, s.intercepted = s.unruled || unruled, intercepted
-	s.bodies, s.items = msg.Append(s.bodies), append(s.items, make([]screened, 1)...)
+	s.items = slices.Grow(s.items, 1)[:len(s.items)+1]
 	item := &s.items[len(s.items)-1]
 	item.header, item.refused, item.unruled, item.known = p, refused, unruled, known
-	_ = item.msg.Parse(s.bodies[start:]) // what Append wrote always parses
-	item.msg.Body = nil                  // bodies is used again
+	item.msg = *msg // its Sender is the connection's, which never changes
+	item.msg.Topic, item.msg.Properties, item.msg.Payload = s.keep(msg.Topic), s.keep(msg.Properties), s.keep(msg.Payload)
+}
+
+// keep returns a copy that lasts as long as the screening.
+func (s *screening) keep(borrowed []byte) []byte {
+	start := len(s.bodies)
+	s.bodies = append(s.bodies, borrowed...)
+	return slices.Clip(s.bodies[start:])
 }
 
 // startScreening follows the read that has gathered one.
@@ -196,22 +207,21 @@ func (c *Conn) interceptScreened() {
 		c.takeScreened()
 		return
 	}
-	items, messages := make([]*screened, 0, len(s.items)), make([]*message.Message, 0, len(s.items))
 	for i := range s.items {
 		if item := &s.items[i]; item.refused == nil && !item.known {
-			items, messages = append(items, item), append(messages, &item.msg)
+			s.shown, s.messages = append(s.shown, item), append(s.messages, &item.msg)
 		}
 	}
 	var note func(map[int]access.Ruling)
 	if c.traced() {
-		note = c.traceInterception(messages)
+		note = c.traceInterception(s.messages)
 	}
-	c.hub.host.Intercept(messages, func(refusals map[int]access.Ruling) {
+	c.hub.host.Intercept(s.messages, func(refusals map[int]access.Ruling) {
 		if note != nil {
 			note(refusals)
 		}
 		for i, ruling := range refusals {
-			items[i].refused = rejected(ruling)
+			s.shown[i].refused = rejected(ruling)
 		}
 		c.takeScreened()
 	})
@@ -236,7 +246,7 @@ func (c *Conn) takeScreened() {
 	c.release(heldForScreening)
 	if cap(s.bodies) <= 4*screeningBytes {
 		clear(s.items)
-		*s = screening{items: s.items[:0], bodies: s.bodies[:0]}
+		*s = screening{items: s.items[:0], bodies: s.bodies[:0], shown: s.shown[:0], messages: s.messages[:0]}
 		screenings.Put(s)
 	}
 }

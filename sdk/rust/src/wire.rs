@@ -31,6 +31,10 @@ impl<'a> Reader<'a> {
                 self.0 = rest;
                 Ok(u64::from(*byte))
             }
+            [low, high @ ..0x80, rest @ ..] => {
+                self.0 = rest;
+                Ok(u64::from(low & 0x7f) | u64::from(*high) << 7)
+            }
             _ => self.long_varint(),
         }
     }

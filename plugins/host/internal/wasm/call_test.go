@@ -212,6 +212,29 @@ func TestInterceptionsKeepTheirOrder(t *testing.T) {
 	}
 }
 
+// Each field differs in turn, so that one which alike does not know fails the test.
+func TestABurstIsEncodedAsSingleMessagesAre(t *testing.T) {
+	others := map[reflect.Type]any{
+		reflect.TypeFor[string](): strings.Repeat("x", 200), reflect.TypeFor[[]byte](): make([]byte, 200), reflect.TypeFor[bool](): true,
+		reflect.TypeFor[uint32](): uint32(2), reflect.TypeFor[int64](): int64(7), reflect.TypeFor[*uint32](): new(uint32),
+		reflect.TypeFor[[]*sdk.Pair](): []*sdk.Pair{{Name: "k", Value: "w"}},
+	}
+	var request sdk.InterceptRequest
+	for _, usual := range []*sdk.Message{{}, {Topic: "a", Payload: []byte("1"), ClientId: "c", UserProperties: []*sdk.Pair{{Name: "k", Value: "v"}}}} {
+		for field := range reflect.TypeFor[sdk.Message]().Fields() {
+			if field.IsExported() {
+				other := usual.CloneVT()
+				reflect.ValueOf(other).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(others[field.Type]))
+				request.Messages = append(request.Messages, usual, other, other, usual)
+			}
+		}
+	}
+	want, _ := request.MarshalVT()
+	if got, err := (protobufEncoding{}).marshal(&request, []byte("used before")); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("got %v and\n%q, want\n%q", err, got, want)
+	}
+}
+
 func BenchmarkCall(b *testing.B) {
 	l := start(b, guest.Authenticator(), Config{})
 	b.ReportAllocs()

@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"bytes"
 	"errors"
 	"reflect"
 	"slices"
@@ -30,6 +29,9 @@ var errTooManyValues = errors.New("it has too many values")
 type protobufEncoding struct{}
 
 func (protobufEncoding) marshal(m remote.Message, buffer []byte) ([]byte, error) {
+	if request, ok := m.(*sdk.InterceptRequest); ok {
+		return appendMessages(buffer[:0], request.Messages)
+	}
 	size := m.SizeVT()
 	buffer = slices.Grow(buffer[:0], size)[:size]
 	_, err := m.MarshalToSizedBufferVT(buffer)
@@ -44,16 +46,6 @@ func (protobufEncoding) unmarshal(data []byte, m remote.Message, values int) err
 		response.Results, data = cutKept(data)
 	}
 	return m.UnmarshalVT(data)
-}
-
-// cutKept takes the results that only say KEEP from the start of an answer to
-// Intercept. Most answers have no others, and they share one value.
-func cutKept(data []byte) (results []*sdk.Interception, rest []byte) {
-	kept := []byte("\x0a\x02\x08\x01") // results: {outcome: KEEP}
-	for rest = data; bytes.HasPrefix(rest, kept); {
-		rest = rest[len(kept):]
-	}
-	return slices.Repeat([]*sdk.Interception{{Outcome: sdk.Interception_KEEP}}, (len(data)-len(rest))/len(kept)), rest
 }
 
 // countFields counts those of nested messages too. What is malformed counts as a
