@@ -33,11 +33,13 @@ type Members struct {
 	// working are the nodes that take a share of the partitions, in order.
 	working []uint64
 	works   bool
+	reach   reach
 }
 
 type member struct {
 	name    string
 	works   bool
+	reach   reach
 	heardAt time.Time
 	fencing bool
 }
@@ -84,6 +86,9 @@ func (m *Members) apply(change storage.Change) error {
 		// Whoever wrote it is alive, however little of it can be read.
 		r := pack.ReadVersion(change.Value, recordVersion)
 		heard := &member{name: r.Text(), works: r.Flag(), heardAt: time.Now()}
+		if r.More() {
+			heard.reach = reach{cutOff: r.Flag(), passes: r.Number()}
+		}
 		if err = r.Err(); known != nil {
 			news, heard.fencing = known.works != heard.works, known.fencing
 		}
@@ -110,6 +115,9 @@ func (m *Members) apply(change storage.Change) error {
 func (m *Members) beat(ctx context.Context) error {
 	m.mu.RLock()
 	record := pack.Flag(pack.Bytes([]byte{recordVersion}, m.name), m.works)
+	if m.reach != (reach{}) {
+		record = pack.Number(pack.Flag(record, m.reach.cutOff), m.reach.passes)
+	}
 	m.mu.RUnlock()
 	if err := m.env.write(ctx, storage.Change{Space: storage.Members, Key: nodeKey(m.env.Self), Value: record}); err != nil {
 		return err
@@ -187,6 +195,12 @@ func (m *Members) Alive(node uint64) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	return m.nodes[node] != nil
+}
+
+func (m *Members) all() []uint64 {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Sorted(maps.Keys(m.nodes))
 }
 
 // Count returns how many members the local view has, or 1 while it has none.

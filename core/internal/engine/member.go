@@ -28,6 +28,7 @@ type member struct {
 	mirror  *cluster.Mirror
 	post    *cluster.Post
 	steward *cluster.Steward
+	purger  *cluster.Purger
 
 	leads        []*lead
 	nodesChanged flow.Signal
@@ -50,6 +51,7 @@ func newMember(e *Engine) *member {
 	}
 	m.members = cluster.NewMembers(m.env, c.NodeName, cmp.Or(c.Lease, defaultLease), []string{messageLog}, m.nodesChanged.Nudge)
 	m.claims = cluster.NewClaims(m.env, m.members)
+	m.purger = cluster.NewPurger(m.env, m.members)
 	m.mirror = cluster.NewMirror(m.env, e.node.Shards, e.node.Partitions)
 	m.mirror.LeftGroup, m.mirror.LeadChanged = m.leftGroup, m.leadChanged
 	m.mirror.Declared = func(change storage.Change) error { return e.integrations.Apply(change) }
@@ -90,9 +92,12 @@ func (m *member) join(ctx context.Context) error {
 		},
 		func() error { return m.claims.Start(e.ctx) },
 		func() error { return m.steward.Start(e.ctx) },
+		func() error { return m.purger.Start(ctx, e.ctx) },
 		func() error {
 			return m.env.CatchUp(ctx, storage.Routes, storage.Claims, storage.Sessions, storage.Wills, storage.Retained)
 		},
+		// Or one that has stood aside would come back too soon.
+		func() error { return m.env.Retry(ctx, func() error { return m.probeLog(ctx) }) },
 	} {
 		if err := start(); err != nil {
 			return fmt.Errorf("catch up with the cluster: %w", err)
@@ -102,6 +107,7 @@ func (m *member) join(ctx context.Context) error {
 		m.run(&m.leading, l.run)
 	}
 	e.running.Go(m.followNodes)
+	e.running.Go(m.standAside)
 	m.members.SetWorking(true)
 	return nil
 }
@@ -150,6 +156,7 @@ func (m *member) followNodes() {
 		}
 		m.claims.Reconsider()
 		m.steward.NodesChanged()
+		m.purger.NodesChanged()
 		e.integrations.Tidy()
 		m.post.NodesChanged(e.ctx)
 		tidy.Nudge()
@@ -196,7 +203,7 @@ func (m *member) finish(ctx context.Context) error {
 	}
 	m.members.SetWorking(false)
 	m.endWorking()
-	if err := waitFor(ctx, &m.leading); err != nil {
+	if err := cmp.Or(waitFor(ctx, &m.leading), m.purger.Close(ctx)); err != nil {
 		return err
 	}
 	// A claim that was granted in the meantime is loaded and let go again.

@@ -128,6 +128,12 @@ func (e *Engine) Ready() error {
 	return errors.Join(errs...)
 }
 
+func (m *monitor) troubled() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.troubles) > 0
+}
+
 // beginTrouble makes the engine unready until end is called. However many callers
 // meet one outage, it is logged once.
 func (e *Engine) beginTrouble(what string, err error) (end func()) {

@@ -118,10 +118,11 @@ func (p *partition) append(calls []appendCall) error {
 			return err
 		}
 	}
-	for _, changes := range [][]storage.Change{retained, receipts} {
-		if err := e.writeTable(e.ctx, changes); err != nil {
-			return err
-		}
+	if err := e.storeRetained(retained); err != nil {
+		return err
+	}
+	if err := e.writeTable(e.ctx, receipts); err != nil {
+		return err
 	}
 	end := p.appended.Load()
 	if len(records) > 0 {

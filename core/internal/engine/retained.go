@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/retained"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
@@ -56,4 +58,26 @@ func (e *Engine) browseRetained(ctx context.Context, use func(retained.Browser))
 		use(retained.Browser{Keys: keys, Now: e.config.Now()})
 		return nil
 	})
+}
+
+func (e *Engine) storeRetained(changes []storage.Change) error {
+	if e.cluster == nil || len(changes) == 0 {
+		return e.writeTable(e.ctx, changes)
+	}
+	return e.cluster.purger.Write(e.ctx, changes, func() error { return e.writeTable(e.ctx, changes) })
+}
+
+// purgeRetained deletes those that have expired. In a cluster one node does it for all.
+func (e *Engine) purgeRetained(now time.Time) error {
+	expired := func(body []byte) bool {
+		var msg message.Message
+		return msg.Parse(body) == nil && msg.Expired(now.UnixMilli())
+	}
+	switch {
+	case e.cluster == nil:
+		return e.config.Seams.Table.Purge(e.ctx, storage.Retained, expired)
+	case e.cluster.sweeps():
+		return e.cluster.purger.Purge(e.cluster.working, expired)
+	}
+	return nil
 }

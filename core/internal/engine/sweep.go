@@ -7,7 +7,6 @@ import (
 
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/limits"
-	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -72,10 +71,7 @@ func (k *keeper) sweep(everything bool) {
 	}
 	if everything || now.Sub(k.lastPurge) >= purgeEvery {
 		k.lastPurge = now
-		attempt("expired retained messages", e.config.Seams.Table.Purge(e.ctx, storage.Retained, func(body []byte) bool {
-			var msg message.Message
-			return msg.Parse(body) == nil && msg.Expired(now.UnixMilli())
-		}))
+		attempt("expired retained messages", e.purgeRetained(now))
 	}
 }
 
