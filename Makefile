@@ -11,6 +11,7 @@ TEST_FLAGS  ?=
 BENCH_FLAGS ?=
 SOAK_TIME   ?= 5m
 SIMULATION_TIME ?= 10m
+CLUSTER_TIME    ?= 20m
 
 # Debian and Homebrew put Mosquitto and HAProxy in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
@@ -18,7 +19,7 @@ export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 # Only the race detector needs cgo. One setting lets all other steps share a build.
 export CGO_ENABLED := 0
 
-.PHONY: build plugins-wasm run test test-program test-core race cross test-tools services services-down services-clean cluster bin/services lint bench profile soak clean
+.PHONY: build plugins-wasm run test test-program test-core race cross test-tools services services-down services-clean cluster bin/services lint bench profile soak soak-simulation soak-crashes soak-cluster clean
 
 # The profile guides the compiler. It is not named default.pgo, as go test and the
 # linter would then compile every library twice. For that reason tests do without it.
@@ -109,13 +110,20 @@ bench: build
 profile: build
 	sh internal/bench/profile bin/weir cmd/weir/weir.pgo
 
-# Each crash test goes on with new seeds for SOAK_TIME. The simulation does for
-# SIMULATION_TIME on each processor, at about three seeds a second.
-soak: race
-	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
+# See docs/developing.md. Each part can run by itself.
+soak: race soak-simulation soak-crashes soak-cluster
+
+soak-simulation:
 	$(GO) test -c -o bin/simulation.test ./core/internal/simulation
 	SOAK_TIME=0 bin/simulation.test -test.run SeedsReplay
 	seq $$(getconf _NPROCESSORS_ONLN) | SOAK_TIME=$(SIMULATION_TIME) xargs -P 0 -I {} bin/simulation.test -test.run RandomFaults
+
+soak-crashes: test-tools
+	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
+
+soak-cluster:
+	@sh .ci/test-tools java maven redis
+	CLUSTER_TIME=$(CLUSTER_TIME) $(GO) test -v -count=1 -timeout=0 -run '^TestSoak$$' ./internal/e2e
 
 include examples/extensions/examples.mk internal/console/console.mk internal/release/release.mk
 

@@ -56,7 +56,7 @@ func (c *client) run(ctx context.Context) error {
 		}
 		if left {
 			select {
-			case <-time.After(c.upTo(longestAbsence) * time.Duration(c.random.IntN(2))):
+			case <-time.After(c.linger(longestAbsence) * time.Duration(c.random.IntN(2))):
 			case <-ctx.Done():
 			}
 		}
@@ -65,6 +65,11 @@ func (c *client) run(ctx context.Context) error {
 }
 
 func (c *client) upTo(d time.Duration) time.Duration { return time.Duration(c.random.Int64N(int64(d))) }
+
+// linger is upTo for the time until a client changes its mind.
+func (c *client) linger(d time.Duration) time.Duration {
+	return c.upTo(d * time.Duration(max(1, c.fleet.options.Calm)))
+}
 
 func (c *client) send(p codec.Packet) { c.output = p.Append(c.output, c.version) }
 
@@ -130,6 +135,10 @@ func (c *client) tick() time.Duration {
 func (c *client) greet() {
 	c.attempts++
 	connect := &codec.Connect{Version: c.version, ClientID: c.name, CleanStart: c.clean}
+	if o := c.fleet.options; o.Username != "" {
+		connect.HasUsername, connect.Username = true, o.Username
+		connect.HasPassword, connect.Password = true, []byte(o.Password)
+	}
 	if !c.clean {
 		connect.Properties = connect.Properties.AddNumber(codec.PropSessionExpiry, 24*60*60)
 	}
@@ -193,7 +202,7 @@ func (c *client) onConnack(p *codec.Connack) error {
 		}
 		return nil
 	}
-	c.accepted, c.leaveAt = true, time.Now().Add(c.upTo(longestStay))
+	c.accepted, c.leaveAt = true, time.Now().Add(c.linger(longestStay))
 	c.noteConnection(func(entry *Connection, now Moment) { entry.Accepted, entry.SessionPresent = now, p.SessionPresent })
 	if c.resumed != nil {
 		close(c.resumed)

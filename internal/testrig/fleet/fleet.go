@@ -16,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/weirmq/weir/core/codec"
 )
 
 // patience bounds every wait. Only a run that fails uses it up.
@@ -40,7 +42,7 @@ type Fleet struct {
 	draining           atomic.Bool
 }
 
-// Options fit a Fleet to a simulated clock.
+// Options fit a Fleet to a simulated clock, or to a long run.
 type Options struct {
 	// Rest is a publisher's mean time for each message. A simulated clock needs
 	// one, as the processor's speed is no limit there.
@@ -54,6 +56,10 @@ type Options struct {
 	// Fleeting adds clean subscribers and a group that keeps ending. Publishers do
 	// not wait for those, so they need a Rest.
 	Fleeting bool
+	// Calm multiplies how long clients stay, keep away and keep a subscription.
+	Calm int
+	// Username and Password are every client's.
+	Username, Password string
 }
 
 // Start starts the clients. The broker must know of Applications.
@@ -104,6 +110,18 @@ func (f *Fleet) Close() {
 
 // History returns what has happened so far.
 func (f *Fleet) History() *History { return f.snapshot() }
+
+// Sink adds a reader of filter that is no client, and that gets each message at
+// least once. Any goroutine may call got. It must be added before the first message.
+func (f *Fleet) Sink(name, filter string) (got func(topic string, payload []byte)) {
+	f.note(func(h *History, now Moment) {
+		add(&h.Subscriptions, Subscription{Client: name, Filter: filter, QoS: 1, Asked: now, Granted: now})
+	})
+	return func(topic string, payload []byte) {
+		message := Describe(&codec.Publish{Topic: []byte(topic), Payload: payload, QoS: 1})
+		f.note(func(h *History, now Moment) { add(&h.Deliveries, Delivery{Message: message, Client: name, At: now}) })
+	}
+}
 
 // Crash records that kill ends a broker, or keeps it from working for too long.
 func (f *Fleet) Crash(kill func()) {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"maps"
 	"slices"
+	"sort"
 )
 
 // checkSubscription finds what should have come and did not, or not in order.
@@ -40,6 +41,9 @@ func (c *checker) standsForGroup(s Subscription) bool {
 func (c *checker) checkMessages(s Subscription, publishes []*Publish) {
 	name := readerOf(s.Client, s.Filter)
 	shared, r := name != s.Client, c.readers[name]
+	if s.EndAsked != 0 { // what was sent after that is not owed, and came too late to overtake
+		publishes = publishes[:sort.Search(len(publishes), func(i int) bool { return publishes[i].Sent > s.EndAsked })]
+	}
 	// later is the first to arrive of the messages after p.
 	var later *Delivery
 	for _, p := range slices.Backward(publishes) {

@@ -55,7 +55,7 @@ func (c *client) subscribe(mayChange bool) {
 	case !mayChange || time.Now().Before(c.changeAt):
 	case len(c.gradual) > 0:
 		c.ask(c.gradual[0])
-		c.gradual, c.changeAt = c.gradual[1:], time.Now().Add(c.upTo(longestGradual))
+		c.gradual, c.changeAt = c.gradual[1:], time.Now().Add(c.linger(longestGradual))
 	case c.toggled != nil:
 		c.toggle()
 	}
@@ -70,7 +70,7 @@ func (c *client) ask(s codec.Subscription) {
 }
 
 func (c *client) toggle() {
-	c.toggledOn, c.changeAt = !c.toggledOn, time.Now().Add(c.upTo(longestToggle))
+	c.toggledOn, c.changeAt = !c.toggledOn, time.Now().Add(c.linger(longestToggle))
 	if c.toggledOn {
 		c.ask(*c.toggled)
 		return

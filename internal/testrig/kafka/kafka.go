@@ -15,7 +15,7 @@ import (
 // Variable names the brokers, with commas, of a Kafka that tests are to share.
 const Variable = "WEIR_TEST_KAFKA"
 
-// Server is a Kafka of one broker that belongs to one test.
+// Server is a Kafka broker that belongs to one test.
 type Server struct {
 	// Brokers is where clients connect, with the TLS and SASL of the Options. It
 	// stays the same across restarts.
@@ -37,10 +37,17 @@ func Start(t testing.TB, o Options) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{Brokers: addresses[:1:1], Plain: addresses[2:], t: t, server: Daemon(t.TempDir(), addresses, o)}
+	s := newServer(t, addresses, o)
 	s.launch()
+	return s
+}
+
+func newServer(t testing.TB, addresses []string, o Options) *Server {
+	s := &Server{Brokers: addresses[:1:1], Plain: addresses[2:], t: t, server: Daemon(t.TempDir(), addresses, o)}
 	t.Cleanup(func() {
-		s.Kill()
+		if s.Process != nil {
+			s.Kill()
+		}
 		if t.Failed() {
 			t.Logf("Kafka's output ends:\n%s", s.server.Tail())
 		}

@@ -28,6 +28,9 @@ type Options struct {
 	Advertise string
 	// Fast makes it run as in production, for a slower start and a larger heap.
 	Fast bool
+
+	// clusterID is what the brokers of one cluster have in common.
+	clusterID string
 }
 
 // Ports is how many addresses a Kafka listens on: one for clients, one for its
@@ -108,7 +111,7 @@ func (s site) prepare(ctx context.Context) (*exec.Cmd, error) {
 }
 
 func (s site) formatArgs(file string) []string {
-	args := []string{"kafka.tools.StorageTool", "format", "--config", file, "--cluster-id", rand.Text()}
+	args := []string{"kafka.tools.StorageTool", "format", "--config", file, "--cluster-id", cmp.Or(s.clusterID, rand.Text())}
 	if s.Username != "" {
 		for _, mechanism := range []string{"SCRAM-SHA-256", "SCRAM-SHA-512"} {
 			args = append(args, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, s.Username, s.Password))

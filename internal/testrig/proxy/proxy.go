@@ -4,10 +4,7 @@ package proxy
 
 import (
 	"bytes"
-	"encoding/binary"
-	"io"
 	"net"
-	"net/netip"
 	"sync"
 	"testing"
 )
@@ -17,46 +14,30 @@ type Proxy struct {
 	// Addr is the host:port to connect to.
 	Addr string
 
-	target string
-	// read returns the next piece of what the server sends.
-	read func(server net.Conn) ([]byte, error)
+	target   string
+	listener net.Listener
 
 	mu    sync.Mutex
 	conns []net.Conn
 	down  bool
+	// spoken is signalled when silent changes.
+	silent bool
+	spoken sync.Cond
 	// trap is a text whose request will lose its answer, and doomed is the
 	// connection that has carried it.
 	trap   []byte
 	doomed net.Conn
 }
 
+// reader returns the next piece of what a server sends.
+type reader func(server net.Conn) ([]byte, error)
+
 // Start returns a proxy for any server.
 func Start(t testing.TB, target string) *Proxy {
 	t.Helper()
-	return start(t, target, func(*Proxy) func(net.Conn) ([]byte, error) { return readSome })
-}
-
-// StartKafka returns a proxy for a Kafka of one broker, without TLS. It puts its
-// own address in the place of the one that Kafka advertises.
-func StartKafka(t testing.TB, target string) *Proxy {
-	t.Helper()
-	return start(t, target, func(p *Proxy) func(net.Conn) ([]byte, error) {
-		advertised, own := kafkaAddress(target), kafkaAddress(p.Addr)
-		return func(server net.Conn) ([]byte, error) {
-			frame := make([]byte, 4)
-			if _, err := io.ReadFull(server, frame); err != nil {
-				return nil, err
-			}
-			frame = append(frame, make([]byte, binary.BigEndian.Uint32(frame))...)
-			_, err := io.ReadFull(server, frame[4:])
-			return bytes.ReplaceAll(frame, advertised, own), err
-		}
-	})
-}
-
-func kafkaAddress(address string) []byte {
-	parsed := netip.MustParseAddrPort(address)
-	return binary.BigEndian.AppendUint32([]byte(parsed.Addr().String()), uint32(parsed.Port()))
+	p := listen(t, target)
+	go p.accept(readSome)
+	return p
 }
 
 func readSome(from net.Conn) ([]byte, error) {
@@ -65,31 +46,33 @@ func readSome(from net.Conn) ([]byte, error) {
 	return buffer[:n], err
 }
 
-func start(t testing.TB, target string, reader func(*Proxy) func(net.Conn) ([]byte, error)) *Proxy {
+func listen(t testing.TB, target string) *Proxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &Proxy{Addr: listener.Addr().String(), target: target}
-	p.read = reader(p)
+	p := &Proxy{Addr: listener.Addr().String(), target: target, listener: listener}
+	p.spoken.L = &p.mu
 	t.Cleanup(func() {
 		_ = listener.Close()
 		p.SetDown(true)
+		p.SetSilent(false)
 	})
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go p.serve(client)
-		}
-	}()
 	return p
 }
 
-func (p *Proxy) serve(client net.Conn) {
+func (p *Proxy) accept(read reader) {
+	for {
+		client, err := p.listener.Accept()
+		if err != nil {
+			return
+		}
+		go p.serve(client, read)
+	}
+}
+
+func (p *Proxy) serve(client net.Conn, read reader) {
 	defer client.Close()
 	server, err := net.Dial("tcp", p.target)
 	if err != nil {
@@ -105,8 +88,9 @@ func (p *Proxy) serve(client net.Conn) {
 	}
 	go p.forward(client, server)
 	for {
-		answer, err := p.read(server)
+		answer, err := read(server)
 		p.mu.Lock()
+		p.awaitSpeech()
 		doomed := p.doomed == server
 		p.mu.Unlock()
 		if err != nil || doomed {
@@ -120,14 +104,15 @@ func (p *Proxy) forward(client, server net.Conn) {
 	defer server.Close()
 	for {
 		request, err := readSome(client)
-		if err != nil {
-			return
-		}
 		p.mu.Lock()
+		p.awaitSpeech()
 		if p.trap != nil && bytes.Contains(request, p.trap) {
 			p.trap, p.doomed = nil, server
 		}
 		p.mu.Unlock()
+		if err != nil {
+			return
+		}
 		_, _ = server.Write(request) // serve notices a lost server
 	}
 }
@@ -140,6 +125,21 @@ func (p *Proxy) SetDown(down bool) {
 		_ = conn.Close()
 	}
 	p.conns, p.down = nil, down
+}
+
+// SetSilent says whether to hold up all traffic, as a network does that drops
+// packets. Neither side is told, and what they have sent arrives afterwards.
+func (p *Proxy) SetSilent(silent bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.silent = silent
+	p.spoken.Broadcast()
+}
+
+func (p *Proxy) awaitSpeech() {
+	for p.silent {
+		p.spoken.Wait()
+	}
 }
 
 // LoseAnswerTo lets the next request that holds text reach the server, and cuts
