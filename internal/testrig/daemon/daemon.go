@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -162,23 +161,6 @@ func (s Server) Vacant() error {
 		}
 	}
 	return nil
-}
-
-// FreeAddresses returns n distinct loopback addresses that nothing holds. Their ports
-// are below those that the system hands out, which any connection could take while a
-// server starts or is down.
-func FreeAddresses(n int) (addresses []string, _ error) {
-	const firstPort, ports, mostFailures = 20_000, 12_000, 100
-	for failures := 0; len(addresses) < n; {
-		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", firstPort+rand.IntN(ports)))
-		if err == nil {
-			defer listener.Close()
-			addresses = append(addresses, listener.Addr().String())
-		} else if failures++; failures == mostFailures {
-			return nil, err
-		}
-	}
-	return addresses, nil
 }
 
 // CacheDir returns the path of a folder, outside the checkout, that is kept

@@ -70,3 +70,17 @@ func TestADisposableServerLeavesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAFreeAddressIsReservedButNotTaken(t *testing.T) {
+	addresses, err := daemon.FreeAddresses(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := (daemon.Server{Addresses: addresses}).Vacant(); err != nil {
+		t.Error(err)
+	}
+	if socket, err := net.ListenPacket("udp", addresses[0]); err == nil {
+		socket.Close()
+		t.Error("another test could be given the same port")
+	}
+}

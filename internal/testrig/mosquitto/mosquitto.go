@@ -3,13 +3,15 @@ package mosquitto
 
 import (
 	"fmt"
-	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/weirmq/weir/internal/testrig/daemon"
 
 	"github.com/weirmq/weir/internal/testrig/weir"
 )
@@ -109,10 +111,9 @@ func (b *Broker) configFile() string { return filepath.Join(b.Dir, "mosquitto.co
 // FreePort returns a loopback port that nothing holds, as for a further listener.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	addresses, err := daemon.FreeAddresses(1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	return int(netip.MustParseAddrPort(addresses[0]).Port())
 }

@@ -1,12 +1,31 @@
 // The real program, on free ports and a folder of its own.
 import { spawn, type ChildProcess } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { connectAsync, type IClientOptions, type MqttClient } from "mqtt";
 
 const binary = resolve(process.env.WEIR_TEST_BINARY ?? "../../../bin/weir");
+
+/** Returns an address that nothing takes while its broker is down, as FreeAddresses does in internal/testrig/daemon. */
+async function reserveAddress(attempts = 100): Promise<string> {
+  const host = "127.0.0.1";
+  const port = randomInt(20_000, 32_000);
+  try {
+    await once(createSocket("udp4").bind(port, host).unref(), "listening");
+    const probe = createServer().listen(port, host);
+    await once(probe, "listening");
+    await once(probe.close(), "close");
+    return `${host}:${port}`;
+  } catch (error) {
+    if (attempts === 1) throw error;
+    return reserveAddress(attempts - 1);
+  }
+}
 
 export interface BrokerOptions {
   /** Sections of the configuration. Its listeners are added to "mqtt" and "websocket". */
@@ -29,7 +48,7 @@ export class Broker {
   constructor({ config = {}, files = {} }: BrokerOptions = {}) {
     const address = "127.0.0.1:0";
     const listeners = { mqtt: { type: "tcp", address }, websocket: { type: "ws", address }, ...config.listeners };
-    const settings = JSON.stringify({ data_dir: "data", admin: { address }, ...config, listeners });
+    const settings = JSON.stringify({ data_dir: "data", ...config, listeners });
     for (const [name, contents] of Object.entries({ ...files, "weir.json": settings })) {
       mkdirSync(dirname(join(this.folder, name)), { recursive: true });
       writeFileSync(join(this.folder, name), contents);
@@ -42,8 +61,8 @@ export class Broker {
 
   /** After a stop, it starts again with the console on the same port. */
   async start() {
-    const samePort = this.urls.admin ? ["--admin-address", new URL(this.url).host] : [];
-    const child = (this.process = spawn(binary, ["serve", "--config", "weir.json", ...samePort], { cwd: this.folder }));
+    const admin = this.urls.admin ? new URL(this.url).host : await reserveAddress();
+    const child = (this.process = spawn(binary, ["serve", "--config", "weir.json", "--admin-address", admin], { cwd: this.folder }));
     const orphaned = () => child.kill("SIGKILL");
     process.once("exit", orphaned);
     child.once("exit", () => process.off("exit", orphaned));
