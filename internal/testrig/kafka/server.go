@@ -97,7 +97,11 @@ func (s site) prepare(ctx context.Context) (*exec.Cmd, error) {
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.showDateTime=true",
 		"-cp", filepath.Join(jars, "*"),
 	}
-	flags := []string{"-Xms128m", "-Xmx768m", "-XX:TieredStopAtLevel=1"}
+	// These make a start cheap. A JVM that lacks one does without it.
+	flags := []string{
+		"-Xms128m", "-Xmx768m", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:TieredStopAtLevel=1",
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:+UseTransparentHugePages",
+	}
 	if _, err := os.Stat(filepath.Join(s.dir, "data", "meta.properties")); err != nil {
 		format := exec.CommandContext(ctx, java, slices.Concat(flags, common, s.formatArgs(file))...)
 		if output, err := format.CombinedOutput(); err != nil {

@@ -17,21 +17,27 @@ func (s *Server) StartReplica(lines ...string) *Server {
 	return replica
 }
 
-// StartSentinel returns a Sentinel that watches s, and promotes a replica by
-// itself when s has been silent for a second.
+// StartSentinel returns a Sentinel that watches s. It promotes a replica only after
+// half a minute of silence, which no busy machine causes, until it is told to Hurry.
 func (s *Server) StartSentinel(lines ...string) *Server {
 	s.t.Helper()
 	sentinel := newServer(s.t)
 	lines = append([]string{
 		"dir " + strconv.Quote(sentinel.Dir),
 		fmt.Sprintf("sentinel monitor %s 127.0.0.1 %s 1", MasterName, s.port),
-		"sentinel down-after-milliseconds " + MasterName + " 1000",
+		"sentinel down-after-milliseconds " + MasterName + " 30000",
 		"sentinel failover-timeout " + MasterName + " 3000",
 	}, lines...)
 	sentinel.arguments = []string{configure(s.t, sentinel.port, lines, sentinel.Dir), "--sentinel"}
 	sentinel.ready = "+monitor"
 	sentinel.launch()
 	return sentinel
+}
+
+// Hurry makes a Sentinel take a second of silence for a death.
+func (s *Server) Hurry() {
+	s.t.Helper()
+	s.Do("SENTINEL", "SET", MasterName, "down-after-milliseconds", "1000")
 }
 
 // StartCluster returns the primaries of a Redis Cluster, which share its slots

@@ -96,7 +96,7 @@ func (c *cluster) metadata(ctx context.Context, topics []string) (*sarama.Metada
 }
 
 func (c *cluster) metadataFrom(ctx context.Context, source *broker, topics []string) (*sarama.MetadataResponse, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errNoAnswer)
+	ctx, cancel := context.WithTimeoutCause(ctx, c.s.options.patience, errNoAnswer)
 	defer cancel()
 	answer, err := call(ctx, source, func(c *conn) (*sarama.MetadataResponse, error) {
 		return c.GetMetadata(&sarama.MetadataRequest{Version: metadataVersion, Topics: topics, AllowAutoTopicCreation: false})
@@ -163,7 +163,7 @@ func (c *cluster) hear(witness *broker, known []*broker) {
 // greet makes first contact, and explains a failure.
 func (c *cluster) greet(ctx context.Context) (answer *sarama.MetadataResponse, err error) {
 	for range len(c.seeds) + 1 { // a silent broker uses up a whole round
-		err = c.s.retry(ctx, patience, func(ctx context.Context) (err error) {
+		err = c.s.retry(ctx, c.s.options.patience, func(ctx context.Context) (err error) {
 			answer, err = c.metadata(ctx, []string{})
 			return err
 		})

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// patience is how long a call tries before it fails.
-	patience = 3 * time.Second
+	// usualPatience is how long a call tries before it fails.
+	usualPatience = 3 * time.Second
 	// longPatience is for slow work on a Kafka that has just answered.
 	longPatience = 15 * time.Second
 )

@@ -79,11 +79,12 @@ func (k *site) logins(t *testing.T) {
 		"no login":              {func(o *Options) { o.SASL = SASL{} }, "SASL"},
 		"needless login":        {func(o *Options) { o.Brokers, o.TLS = k.server.Plain, nil }, "takes no SASL login"},
 	}
+
 	done := make(chan struct{})
 	for name, c := range wrong {
 		go func() { // most take a while to give up
 			defer func() { done <- struct{}{} }()
-			if _, err := k.tryOpen(t, k.afar, c.change); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
+			if _, err := k.tryOpen(t, k.afar, hasty, c.change); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
 				t.Errorf("%s: got %v, want an error that says %q", name, err, c.want)
 			}
 		}()
@@ -135,7 +136,7 @@ func (k *site) lostAnswer(t *testing.T) {
 }
 
 func (k *site) failedWrite(t *testing.T) {
-	s, near := k.open(t, k.afar), k.open(t)
+	s, near := k.open(t, k.afar, hasty), k.open(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	trap, result := k.catch(func() error { return put(ctx, s, storage.Sessions, "held", large) })
 	if cancel(); !errors.Is(<-result, context.Canceled) {
@@ -265,7 +266,7 @@ func (k *site) compactionAndRestart(t *testing.T) {
 		return errors.Is(err, storage.ErrFenced)
 	})
 
-	k.restartUnderWrites(t, s)
+	k.restartUnderWrites(t, k.open(t, hasty))
 
 	fresh := k.open(t)
 	wantEqual(t, []string{get(t, fresh, storage.Claims, "kept"), get(t, fresh, storage.Claims, "deleted")}, "1", "")

@@ -95,7 +95,7 @@ func (s *Storage) fenceLog(ctx context.Context, victim int64, log string) error 
 // mark writes a marker as the first batch of an epoch. Kafka takes a second one
 // for a repeat, and confirms it just the same.
 func (p *partition) mark(ctx context.Context, producerID int64, epoch int16) error {
-	return inTopic(p.topic.name, p.topic.s.retry(ctx, patience, func(ctx context.Context) error {
+	return inTopic(p.topic.name, p.topic.s.retry(ctx, p.topic.s.options.patience, func(ctx context.Context) error {
 		l, err := p.locate(ctx)
 		if err == nil {
 			_, _, err = p.send(ctx, l, &batch{records: []*sarama.Record{new(marker())}}, producerID, epoch, 0)

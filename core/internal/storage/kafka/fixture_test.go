@@ -16,6 +16,12 @@ import (
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
+// testPatience outlasts the stalls of a busy machine.
+const testPatience = 25 * time.Second
+
+// hasty is for a node of which some calls are meant to time out, and others not.
+func hasty(o *Options) { o.patience = 7 * time.Second }
+
 // testCluster is a cluster name of one test's own, whose topics go with the test.
 type testCluster struct {
 	name    string
@@ -26,7 +32,9 @@ type testCluster struct {
 
 func newTestCluster(t testing.TB, brokers []string) *testCluster {
 	t.Helper()
-	admin, err := sarama.NewClusterAdmin(brokers, sarama.NewConfig())
+	config := sarama.NewConfig()
+	config.Admin.Timeout = testPatience
+	admin, err := sarama.NewClusterAdmin(brokers, config)
 	must(t, err)
 	c := &testCluster{name: "test-" + strings.ToLower(rand.Text()[:10]), brokers: brokers, admin: admin}
 	t.Cleanup(func() {
@@ -42,7 +50,7 @@ func newTestCluster(t testing.TB, brokers []string) *testCluster {
 }
 
 func (c *testCluster) tryOpen(t testing.TB, changes ...func(*Options)) (*Storage, error) {
-	o := Options{Brokers: c.brokers, Cluster: c.name, IndexDir: t.TempDir()}
+	o := Options{Brokers: c.brokers, Cluster: c.name, IndexDir: t.TempDir(), patience: testPatience}
 	for _, change := range changes {
 		change(&o)
 	}

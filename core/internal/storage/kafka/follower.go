@@ -164,7 +164,7 @@ func (f *follower) reach(ctx context.Context, end int64) error {
 		return nil
 	}
 	s := f.partition.topic.s
-	limit := patience + transferTime(s.options.MaxRecordBytes)
+	limit := s.options.patience + transferTime(s.options.MaxRecordBytes)
 	stalled := time.NewTimer(limit)
 	defer stalled.Stop()
 	for {

@@ -181,7 +181,7 @@ func (l *logs) awaitRemoval(ctx context.Context, removed description) error {
 // Logs implements storage.Shared.
 func (s *Storage) Logs(ctx context.Context) (names []string, err error) {
 	var answer *sarama.MetadataResponse
-	err = s.retry(ctx, patience, func(ctx context.Context) (err error) {
+	err = s.retry(ctx, s.options.patience, func(ctx context.Context) (err error) {
 		answer, err = s.cluster.metadata(ctx, nil)
 		return err
 	})

@@ -23,7 +23,7 @@ func onMocks(t *testing.T) (p *partition, first, second *sarama.MockBroker) {
 	t.Cleanup(first.Close)
 	t.Cleanup(second.Close)
 	first.SetHandlerByMap(handlers{"MetadataRequest": mockMetadata(t, first)})
-	s, err := newStorage(Options{Brokers: []string{first.Addr()}, IndexDir: t.TempDir()}.withDefaults())
+	s, err := newStorage(Options{Brokers: []string{first.Addr()}, IndexDir: t.TempDir(), patience: testPatience}.withDefaults())
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	s.cluster.config.ApiVersionsRequest = false

@@ -26,7 +26,7 @@ func (s *Storage) ends(ctx context.Context, partitions ...*partition) ([]int64, 
 	ends := make([]int64, len(partitions))
 	leaders := make([]*leader, len(partitions))
 	trips := make([]*flow.Trip[*partition, *sarama.OffsetResponse], len(partitions))
-	return ends, s.retry(ctx, patience, func(ctx context.Context) (err error) {
+	return ends, s.retry(ctx, s.options.patience, func(ctx context.Context) (err error) {
 		for i, p := range partitions {
 			if leaders[i], err = p.locate(ctx); err != nil {
 				return err
@@ -50,7 +50,7 @@ func (s *Storage) ends(ctx context.Context, partitions ...*partition) ([]int64, 
 }
 
 func (b *broker) listEnds(partitions []*partition) (*sarama.OffsetResponse, error) {
-	ctx, cancel := context.WithTimeoutCause(b.cluster.s.ctx, patience, errNoAnswer)
+	ctx, cancel := context.WithTimeoutCause(b.cluster.s.ctx, b.cluster.s.options.patience, errNoAnswer)
 	defer cancel()
 	return b.listOffsets(ctx, sarama.OffsetNewest, partitions...)
 }
@@ -81,7 +81,7 @@ func (p *partition) offsetIn(answer *sarama.OffsetResponse, l *leader) (int64, e
 
 // start returns the first offset that has not been trimmed.
 func (p *partition) start(ctx context.Context) (start int64, err error) {
-	err = p.topic.s.retry(ctx, patience, func(ctx context.Context) error {
+	err = p.topic.s.retry(ctx, p.topic.s.options.patience, func(ctx context.Context) error {
 		l, err := p.locate(ctx)
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ func TestBadOptionsAreExplained(t *testing.T) {
 		"username and a":         func(o *Options) { o.SASL = SASL{Mechanism: "plain"} },
 		"that Kafka is running:": func(*Options) {},
 	} {
-		_, err := c.tryOpen(t, change)
+		_, err := c.tryOpen(t, hasty, change)
 		wantError(t, err, want)
 	}
 }

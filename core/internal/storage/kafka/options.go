@@ -35,6 +35,9 @@ type Options struct {
 	IndexDir string
 	// Logger discards if nil.
 	Logger *slog.Logger
+
+	// patience is usualPatience, except in tests that a busy machine must not fail.
+	patience time.Duration
 }
 
 // SASL is a login. The zero value is none.
@@ -51,6 +54,7 @@ func (o Options) withDefaults() Options {
 	o.Cluster = cmp.Or(o.Cluster, "weir")
 	o.ClientID = cmp.Or(o.ClientID, "weir")
 	o.MaxRecordBytes = cmp.Or(o.MaxRecordBytes, 17<<20)
+	o.patience = cmp.Or(o.patience, usualPatience)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	return o
 }

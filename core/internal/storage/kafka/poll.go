@@ -73,7 +73,7 @@ func (b *broker) poll(wishes []wish) (*sarama.FetchResponse, error) {
 
 // fetchLimit is how long a fetch may take.
 func (s *Storage) fetchLimit(wait time.Duration, bytes int) time.Duration {
-	return wait + patience + transferTime(max(bytes, s.options.MaxRecordBytes))
+	return wait + s.options.patience + transferTime(max(bytes, s.options.MaxRecordBytes))
 }
 
 func (b *broker) fetch(ctx context.Context, wait time.Duration, polling bool, wishes ...wish) (*sarama.FetchResponse, error) {

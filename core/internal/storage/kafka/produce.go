@@ -137,7 +137,7 @@ func parcelFits(others []parcel, next parcel) bool { return fits(others, next, r
 func (b *broker) produce(parcels []parcel, mustVouch bool) (*sarama.ProduceResponse, error) {
 	// Kafka's own timeout comes first, which spares the connection.
 	request := &sarama.ProduceRequest{Version: 8, RequiredAcks: sarama.WaitForAll}
-	limit := patience
+	limit := b.cluster.s.options.patience
 	for _, parcel := range parcels {
 		request.AddBatch(parcel.to.topic.name, parcel.to.index, parcel.batch)
 		limit += transferTime(parcel.bytes)

@@ -145,7 +145,7 @@ func (q *producer) progress() (settled time.Time, trouble error) {
 // wait returns the offset beyond the write. It gives up once the partition has
 // stood still for a while, and then the write must be withdrawn.
 func (w *write) wait(ctx context.Context) (int64, error) {
-	limit := patience + transferTime(min(w.bytes, w.partition.topic.s.options.MaxRecordBytes))
+	limit := w.partition.topic.s.options.patience + transferTime(min(w.bytes, w.partition.topic.s.options.MaxRecordBytes))
 	for left := limit; ; {
 		select {
 		case <-w.done:

@@ -147,7 +147,7 @@ func (s *Storage) brokerSettings(ctx context.Context, listed *sarama.Broker) (va
 		Type: sarama.BrokerResource, Name: strconv.Itoa(int(listed.ID())),
 		ConfigNames: []string{"socket.request.max.bytes", "producer.id.expiration.ms", "log.cleaner.enable", "delete.topic.enable"},
 	}}}
-	err = s.retry(ctx, 2*patience, func(ctx context.Context) error {
+	err = s.retry(ctx, 2*s.options.patience, func(ctx context.Context) error {
 		answer, err := call(ctx, s.cluster.at(listed.Addr()), func(c *conn) (*sarama.DescribeConfigsResponse, error) {
 			return c.DescribeConfigs(request)
 		})

@@ -15,7 +15,7 @@ import (
 // Capacity returns the bytes that streams could take up: the free space of the
 // brokers that are up and what streams hold there now, over the replication.
 func (s *Storage) Capacity(ctx context.Context) (capacity int64, err error) {
-	err = s.retry(ctx, patience, func(ctx context.Context) error {
+	err = s.retry(ctx, s.options.patience, func(ctx context.Context) error {
 		if _, err := s.cluster.metadata(ctx, []string{}); err != nil {
 			return err
 		}

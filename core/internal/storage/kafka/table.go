@@ -103,7 +103,7 @@ func (t *table) resolveDoubts(ctx context.Context) error {
 	var deadline <-chan time.Time
 	for b, p := t.doubt(); b != nil; b, p = t.doubt() {
 		if deadline == nil {
-			deadline = time.After(patience)
+			deadline = time.After(t.s.options.patience)
 		}
 		select {
 		case <-b.done:

@@ -74,7 +74,7 @@ func (c *cluster) describe(ctx context.Context, name string) (description, error
 
 // find is describe with retries.
 func (c *cluster) find(ctx context.Context, name string) (found description, err error) {
-	err = c.s.retry(ctx, patience, func(ctx context.Context) (err error) {
+	err = c.s.retry(ctx, c.s.options.patience, func(ctx context.Context) (err error) {
 		found, err = c.describe(ctx, name)
 		return err
 	})

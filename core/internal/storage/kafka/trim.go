@@ -99,7 +99,7 @@ func (t *trimmer) locate(ctx context.Context, due map[*partition]int64) (map[*br
 }
 
 func deleteRecords(ctx context.Context, b *broker, partitions []*partition, due map[*partition]int64) error {
-	request := &sarama.DeleteRecordsRequest{Version: 1, Timeout: patience, Topics: map[string]*sarama.DeleteRecordsRequestTopic{}}
+	request := &sarama.DeleteRecordsRequest{Version: 1, Timeout: b.cluster.s.options.patience, Topics: map[string]*sarama.DeleteRecordsRequestTopic{}}
 	for _, p := range partitions {
 		if request.Topics[p.topic.name] == nil {
 			request.Topics[p.topic.name] = &sarama.DeleteRecordsRequestTopic{PartitionOffsets: map[int32]int64{}}

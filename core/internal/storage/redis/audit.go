@@ -30,7 +30,7 @@ var replicationRule = rule{
 
 // audit warns of weak settings, on the replicas too: they may be promoted.
 func (s *Store) audit(ctx context.Context, o Options) {
-	ctx, cancel := context.WithTimeout(ctx, 3*patience)
+	ctx, cancel := context.WithTimeout(ctx, 3*s.patience)
 	defer cancel()
 	primaries, err := s.primaries(ctx)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 func benchmarkDelivery(b *testing.B, batch, entries int, shared bool) {
 	s := open(b, at(rig.Start(b).Addr))
 	cpu := func() float64 {
-		info, err := askInfo(b.Context(), s.client)
+		info, err := s.askInfo(b.Context(), s.client)
 		check(b, err)
 		user, _ := strconv.ParseFloat(info["used_cpu_user"], 64)
 		system, _ := strconv.ParseFloat(info["used_cpu_sys"], 64)

@@ -35,6 +35,6 @@ func TestTheCountOfBucketsCannotChange(t *testing.T) {
 	check(t, first.Delete(t.Context(), m))
 
 	o.Buckets = 0
-	_, err := Open(t.Context(), o)
+	_, err := Open(t.Context(), hasty(o))
 	wantError(t, err, `created with "100" buckets, not 16`)
 }

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	dialTimeout = 2 * time.Second
 	// refreshEvery bounds how long a missed change of primary goes unnoticed.
 	refreshEvery = 3 * time.Second
 	loadingPoll  = 200 * time.Millisecond
@@ -23,11 +22,14 @@ const (
 	poolSize = 128
 )
 
+// dialTimeout ends before a call's patience, so that the error says what failed.
+func dialTimeout(patience time.Duration) time.Duration { return patience - time.Second }
+
 func clientOptions(o Options) rueidis.ClientOption {
-	dialer := net.Dialer{Timeout: dialTimeout}
+	dialer := net.Dialer{Timeout: dialTimeout(o.patience)}
 	return rueidis.ClientOption{
 		InitAddress: slices.Clone(o.Addresses), Username: o.Username, Password: o.Password, SelectDB: o.DB,
-		TLSConfig: o.TLS, Dialer: dialer, DialCtxFn: dial, ConnWriteTimeout: patience,
+		TLSConfig: o.TLS, Dialer: dialer, DialCtxFn: dial, ConnWriteTimeout: o.patience,
 		Sentinel: rueidis.SentinelOption{
 			MasterSet: o.SentinelMaster, Username: o.SentinelUsername, Password: o.SentinelPassword,
 			TLSConfig: o.TLS, Dialer: dialer, TopologyRefreshInterval: refreshEvery,
@@ -86,7 +88,7 @@ func (s *Store) checkServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	info, err := askInfo(ctx, primary)
+	info, err := s.askInfo(ctx, primary)
 	if err != nil {
 		return err
 	}
@@ -103,8 +105,8 @@ func (s *Store) checkServer(ctx context.Context) error {
 	return nil
 }
 
-func askInfo(ctx context.Context, server rueidis.Client) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (s *Store) askInfo(ctx context.Context, server rueidis.Client) (map[string]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()
 	text, err := server.Do(ctx, server.B().Info().Build()).ToString()
 	info := map[string]string{}

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// A call fails after patience, plus the time that its bytes take at slowestRate.
-	patience    = 3 * time.Second
-	slowestRate = 8 << 20
+	// A call fails after usualPatience, plus the time that its bytes take at slowestRate.
+	usualPatience = 3 * time.Second
+	slowestRate   = 8 << 20
 )
 
 // run takes steps in any order and sets their answers. After an error they are
@@ -60,7 +60,7 @@ func (s *Store) exchange(ctx context.Context, primary rueidis.Client, steps []*s
 	for _, st := range steps {
 		bytes += st.bytes
 	}
-	limit := patience + time.Duration(bytes/slowestRate)*time.Second
+	limit := s.patience + time.Duration(bytes/slowestRate)*time.Second
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var err error

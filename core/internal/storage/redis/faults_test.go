@@ -83,7 +83,7 @@ func TestOutOfMemoryRefusesOnlyAppend(t *testing.T) {
 func TestASilentRedisFailsCalls(t *testing.T) {
 	t.Parallel()
 	server := rig.Start(t)
-	s, m := open(t, at(server.Addr)), newMailbox()
+	s, m := open(t, hasty(at(server.Addr))), newMailbox()
 	server.Do("CLIENT", "PAUSE", "600000", "WRITE")
 	_, err := tryAdd(t, s, m, newEntries(1, 1, 10))
 	wantError(t, err, "Redis", "no answer")

@@ -16,7 +16,7 @@ const leastRights = "~weir:* +@connection +@hash +eval +evalsha +time +role +wai
 
 func wantRefusal(t *testing.T, o Options, parts ...string) {
 	t.Helper()
-	_, err := Open(t.Context(), o)
+	_, err := Open(t.Context(), hasty(o))
 	wantError(t, err, parts...)
 	if text := err.Error(); !strings.HasPrefix(text, "Redis") || strings.Contains(text, "\n") || strings.Contains(text, "secret") {
 		t.Fatalf("the error is not one line about Redis without the password: %q", text)

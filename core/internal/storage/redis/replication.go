@@ -76,7 +76,7 @@ func (r *replication) hear(answers []rueidis.RedisResult) error {
 	switch {
 	case r.done:
 	case r.deadline.IsZero():
-		r.deadline = time.Now().Add(patience - 3*waitSlice)
+		r.deadline = time.Now().Add(r.store.patience - 3*waitSlice)
 	case time.Now().After(r.deadline):
 		return fmt.Errorf("only %d of the replicas %q have confirmed a write", confirmed, online)
 	}

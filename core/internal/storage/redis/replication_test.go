@@ -14,7 +14,7 @@ import (
 func TestNothingCountsUntilEveryReplicaHasIt(t *testing.T) {
 	t.Parallel()
 	primary := rig.Start(t)
-	s, m := open(t, at(primary.Addr)), newMailbox()
+	s, m := open(t, hasty(at(primary.Addr))), newMailbox()
 	// The Store has to notice them by itself.
 	first, second := primary.StartReplica(), primary.StartReplica()
 	addSoon(t, s, m, newEntries(1, 1, 10))
@@ -40,6 +40,7 @@ func TestNothingCountsUntilEveryReplicaHasIt(t *testing.T) {
 
 	primary.Do("CONFIG", "SET", "min-replicas-to-write", "1")
 	first.Kill()
+	primary.AwaitAnswer("connected_slaves:0", "INFO", "replication")
 	_, err = tryAdd(t, s, m, newEntries(3, 1, 10))
 	wantError(t, err, "NOREPLICAS")
 }
@@ -63,6 +64,7 @@ func TestSentinelFailover(t *testing.T) {
 		addSoon(t, s, m, newEntries(position+1, 1, 10))
 	}
 	primary.Kill()
+	sentinel.Hurry()
 	addSoon(t, s, m, newEntries(20, 2, 10))
 	wantEntries(t, s, m, 0, 21)
 	log.want(t, lossReport, 0)
@@ -70,8 +72,7 @@ func TestSentinelFailover(t *testing.T) {
 
 func TestClusterSpreadsMovesAndFailsOver(t *testing.T) {
 	t.Parallel()
-	const quick = "cluster-node-timeout 2000"
-	servers := rig.StartCluster(t, 3, quick, "maxmemory 100mb")
+	servers := rig.StartCluster(t, 3, "maxmemory 100mb")
 	o := at(servers[1].Addr)
 	log := watch(&o)
 	s := open(t, o)
@@ -100,7 +101,7 @@ func TestClusterSpreadsMovesAndFailsOver(t *testing.T) {
 	addSoon(t, s, m, newEntries(2, 1, 1000))
 
 	bus := strconv.Itoa(mosquitto.FreePort(t))
-	replica := rig.Start(t, "cluster-enabled yes", "cluster-port "+bus, quick)
+	replica := rig.Start(t, "cluster-enabled yes", "cluster-port "+bus)
 	host, port, _ = net.SplitHostPort(replica.Addr)
 	to.Do("CLUSTER", "MEET", host, port, bus)
 	replica.AwaitAnswer(target, "CLUSTER", "NODES")
@@ -112,6 +113,10 @@ func TestClusterSpreadsMovesAndFailsOver(t *testing.T) {
 		server.AwaitAnswer("cluster_state:ok", "CLUSTER", "INFO")
 	}
 	addSoon(t, s, m, newEntries(3, 1, 1000))
+	// Only now may two seconds of silence pass for a death.
+	for _, server := range append(servers, replica) {
+		server.Do("CONFIG", "SET", "cluster-node-timeout", "2000")
+	}
 	to.Kill()
 	addSoon(t, s, m, newEntries(3, 2, 1000))
 	wantEntries(t, s, m, 0, 4)

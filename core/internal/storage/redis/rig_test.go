@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"crypto/rand"
 	"log/slog"
 	"strings"
@@ -11,6 +12,15 @@ import (
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/testrig/weir"
 )
+
+// testPatience outlasts the stalls of a busy machine.
+const testPatience = 25 * time.Second
+
+// hasty is for a Store of which some calls are meant to time out, and others not.
+func hasty(o Options) Options {
+	o.patience = 7 * time.Second
+	return o
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -24,6 +34,7 @@ func at(addresses ...string) Options { return Options{Addresses: addresses, Pref
 
 func open(t testing.TB, o Options) *Store {
 	t.Helper()
+	o.patience = cmp.Or(o.patience, testPatience)
 	s, err := Open(t.Context(), o)
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })

@@ -58,7 +58,7 @@ func (s *Store) findPrimaries(ctx context.Context) (found []rueidis.Client, err 
 	replies := make(chan reply, len(nodes))
 	for _, node := range nodes {
 		go func() {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialTimeout)
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialTimeout(s.patience))
 			defer cancel()
 			questions := make([]rueidis.Completed, len(s.buckets))
 			for i := range questions {

@@ -17,6 +17,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/redis/rueidis"
 
@@ -40,14 +41,18 @@ type Options struct {
 	SentinelMaster, SentinelUsername, SentinelPassword string
 
 	Logger *slog.Logger
+
+	// patience is usualPatience, except in tests that a busy machine must not fail.
+	patience time.Duration
 }
 
 // Store implements storage.Store.
 type Store struct {
-	client  rueidis.Client
-	log     *slog.Logger
-	buckets []bucket
-	routes  routes
+	client   rueidis.Client
+	log      *slog.Logger
+	buckets  []bucket
+	routes   routes
+	patience time.Duration
 	// places bounds the calls that have a connection or wait for one in the client.
 	places chan struct{}
 	// appends are answered with how many consignments went together.
@@ -70,7 +75,8 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	case o.Buckets < 0 || o.Buckets > MostBuckets:
 		return nil, failure(fmt.Errorf("there can be 1 to %d buckets, not %d", MostBuckets, o.Buckets))
 	}
-	s := &Store{log: o.Logger, saver: rand.Uint64N(1<<52) + 1, buckets: newBuckets(o.Prefix, cmp.Or(o.Buckets, DefaultBuckets))}
+	o.patience = cmp.Or(o.patience, usualPatience)
+	s := &Store{log: o.Logger, patience: o.patience, saver: rand.Uint64N(1<<52) + 1, buckets: newBuckets(o.Prefix, cmp.Or(o.Buckets, DefaultBuckets))}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}

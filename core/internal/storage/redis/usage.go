@@ -92,7 +92,7 @@ func (s *Store) Capacity(ctx context.Context) (capacity int64, err error) {
 		return 0, err
 	}
 	for _, primary := range primaries {
-		info, err := askInfo(ctx, primary)
+		info, err := s.askInfo(ctx, primary)
 		if err != nil {
 			s.routes.forget()
 			return 0, err
