@@ -26,10 +26,11 @@ const (
 )
 
 func TestClusterLosesNothingToCrashes(t *testing.T) {
+	t.Parallel() // it mostly waits for leases
 	weir.Binary(t)
 	fleet.Rounds(t, func(t *testing.T, seed uint64) {
 		k, r := kafka.Start(t, kafka.Options{}), redis.Start(t)
-		c := startChaos(newCluster(t, shortLease, k.Brokers[0], r.Addr), seed)
+		c := startChaos(newCluster(t, shortLease, k.Brokers[0], r.Addr), seed, fleet.Options{})
 		defer c.fleet.Close()
 
 		faults := []struct {
@@ -51,6 +52,11 @@ func TestClusterLosesNothingToCrashes(t *testing.T) {
 			t.Logf("after %v: %s", time.Since(began).Round(time.Second), faults[i].name)
 			faults[i].cause()
 		}
+		c.fleet.Cover(func() {
+			if c.load() == nil {
+				c.killTwo()
+			}
+		})
 		c.fleet.Verify(t)
 	})
 }
@@ -58,18 +64,14 @@ func TestClusterLosesNothingToCrashes(t *testing.T) {
 // The guarantees assume that Redis keeps what it has confirmed.
 func TestCheckerCatchesARedisThatForgets(t *testing.T) {
 	r := redis.Start(t)
-	c := startChaos(sharedCluster(t, longLease, r), 1)
+	c := startChaos(sharedCluster(t, longLease, r), 1, fleet.Options{Rest: 20 * time.Millisecond, LastMessages: 100})
 	defer c.fleet.Close()
-	check(t, c.load())
-
-	// The clients that leave now cannot return, so their messages wait in Redis.
-	c.balancer.Set(nil)
-	check(t, c.fleet.Load(fleet.Life{Time: 3 * time.Second}))
+	check(t, c.fleet.Strand())
 	r.Kill()
 	check(t, os.RemoveAll(r.Dir))
 	check(t, os.Mkdir(r.Dir, 0o700))
 	r.Restart()
-	c.balance()
+	check(t, c.fleet.Recall())
 
 	report, err := c.fleet.Finish()
 	check(t, err)
@@ -88,10 +90,10 @@ type chaos struct {
 	nodes []*weir.Broker
 }
 
-func startChaos(of *cluster, seed uint64) *chaos {
+func startChaos(of *cluster, seed uint64, load fleet.Options) *chaos {
 	c := &chaos{cluster: of, random: rand.New(rand.NewPCG(seed, 0)), balancer: fleet.NewSwitch()}
 	c.balance(c.start("a", "b", "c")...)
-	c.fleet = fleet.Start(seed, c.balancer.Dial)
+	c.fleet = fleet.StartWith(seed, c.balancer.Dial, load)
 	return c
 }
 
@@ -229,10 +231,10 @@ func (c *chaos) restartKafka(k *kafka.Server) {
 		k.Restart()
 		awaitReady(c.t, c.nodes...)
 	})
-	// It takes a steady lease before any node could be declared dead.
-	if c.fleet.Load(fleet.Life{Time: c.lease * 3 / 2, Messages: 500}) != nil {
+	if c.load() != nil {
 		return
 	}
+	c.fleet.Hush(c.lease * 5 / 4) // it takes a steady lease before any node could be declared dead
 	if countLogged(nodeLeft, c.nodes...) > departures {
 		c.t.Error("Kafka's outage cost a node its place")
 	}

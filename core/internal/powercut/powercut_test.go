@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/internal/testrig/fleet"
 )
@@ -37,6 +38,12 @@ func cutRepeatedly(s *site) {
 		}
 		s.boot()
 	}
+	s.fleet.Cover(func() {
+		if s.fleet.Load(fleet.Life{Time: time.Second / 2, Messages: 200}) == nil {
+			s.cutPower()
+			s.boot()
+		}
+	})
 	s.fleet.Verify(s.t)
 }
 
@@ -47,11 +54,12 @@ func TestDiskThatIgnoresSyncsIsCaught(t *testing.T) {
 	s.machine.loss.UnsyncedDataPercent = 0
 	s.boot()
 	// The disk is honest at first, or there would be no session to lose a message.
-	s.must("load", s.fleet.Load(fleet.Life{Messages: 1000}))
+	s.must("load", s.fleet.Strand())
 	s.machine.lying.Store(true)
-	s.must("load", s.fleet.Load(fleet.Life{Messages: 1000}))
+	s.must("load", s.fleet.Strand())
 	s.cutPower()
 	s.boot()
+	s.must("resume", s.fleet.Recall())
 
 	report, err := s.fleet.Finish()
 	lost := slices.ContainsFunc(report.Violations, func(v fleet.Violation) bool {

@@ -32,6 +32,8 @@ type client struct {
 	attempts int
 	// settled says that it is connected to a live broker and has nothing left to do.
 	settled atomic.Bool
+	// barred asks it to stay away, and absent says that it does.
+	barred, absent atomic.Bool
 	// resumed, if there are abandoned connections, is closed at the next CONNACK.
 	resumed chan struct{}
 
@@ -60,6 +62,7 @@ func (c *client) run(ctx context.Context) error {
 			case <-ctx.Done():
 			}
 		}
+		c.stayAway(ctx)
 	}
 	return nil
 }
@@ -230,6 +233,9 @@ func (c *client) act() bool {
 		c.subscribe(false)
 		c.settled.Store(c.ponged && len(c.flights) == 0 && c.request == nil)
 		return true
+	}
+	if c.mustLeave() {
+		return false
 	}
 	if c.impatient && time.Since(c.heardAt) > longestSilence {
 		c.abandoned = true

@@ -39,7 +39,7 @@ type Fleet struct {
 	running sync.WaitGroup
 
 	sent, acknowledged atomic.Int64
-	draining           atomic.Bool
+	draining, hushed   atomic.Bool
 }
 
 // Options fit a Fleet to a simulated clock, or to a long run.
@@ -156,6 +156,16 @@ func (f *Fleet) Load(life Life) error {
 		acknowledged := f.acknowledged.Load()
 		return life.Messages == 0 || acknowledged >= target && f.sent.Load() > acknowledged
 	})
+}
+
+// Hush lets time pass without new messages, which would only use up the processor.
+func (f *Fleet) Hush(d time.Duration) {
+	f.hushed.Store(true)
+	defer f.hushed.Store(false)
+	select {
+	case <-time.After(d):
+	case <-f.ctx.Done():
+	}
 }
 
 func (f *Fleet) await(what string, holds func() bool) error {

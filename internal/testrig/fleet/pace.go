@@ -1,6 +1,9 @@
 package fleet
 
-import "sync"
+import (
+	"maps"
+	"sync"
+)
 
 // maxLead is how many messages a publisher may be ahead of a reader. It keeps
 // backlogs below the broker's limits and the drain short, on any machine.
@@ -35,6 +38,32 @@ func (p *pace) join(reader string) {
 			p.read[reader][publisher] = number
 		}
 	}
+}
+
+// leave ends the wait for a reader.
+func (p *pace) leave(reader string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.read, reader)
+}
+
+// position returns each publisher's last number.
+func (p *pace) position() map[string]int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.sent)
+}
+
+// passed counts the publishers of which a reader has had a message after a position.
+func (p *pace) passed(reader string, position map[string]int) (count int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for publisher, number := range position {
+		if p.read[reader][publisher] > number {
+			count++
+		}
+	}
+	return count
 }
 
 func (p *pace) saw(reader string, id ID) {

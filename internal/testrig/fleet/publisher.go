@@ -30,7 +30,7 @@ type flight struct {
 
 // publish fills the window.
 func (c *client) publish() {
-	if time.Now().Before(c.restUntil) {
+	if time.Now().Before(c.restUntil) || c.fleet.hushed.Load() {
 		return
 	}
 	most := c.window

@@ -56,6 +56,20 @@ func Lives(random *rand.Rand) (lives []Life) {
 	return lives
 }
 
+// Cover repeats crash, which includes a Load before it, while the run proves too
+// little: a fixed schedule leaves it to chance whom its crashes hit.
+func (f *Fleet) Cover(crash func()) {
+	const mostExtras = 10
+	for range mostExtras {
+		coverage := Check(f.snapshot()).Coverage
+		coverage.OwedRetained++ // the auditor is yet to come
+		if coverage.Sufficient() == nil || f.ctx.Err() != nil {
+			return
+		}
+		crash()
+	}
+}
+
 // Verify finishes the run. It fails the test if a guarantee was broken, or if
 // the run gave one no chance to be.
 func (f *Fleet) Verify(t testing.TB) {
