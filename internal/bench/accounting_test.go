@@ -14,6 +14,7 @@ import (
 )
 
 func TestAccounting(t *testing.T) {
+	t.Parallel()
 	alter := func(change func(*codec.Publish)) func([]codec.Publish) []codec.Publish {
 		return func(received []codec.Publish) []codec.Publish {
 			last := received[len(received)-1]
@@ -90,7 +91,7 @@ func TestAccounting(t *testing.T) {
 				c := onePair(test.broker.start(t))
 				c.Shape, c.Subscribers, c.QoS, c.Version = FanOut, cmp.Or(test.subscribers, 1), test.qos, "5"
 				if test.want.Missing+test.want.Unacknowledged > 0 {
-					c.Drain = 2 * time.Second
+					c.Drain = lossPatience
 				}
 				result := mustRun(t, c)
 				if void := strings.Join(result.Void, "; "); result.Counts != test.want || void != test.void {

@@ -156,6 +156,9 @@ func deliverNothing([]codec.Publish) []codec.Publish { return nil }
 // patience is used up only by a test that fails.
 const patience = time.Minute
 
+// lossPatience is waited out by a run that loses messages, and outlasts a stall.
+const lossPatience = 6 * time.Second
+
 // onePair sends 20 messages from one publisher to one subscriber.
 func onePair(address string) Config {
 	c := NewConfig(Workload{Name: "pair", Shape: Pairs, Publishers: 1, Subscribers: 1, Window: 8})

@@ -41,12 +41,13 @@ func TestRelayDeliversEveryWorkload(t *testing.T) {
 }
 
 func TestBacklogIsDrainedWhole(t *testing.T) {
+	t.Parallel()
 	run := func(settings ...string) (*BacklogResult, error) {
 		broker := mosquitto.Start(t, settings...)
 		stored, live := brief(t, "fanin-q1", broker.Addr), brief(t, "ping-q1", broker.Addr)
 		stored.Messages, stored.BrokerPIDs, live.Messages, live.Duration = 1500, []int{broker.PID()}, 0, 20*time.Millisecond
 		if len(settings) == 1 {
-			stored.Messages, stored.Drain = 20, 300*time.Millisecond
+			stored.Messages, stored.Drain = 20, lossPatience
 		}
 		return RunBacklog(t.Context(), stored, live, 1)
 	}

@@ -53,7 +53,7 @@ func (s *aclSite) testChanges(t *testing.T) {
 		delays = append(delays, time.Since(start))
 	}
 	write := func(folder, name, rules string) {
-		check(t, os.WriteFile(filepath.Join(folder, name), []byte(aclHeader+rules), 0o600))
+		replaceFile(t, filepath.Join(folder, name), aclHeader+rules)
 	}
 	aclExpect(t, publisher, "publish probe")
 	change(codec.NotAuthorized, func(folder string) {

@@ -100,11 +100,21 @@ func (s *aclSite) change(t *testing.T, text string, edit func(i int, dir string)
 func (s *aclSite) switchTo(t *testing.T, config string, files fs.FS) {
 	t.Helper()
 	s.change(t, `the extension is reloaded" extension=acl`, func(_ int, dir string) {
-		check(t, os.RemoveAll(filepath.Join(dir, "policies")))
-		check(t, os.CopyFS(dir, files))
+		// The policies come last and at once, or a part of them could be loaded.
+		staged := t.TempDir()
+		check(t, os.CopyFS(staged, files))
+		entries, err := os.ReadDir(staged)
+		check(t, err)
+		for _, entry := range entries {
+			if name := entry.Name(); name != "policies" {
+				check(t, os.Rename(filepath.Join(staged, name), filepath.Join(dir, name)))
+			}
+		}
+		check(t, os.Rename(filepath.Join(dir, "policies"), filepath.Join(staged, "old")))
+		check(t, os.Rename(filepath.Join(staged, "policies"), filepath.Join(dir, "policies")))
 	})
 	s.change(t, "the configuration is reloaded", func(i int, dir string) {
-		check(t, os.WriteFile(filepath.Join(dir, "weir.yaml"), []byte(s.fixed[i]+config+"# "+t.Name()), 0o600))
+		replaceFile(t, filepath.Join(dir, "weir.yaml"), s.fixed[i]+config+"# "+t.Name())
 	})
 }
 

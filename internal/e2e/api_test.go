@@ -31,6 +31,15 @@ func expectAnswer(t *testing.T, b *weir.Broker, token, route, body string, statu
 	}
 }
 
+// awaitAnswer is for what a node learns a moment after its client.
+func awaitAnswer(t *testing.T, b *weir.Broker, route, part string) {
+	t.Helper()
+	eventually(t, route+" answers with "+part, func() bool {
+		status, answer := b.CallAs(b.Token(), route, "")
+		return status == http.StatusOK && strings.Contains(answer, part)
+	})
+}
+
 func newToken(b *weir.Broker, name, role string) string {
 	var made struct{ Token string }
 	b.Call("POST /tokens", fmt.Sprintf(`{"name": %q, "role": %q}`, name, role), &made)

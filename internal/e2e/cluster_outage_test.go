@@ -9,22 +9,26 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/proxy"
+
 	"github.com/weirmq/weir/core/codec"
-	"github.com/weirmq/weir/internal/testrig/kafka"
 	"github.com/weirmq/weir/internal/testrig/redis"
 	"github.com/weirmq/weir/internal/testrig/weir"
 	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
 func TestClusterWaitsForKafka(t *testing.T) {
-	k := kafka.Start(t, kafka.Options{})
-	nodes := newCluster(t, longLease, k.Brokers[0], redis.Start(t).Addr).start("a", "b")
+	t.Parallel()
+	c := *sharedCluster(t, longLease, redis.Start(t))
+	network := proxy.StartKafka(t, c.kafka) // the crash test kills a real one
+	c.kafka = network.Addr
+	nodes := c.start("a", "b")
 	a, b := nodes[0], nodes[1]
 	subscriber := resume(t, b.Addr("mqtt"), "subscriber", false)
 	subscriber.Subscribe("news", 1)
 	publisher := connect(t, a.Addr("mqtt"))
 
-	k.Kill()
+	network.SetDown(true)
 	waiting := message("news", "sent without Kafka", false)
 	waiting.PacketID = publisher.NextID()
 	publisher.Send(waiting)
@@ -40,7 +44,7 @@ func TestClusterWaitsForKafka(t *testing.T) {
 	// Node a is the slower to find Kafka again, so what it has left to write for
 	// the refused connection comes after the client has been accepted on b.
 	a.Process.Signal(syscall.SIGSTOP)
-	k.Restart()
+	network.SetDown(false)
 	awaitReady(t, b)
 	newcomer := resume(t, b.Addr("mqtt"), "newcomer", false)
 	a.Process.Signal(syscall.SIGCONT)
@@ -57,6 +61,7 @@ func TestClusterWaitsForKafka(t *testing.T) {
 }
 
 func TestClusterWaitsForRedis(t *testing.T) {
+	t.Parallel()
 	r := redis.Start(t)
 	nodes := sharedCluster(t, longLease, r).start("a", "b")
 	subscriber := resume(t, nodes[1].Addr("mqtt"), "subscriber", false)
@@ -80,9 +85,11 @@ func TestClusterWaitsForRedis(t *testing.T) {
 func expectNoBlame(t *testing.T, server string, nodes ...*weir.Broker) {
 	t.Helper()
 	for _, node := range nodes {
-		if _, body := node.Get("/readyz"); strings.Contains(body, server) {
-			t.Errorf("%s is there, but /readyz says %q", server, body)
-		}
+		// A server that stalls is rightly blamed for a moment.
+		eventually(t, "/readyz does not blame "+server, func() bool {
+			_, body := node.Get("/readyz")
+			return !strings.Contains(body, server)
+		})
 	}
 }
 

@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// shortLease is for tests that wait for one to end. longLease outlasts every
-	// wait, so a test that passes with it has waited for none.
-	shortLease = 4 * time.Second
+	// shortLease is for tests that wait for one to end, and outlasts the stalls of a
+	// busy machine. longLease outlasts every wait, so a test that passes with it has
+	// waited for none.
+	shortLease = 8 * time.Second
 	longLease  = 10 * time.Minute
 )
 
@@ -75,8 +76,15 @@ func (c *cluster) start(ids ...string) []*weir.Broker {
 
 func (c *cluster) admin() sarama.ClusterAdmin {
 	c.t.Helper()
-	admin, err := sarama.NewClusterAdmin([]string{c.kafka}, sarama.NewConfig())
-	check(c.t, err)
+	return kafkaAdmin(c.t, []string{c.kafka})
+}
+
+func kafkaAdmin(t *testing.T, brokers []string) sarama.ClusterAdmin {
+	t.Helper()
+	config := sarama.NewConfig()
+	config.Admin.Timeout = weir.Patience
+	admin, err := sarama.NewClusterAdmin(brokers, config)
+	check(t, err)
 	return admin
 }
 

@@ -109,6 +109,7 @@ func TestClusterNodeHandsOverAtSIGTERM(t *testing.T) {
 }
 
 func TestClusterSeesToWhatADeadNodeLeaves(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t, shortLease, redis.Start(t))
 	survivor := c.start("survivor")[0]
 	inbox := c.topics("inbox-")

@@ -118,7 +118,7 @@ func (o operated) reconfigure(t *testing.T, edit func(string) string) {
 		file, before := filepath.Join(node.Dir, "weir.yaml"), countLogged(reloaded, node)
 		text, err := os.ReadFile(file)
 		check(t, err)
-		check(t, os.WriteFile(file, []byte(edit(string(text))), 0o600))
+		replaceFile(t, file, edit(string(text)))
 		awaitLogged(t, node, reloaded, before+1)
 	}
 }

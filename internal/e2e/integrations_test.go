@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -184,7 +183,7 @@ integrations:
 			t.Errorf("weir check exited with %d, saying:\n%s", code, said)
 		}
 
-		check(t, os.WriteFile(file, []byte(config("s3cret-new", "second")), 0o600))
+		replaceFile(t, file, config("s3cret-new", "second"))
 		expectBody(t, "kept")
 		awaitLogged(t, b, "filters=2", 2)
 		far := connect(t, cloud.Addr)
@@ -212,6 +211,7 @@ integrations:
 }
 
 func TestIntegrationsFailOverInACluster(t *testing.T) {
+	t.Parallel()
 	c, cloud := sharedCluster(t, shortLease, redis.Start(t)), mosquitto.Start(t, "max_queued_messages 0")
 	hook, topics := newIntegrationHook(t), newIntegrationTopics(t)
 	out, toKafka := topics.create("out"), proxy.StartKafka(t, topics.address)

@@ -26,8 +26,7 @@ func TestANodeAndItsIntegrationsLogInOverTLS(t *testing.T) {
 	secured := kafka.Start(t, kafka.Options{
 		CertFile: server.CertFile, KeyFile: server.KeyFile, ClientCAFile: ca.CertFile, Username: "weir", Password: "s3cret-kafka",
 	})
-	admin, err := sarama.NewClusterAdmin(secured.Plain, sarama.NewConfig())
-	check(t, err)
+	admin := kafkaAdmin(t, secured.Plain)
 	defer admin.Close()
 	check(t, admin.CreateTopic("lake", &sarama.TopicDetail{NumPartitions: 1, ReplicationFactor: 1}, false))
 

@@ -47,7 +47,7 @@ func TestTheExampleClusterOutlastsAFrozenNode(t *testing.T) {
 	var nodes []*weir.Broker
 	for n := 1; n <= 3; n++ {
 		config := ports.apply(t, strings.ReplaceAll(exampleFile(t, "weir.yaml"), "${NODE}", fmt.Sprint(n)))
-		node := weir.Start(t, weir.Options{Config: config, Env: []string{"WEIR_CLUSTER__NAME=" + name, "WEIR_CLUSTER__LEASE=3s"}})
+		node := weir.Start(t, weir.Options{Config: config, Env: []string{"WEIR_CLUSTER__NAME=" + name, "WEIR_CLUSTER__LEASE=" + shortLease.String(), "WEIR_LIMITS__CONNECT_TIMEOUT=1m"}})
 		if want := fmt.Sprintf(`as node "node-%d" of cluster %q`, n, name); !strings.Contains(node.Process.Stdout.String(), want) {
 			t.Errorf("the start-up lines lack %s", want)
 		}

@@ -107,7 +107,7 @@ func operateSessionDetails(t *testing.T, o operated) {
 			"true first <nil> 5 <nil>", "false <nil> /w== 1 <nil>", "false éé <nil> 6 true")
 		for _, part := range append(parts, `"in_flight":1,"backlog":{"messages":2,`, `"filter":"details/+","qos":1`, `"expiry_seconds":3600`,
 			`"topic":"details/gone"`, `"payload":"bye"`, `"delay_seconds":3600`) {
-			expectAnswer(t, o.near, token, "GET /sessions/details", "", http.StatusOK, part)
+			awaitAnswer(t, o.near, "GET /sessions/details", part)
 		}
 	}
 	expectBacklog(`"keep_alive_seconds":601`, fmt.Sprintf(`"messages_in":1,"messages_out":1,"bytes_in":26,"bytes_out":%d,"dropped":1`, sent.Size(codec.V5)))

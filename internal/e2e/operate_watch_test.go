@@ -109,6 +109,7 @@ func watchDrops(t *testing.T, o operated) {
 	for range 3 {
 		second.Offer(message("$SYS/watch-drop/b", "", false))
 	}
+	awaitListed(t, o.near, "/drops?topic_prefix=$SYS/watch-drop/", "count", "3", "1")
 	table := regexp.MustCompile(`^CLIENT_ID .*\n` + id + ` +not_authorized +3 .* \$SYS/watch-drop/b +only the broker .*\nwatch-first +not_authorized +1 .*\n$`)
 	if got := ctl(t, o.near, "drops", "--topic-prefix", "$SYS/watch-drop/", "--limit", "1", "--all"); !table.MatchString(got) {
 		t.Error(got)
@@ -151,7 +152,9 @@ func watchFigures(t *testing.T, o operated) {
 	watchConnect(t, o.near, "watch-publisher").Publish(message("watch/figures", strings.Repeat("x", size), true))
 	here.Receive()
 	for series, within := range growth {
-		if grown := watchSum(o, series) - before[series]; grown < within[0] || grown > within[1] {
+		// A message is counted once it has been sent, which its receiver may know first.
+		eventually(t, series+" has grown", func() bool { return watchSum(o, series)-before[series] >= within[0] })
+		if grown := watchSum(o, series) - before[series]; grown > within[1] {
 			t.Errorf("%s has grown by %v, want %v", series, grown, within)
 		}
 	}

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -28,7 +27,7 @@ func TestReloadSwitchesAuthenticatorsAndDropsNobody(t *testing.T) {
 		return weir.Listeners + "auth: {chain: [tokens]}\nextensions: {tokens: {use: jwt, config: {secret: '" + secret + "'" + more + "}}}\n"
 	}
 	b := weir.Start(t, weir.Options{Config: config(first, "")})
-	rewrite := func(text string) { check(t, os.WriteFile(filepath.Join(b.Dir, "weir.yaml"), []byte(text), 0o600)) }
+	rewrite := func(text string) { replaceFile(t, filepath.Join(b.Dir, "weir.yaml"), text) }
 	login := func(secret string, want codec.Reason) *wire.Client {
 		t.Helper()
 		token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "pump", "exp": time.Now().Add(time.Hour).Unix()}).SignedString([]byte(secret))

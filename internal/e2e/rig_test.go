@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -70,6 +72,14 @@ func eventually(t *testing.T, what string, holds func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// replaceFile writes a file that a broker watches, and must never find half written.
+func replaceFile(t *testing.T, path, text string) {
+	t.Helper()
+	staged := filepath.Join(t.TempDir(), "staged")
+	check(t, os.WriteFile(staged, []byte(text), 0o600))
+	check(t, os.Rename(staged, path))
 }
 
 func isReady(b *weir.Broker) bool {

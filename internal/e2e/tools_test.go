@@ -50,7 +50,7 @@ func operatePubAndSub(t *testing.T, o operated) {
 		if got, want := finish(t, subscriber), topic+" ready\n"+strings.Repeat(topic+" \x1b\n", 2); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		toolsExpect(t, o.near, "GET /retained/message?topic="+topic, "", 200, `"size":1,`)
+		awaitAnswer(t, o.near, "GET /retained/message?topic="+topic, `"size":1,`) // QoS 0 has no answer
 	}
 	file := filepath.Join(t.TempDir(), "password")
 	check(t, os.WriteFile(file, []byte("\ufeffright\r\n"), 0o600))

@@ -58,7 +58,10 @@ func newTutorialReader(t *testing.T) *tutorialReader {
 			r.env[i] = "PATH=" + programs + ":" + path
 		}
 	}
-	r.env = append(r.env, "npm_config_prefer_offline=true")
+	// go test would vet every library. The linter vets the example that a project is made from.
+	flags, err := exec.Command("go", "env", "GOFLAGS").Output()
+	check(t, err)
+	r.env = append(r.env, "npm_config_prefer_offline=true", "GOFLAGS=-vet=off "+strings.TrimSpace(string(flags)))
 	return r
 }
 
@@ -133,7 +136,7 @@ func (r *tutorialReader) edit(diff string) {
 	if count := strings.Count(string(text), before); count != 1 {
 		r.t.Fatalf("%s has this %d times:%s", file, count, before)
 	}
-	check(r.t, os.WriteFile(file, []byte(strings.Replace(string(text), before, after, 1)), 0o600))
+	replaceFile(r.t, file, strings.Replace(string(text), before, after, 1))
 	if r.broker != nil {
 		r.broker.Await(r.broker.Stderr, "the configuration is reloaded")
 	}
