@@ -267,6 +267,22 @@ func (m *migration) goBack() {
 	m.expectRetained(m.atNew)
 }
 
+func TestMigrationKeepsUnknownUserNamesOutOfTheACL(t *testing.T) {
+	t.Parallel()
+	m := newMigration(t)
+	m.follow("## The cut-over")
+	m.write("mosquitto.acl", "topic public/#\npattern plant/%u/#\n")
+	m.run("weir policy import mosquitto.acl")
+	m.write("policies/checked.rego", manual.Blocks(manual.Section(t, "from-mosquitto.md", "## What differs"), "rego")[0])
+	config, _, _ := strings.Cut(m.weir.Options.Config, "integrations:")
+	m.weir.Options.Config = strings.NewReplacer(
+		"[users]", "[users], anonymous: true", "mosquitto.passwd", `mosquitto.passwd, grant: {attributes: {checked: "yes"}}`).Replace(config)
+	m.weir.Restart()
+	aclExpect(t, m.login(m.atNew, "pump"), "publish plant/pump/flow")
+	aclExpect(t, m.login(m.atNew, ""), "publish public/news")
+	aclExpect(t, m.login(m.atNew, "fan"), "!publish plant/fan/flow", "!subscribe plant/fan/#")
+}
+
 // There is no TBMQ or EMQX here to run them against.
 func TestMigrationExamplesLoadAndPassTheirPoliciesTests(t *testing.T) {
 	t.Parallel()
