@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { button, eventually, markup, open, row, see, useBroker } from "./rig";
+import { button, eventually, gone, markup, open, row, see, useBroker } from "./rig";
 
 describe("the overview", () => {
   const broker = useBroker({ config: { limits: { mailbox_messages: 2 } } });
@@ -20,11 +20,35 @@ describe("the overview", () => {
     });
     await see(page, "of 1 session");
     await see(page.getByRole("table", { name: "Nodes" }), "Ready");
-    await Promise.all([
-      page.waitForResponse((response) => response.ok() && response.url().includes("span=604800s")),
-      page.getByLabel("7 d").check(),
-    ]);
-    assert.match(page.url(), /span=7d$/);
+  });
+
+  test("charts each span of the broker's history", async (t) => {
+    const page = await open(t, broker, "#/");
+    for (const [label, hours] of Object.entries({ "1 h": 1, "6 h": 6, "24 h": 24, "7 d": 168 })) {
+      // A broker this young has no past, so its answer gets a point that tells the spans apart.
+      await page.route(`**/api/v1/history?*span=${hours * 3600}s*`, async (route) => {
+        const response = await route.fetch();
+        const time = new Date(Date.now() - hours * 1800_000).toISOString();
+        await route.fulfill({ response, json: { items: [{ time, connections: hours, sessions: 0 }] } });
+      });
+      await page.getByLabel(label, { exact: true }).check();
+      await see(page.getByRole("figure", { name: "Connections" }), new RegExp(`Connected ${hours}$`));
+      assert.match(page.url(), new RegExp(`span=${label.replace(" ", "")}$`));
+    }
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+  });
+
+  test("shows that a view is loading until its answer comes", async (t) => {
+    const page = await open(t, broker, "#/trace");
+    let answer = () => {};
+    const answered = new Promise<void>((resolve) => (answer = resolve));
+    await page.route("**/api/v1/groups*", (route) => answered.then(() => route.continue()));
+    await page.goto(`${broker.url}/#/subscriptions/groups`);
+    const loading = page.getByRole("status", { name: "Loading" });
+    await loading.waitFor();
+    answer();
+    await see(page, "No shared groups yet");
+    await gone(loading);
   });
 
   test("says what is being lost, and leads to whose it is", async (t) => {
