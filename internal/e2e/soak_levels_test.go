@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -52,11 +51,10 @@ func (s *soak) awaitLevels(when string, before []soakLevel, measure func() []soa
 		return back
 	})
 	if s.t.Logf("%s:%s", when, &table); !back {
-		s.t.Errorf("%s: not all is back at its level", when)
 		for _, n := range s.nodes {
-			_, stacks := n.CallAs(n.Token(), "GET /debug/pprof/goroutine?debug=1", "")
-			s.t.Logf("the goroutines of %s:\n%s", n.name, strings.ReplaceAll(stacks, "\n\n", "\n"))
+			s.logHoldings(n)
 		}
+		s.t.Errorf("%s: not all is back at its level", when)
 	}
 }
 
@@ -66,31 +64,6 @@ func (s *soak) logLevels(when string, levels ...[]soakLevel) {
 		fmt.Fprintf(&table, "\n%-44s %10d", level.name, level.value)
 	}
 	s.t.Logf("%s:%s", when, &table)
-}
-
-func (s *soak) processLevels() (levels []soakLevel) {
-	for _, n := range s.nodes {
-		for range 2 { // a pool lets go at the second collection
-			n.Call("GET /debug/pprof/heap?gc=1", "", nil)
-		}
-		_, metrics := n.Get("/metrics")
-		metric := func(name string) int64 { return s.metric(metrics, "weir_"+name) }
-		children, resident := soakChildren(n.Process.PID())
-		for _, level := range []soakLevel{
-			{"bytes of heap", metric("go_memstats_heap_alloc_bytes"), 4 * soakMiB},
-			{"objects on the heap", metric("go_memstats_heap_objects"), 10_000},
-			{"resident bytes", metric("process_resident_memory_bytes"), 64 * soakMiB},
-			{"goroutines", metric("go_goroutines"), 20},
-			{"descriptors", metric("process_open_fds"), 20},
-			{"bytes on disk", soakSize(n.DataDir, ""), 16 * soakMiB},
-			{"extension processes", children, 0},
-			{"resident bytes of those", resident, 32 * soakMiB},
-		} {
-			level.name = n.name + ": " + level.name
-			levels = append(levels, level)
-		}
-	}
-	return levels
 }
 
 func (s *soak) storageLevels() []soakLevel {
@@ -201,16 +174,6 @@ func soakLiveKeys(client sarama.Client, topic string, partition int32, start, en
 	}
 }
 
-func (s *soak) metric(metrics, name string) int64 {
-	found := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindStringSubmatch(metrics)
-	if found == nil {
-		s.t.Fatalf("no %s in %s", name, metrics)
-	}
-	number, err := strconv.ParseFloat(found[1], 64)
-	check(s.t, err)
-	return int64(number)
-}
-
 // soakSize adds up the files under dir that match pattern, or all if it is empty.
 func soakSize(dir, pattern string) (size int64) {
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
@@ -222,19 +185,4 @@ func soakSize(dir, pattern string) (size int64) {
 		return nil
 	})
 	return size
-}
-
-// soakChildren counts a process's children, dead ones included, and their memory.
-func soakChildren(parent int) (count, resident int64) {
-	files, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, file := range files {
-		stat, _ := os.ReadFile(file) // processes come and go
-		// After the name come the state and the parent, and as the 22nd the resident pages.
-		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		if len(fields) >= 22 && fields[1] == strconv.Itoa(parent) {
-			pages, _ := strconv.ParseInt(fields[21], 10, 64)
-			count, resident = count+1, resident+pages*int64(os.Getpagesize())
-		}
-	}
-	return count, resident
 }

@@ -72,7 +72,7 @@ func startSoak(t *testing.T, seed uint64) *soak {
 	var brokers []*weir.Broker
 	for i, name := range []string{"a", "b", "c"} {
 		n := &soakNode{
-			Broker: weir.Prepare(t, weir.Options{}), name: name, address: addresses[i],
+			Broker: weir.Prepare(t, weir.Options{Env: []string{fmt.Sprint("GODEBUG=memprofilerate=", soakSampleBytes)}}), name: name, address: addresses[i],
 			toKafka: proxy.StartKafkaCluster(t, s.brokers[0].Brokers[0], s.brokers[1].Brokers[0], s.brokers[2].Brokers[0]),
 			toRedis: proxy.StartSentinel(t, s.sentinel.Addr, s.redis[0].Addr, s.redis[1].Addr),
 			toHook:  proxy.Start(t, s.hook.Listener.Addr().String()), forClient: proxy.Start(t, addresses[i]),
