@@ -22,6 +22,7 @@ func TestWhatAnIdleClientCosts(t *testing.T) {
 		t.Skipf("it needs %d open files", 3*clients)
 	}
 	broker, _ := run(t, options(t.TempDir()))
+	connect(t, broker) // a client that comes before the listener serves takes a dearer way in
 	address := &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: broker.Addr("plain").(*net.TCPAddr).Port}
 	sockets, openings := make([]int, clients), make([][]byte, clients)
 	for i := range clients {
