@@ -19,7 +19,7 @@ export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 # Only the race detector needs cgo. One setting lets all other steps share a build.
 export CGO_ENABLED := 0
 
-.PHONY: build plugins-wasm run test test-program test-core race cross test-tools services services-down services-clean cluster bin/services lint bench profile soak soak-simulation soak-crashes soak-cluster clean
+.PHONY: build plugins-wasm run test test-program test-core test-cluster race cross test-tools services services-down services-clean cluster bin/services lint bench profile soak soak-simulation soak-crashes soak-cluster clean
 
 # The profile guides the compiler. It is not named default.pgo, as go test and the
 # linter would then compile every library twice. For that reason tests do without it.
@@ -40,25 +40,37 @@ run: build
 	@exec bin/weir serve $(RUN_FLAGS)
 
 # The tests get a Kafka and a Redis of their own, which end with them. The race
-# detector triples a test's time, so here it watches the packages in which the
-# broker's concurrency lives; `make race` has it watch everything.
+# detector watches the packages in which the broker's concurrency lives. In those that
+# it slows tenfold it watches a sample, and `make race` has it watch everything.
 PROTOCOL := ./core/internal/conformance
 RACED    := /core|/sdk/native|/plugins/host/internal|/internal/(admin|observe)
+SAMPLED  := /core/internal/(powercut|simulation|storage/embedded)$$
+SAMPLE   := CutLosesNothingAcknowledged/partitions=3|TestEveryPartAtOnce|TestDuels|AmongConcurrentWrites|WaitForTheDisk|ReadsWaitForADescriptor|TestBackupCuts|TestBackupBegun|TestUnreadBackup|FailsAfterClose|TestStoreAgreesWithModel/seed_1$$
+# These have no concurrency of their own, or only that of a stand-in.
+UNRACED  := /core/internal/(session|storage/(memory|kafka/streams))$$
 PACKAGES  = $(GO) list ./... | grep -v /conformance | grep -E
 TEST     := $(GO) test -vet=off -timeout=30m $(TEST_FLAGS)
-test: test-tools console examples build bin/services
-	WEIR_TEST_BINARY='$(CURDIR)/bin/weir' bin/services with $(MAKE) -j2 --no-print-directory test-program test-core test-console
 
-# They run side by side, as the first spends half of its time waiting.
+# Libraries compile sooner unoptimised. Those in which tests spend time are left as they are.
+RACE_FLAGS := -race $(foreach path,github.com golang.org google.golang.org,-gcflags='$(path)/...=-dwarf=false -N -l') \
+	$(foreach owner,weirmq cockroachdb klauspost,-gcflags='github.com/$(owner)/...=-dwarf=false')
+RACE_TEST  := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) $(RACE_FLAGS)
+
+# The parts run side by side, as the first spends most of its time waiting.
+test: test-tools console examples build bin/services
+	WEIR_TEST_BINARY='$(CURDIR)/bin/weir' bin/services with $(MAKE) -j2 --no-print-directory test-program test-core test-cluster test-console
+
 test-program:
 	MAKEFLAGS= $(TEST) $$($(PACKAGES) -v '$(RACED)')
-	$(TEST) $(PROTOCOL) -on=cluster
 
-# The first line only compiles, which is quicker with a GOGC that the tests must not get.
 test-core:
-	GOGC=400 CGO_ENABLED=1 $(GO) list -race -export $$($(PACKAGES) '$(RACED)') >/dev/null
-	CGO_ENABLED=1 $(TEST) -race $$($(PACKAGES) '$(RACED)')
-	CGO_ENABLED=1 $(TEST) -race $(PROTOCOL) -on=node
+	$(TEST) -skip '$(SAMPLE)' $$($(PACKAGES) '$(SAMPLED)|$(UNRACED)')
+	$(RACE_TEST) $$($(PACKAGES) '$(RACED)' | grep -Ev '$(SAMPLED)|$(UNRACED)')
+	$(RACE_TEST) -run '$(SAMPLE)' $$($(PACKAGES) '$(SAMPLED)')
+	$(RACE_TEST) $(PROTOCOL) -on=node
+
+test-cluster:
+	$(TEST) $(PROTOCOL) -on=cluster
 
 race: test-tools examples bin/services
 	CGO_ENABLED=1 bin/services with $(TEST) -race ./...
