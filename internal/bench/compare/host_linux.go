@@ -86,6 +86,15 @@ func describeMachine(dir string) (string, error) {
 	return fmt.Sprintf("%s, %d CPUs, Linux %s", model, runtime.NumCPU(), unix.ByteSliceToString(system.Release[:])), nil
 }
 
+// machineTime returns the ticks of all CPUs so far, and those of them in which the
+// host of a virtual machine ran something else. They are 0 if they cannot be read.
+func machineTime() (all, stolen float64) {
+	stat, _ := os.ReadFile("/proc/stat")
+	var user, nice, system, idle, disk, interrupts, softInterrupts float64
+	_, _ = fmt.Sscan(string(stat), new(string), &user, &nice, &system, &idle, &disk, &interrupts, &softInterrupts, &stolen)
+	return user + nice + system + idle + disk + interrupts + softInterrupts + stolen, stolen
+}
+
 // bypassCache is quicker for large writes, where the file system has it.
 func bypassCache(file *os.File) { _, _ = unix.FcntlInt(file.Fd(), unix.F_SETFL, unix.O_DIRECT) }
 

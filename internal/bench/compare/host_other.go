@@ -14,6 +14,8 @@ func prepareHost() (brokerCPU, loadCPU int, err error) { return 0, 0, errNeedsLi
 
 func startPinned(*exec.Cmd, ...int) error { return errNeedsLinux }
 
+func machineTime() (all, stolen float64) { return 0, 0 }
+
 func bypassCache(*os.File) {}
 
 func syncData(*os.File) error { return errNeedsLinux }

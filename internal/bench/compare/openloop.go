@@ -15,6 +15,12 @@ import (
 // publishers together within the 65,535 messages that FlashMQ can queue.
 const openWindow = 600
 
+// stolen is the share of a run for which the machine's host had stopped it. From
+// muchStolen on, those pauses are the tail of any broker's latency.
+var stolen = cost("time stolen")
+
+const muchStolen = 0.02
+
 // measureOpenLoop offers half of each broker's peak to that broker, and to all faster ones.
 func measureOpenLoop(ctx context.Context, s *session, out *section) error {
 	base := s.config("fanin-q1")
@@ -31,7 +37,7 @@ func measureOpenLoop(ctx context.Context, s *session, out *section) error {
 		config.Name, config.Window, config.Rate = "half of "+broker, openWindow, math.Ceil(peak(broker)/2)
 		// A count, so that no late message escapes the figures when the time is up.
 		config.Messages = int(math.Ceil(config.Rate * s.duration.Seconds() / float64(config.Publishers)))
-		try := func(ctx context.Context, c contender) outcome { return s.measure(ctx, c, config) }
+		try := func(ctx context.Context, c contender) outcome { return s.measureStolen(ctx, c, config) }
 		groups = append(groups, s.field(config.Name, p99, try, append(slices.Clone(ranked[i:]), relayName)...))
 	}
 	if err := s.interleave(ctx, s.rounds, groups...); err != nil {
@@ -48,8 +54,18 @@ func measureOpenLoop(ctx context.Context, s *session, out *section) error {
 	}
 	out.Markdown = g.with("Each cell is the median, p99 and p99.9 of `fanin-q1` at a fixed rate. Latency runs from when a message was due, " +
 		"not from when it was sent, and every message counts. Brokers in one row get the same rate, and none gets more than half of its own peak. " +
-		"The limit is the bare relay, which shows what the load itself adds.")
+		"The limit is the bare relay, which shows what the load itself adds. " +
+		"In brackets is the share of the time for which a virtual machine's host had stopped it, if that is 2% or more.")
 	return nil
+}
+
+func (s *session) measureStolen(ctx context.Context, c contender, config bench.Config) outcome {
+	allBefore, stolenBefore := machineTime()
+	o := s.measure(ctx, c, config)
+	if all, stolenAfter := machineTime(); o.Figures != nil {
+		o.Figures[stolen.name] = (stolenAfter - stolenBefore) / max(1, all-allBefore)
+	}
+	return o
 }
 
 func (s *session) percentiles(row, broker string) string {
@@ -57,5 +73,9 @@ func (s *session) percentiles(row, broker string) string {
 	if !last.valid() {
 		return p999.cell(last)
 	}
-	return strings.Join([]string{roundTrip.format(s.figure(row, broker, roundTrip).value), p99.format(s.figure(row, broker, p99).value), p999.cell(last)}, " / ")
+	cell := strings.Join([]string{roundTrip.format(s.figure(row, broker, roundTrip).value), p99.format(s.figure(row, broker, p99).value), p999.cell(last)}, " / ")
+	if share := s.figure(row, broker, stolen).value; share >= muchStolen {
+		cell += fmt.Sprintf(" (%.0f%%)", 100*share)
+	}
+	return cell
 }
