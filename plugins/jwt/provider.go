@@ -81,7 +81,7 @@ func (p *provider) candidates(ctx context.Context, algorithm, id string) ([]key,
 		return found, nil
 	}
 	v, err := p.refresh(ctx, true, func(v *view) bool {
-		return candidates(p.trusted(v), algorithm, id) == nil && time.Since(v.Missed) >= missInterval
+		return candidates(p.trusted(v), algorithm, id) == nil && over(missInterval, v.Missed)
 	})
 	found := candidates(p.trusted(v), algorithm, id)
 	if found != nil {
@@ -89,6 +89,12 @@ func (p *provider) candidates(ctx context.Context, algorithm, id string) ([]key,
 	}
 	return nil, err
 }
+
+// ahead reports whether the system's date has been set back since a moment.
+func ahead(moment time.Time) bool { return time.Until(moment.Round(0)) > time.Second }
+
+// over reports whether a wait has passed, or can no longer be measured.
+func over(wait time.Duration, since time.Time) bool { return time.Since(since) >= wait || ahead(since) }
 
 func (p *provider) trusted(v *view) []key {
 	if time.Since(v.Fetched) > p.config.JWKSMaxAge {
@@ -143,10 +149,10 @@ func (p *provider) tick(ctx context.Context) error {
 	}
 	v, err := p.refresh(ctx, false, func(v *view) bool {
 		if v.Problem != "" {
-			return time.Since(v.Tried) >= p.tickInterval()/2
+			return over(p.tickInterval()/2, v.Tried)
 		}
 		// Restored keys have not been tried since the start.
-		return v.Tried.IsZero() || time.Since(v.Fetched) >= p.config.JWKSRefresh
+		return v.Tried.IsZero() || over(p.config.JWKSRefresh, v.Fetched)
 	})
 	if err == nil && !v.Saved {
 		p.store(ctx, sdk.Space_REPLICATED, record{Document: v.Document, Fetched: v.Fetched})
@@ -178,7 +184,7 @@ func (p *provider) adopt(r record) *view {
 	for {
 		last := p.seen.Load()
 		next := &view{record: r, keys: last.keys, looked: time.Now()}
-		if r.Fetched.Before(last.Fetched) {
+		if r.Fetched.Before(last.Fetched) && (r.Fetched.IsZero() || !ahead(last.Fetched)) {
 			next.record = last.record
 		} else if !bytes.Equal(r.Document, last.Document) {
 			next.keys, _ = parseJWKS(r.Document) // it parsed when it was fetched

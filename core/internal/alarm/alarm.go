@@ -5,11 +5,16 @@ package alarm
 import (
 	"container/heap"
 	"time"
+
+	"github.com/weirmq/weir/core/internal/timeline"
 )
 
 // Clock is one event loop's view of time. Alarms run on elapsed time, which a
 // change of the system's date does not disturb.
 type Clock struct {
+	// Timeline gives the stamps, from the next Advance on.
+	Timeline *timeline.Line
+
 	start   time.Time
 	now     time.Time
 	elapsed time.Duration
@@ -33,13 +38,13 @@ func NewClock(now time.Time) *Clock {
 
 // Advance sets the time. It rings nothing.
 func (c *Clock) Advance(now time.Time) {
-	c.now, c.elapsed, c.millis = now, now.Sub(c.start), now.UnixMilli()
+	c.now, c.elapsed, c.millis = now, now.Sub(c.start), c.Timeline.Stamp(now)
 }
 
 // Now returns the date.
 func (c *Clock) Now() time.Time { return c.now }
 
-// Millis returns the date as it is stored: in Unix milliseconds.
+// Millis returns the time as it is stored: as a stamp of the Timeline.
 func (c *Clock) Millis() int64 { return c.millis }
 
 // Elapsed returns the time since the Clock was made.

@@ -66,8 +66,9 @@ type broker struct {
 	events journal
 	logged transcript
 
-	clock  atomic.Int64
-	layout int
+	// clock is the time that has passed, as a date, and skew how far off the system's is.
+	clock, skew atomic.Int64
+	layout      int
 	// A lone node has a disk, and a cluster a site and a balancer.
 	disk     *vfs.MemFS
 	site     *site
@@ -275,7 +276,13 @@ func (b *broker) mailboxes() storage.Store {
 	return b.storage.Seams().Store
 }
 
-func (b *broker) now() time.Time { return time.Unix(0, b.clock.Load()) }
+func (b *broker) now() time.Time {
+	now := time.Unix(0, b.clock.Load())
+	if clustered {
+		return now
+	}
+	return reading(now, time.Duration(b.skew.Load()))
+}
 
 // advance moves the clock, and returns once all that became due has begun.
 // Between stop or kill and boot, it is time spent down.

@@ -28,7 +28,7 @@ func (e *Engine) Census(ctx context.Context) (census control.Census, err error) 
 			})
 		})
 	}
-	now := e.config.Now().UnixMilli()
+	now := e.stamp()
 	each(storage.Retained, func(_, body []byte) {
 		var msg message.Message
 		if msg.Parse(body) == nil && !msg.Expired(now) {

@@ -11,7 +11,7 @@ import (
 
 // A checkpoint comes this often, or after this much. It bounds the replay after
 // a crash, the size of the log and what the Store holds in memory. An idle
-// broker writes nothing.
+// broker writes only the time, once a minute.
 const (
 	checkpointEvery  = time.Second
 	checkpointWeight = 32 << 20
@@ -24,6 +24,7 @@ type keeper struct {
 	hurry, measured flow.Signal
 	checkpointing   flow.Lock
 	size            atomic.Int64
+	timeRecorded    time.Time
 
 	sweeping                           flow.Lock
 	lastSweep, lastPurge, lastMeasured time.Time
@@ -84,6 +85,7 @@ func (k *keeper) checkpoint(ctx context.Context) error {
 		}
 		p.stepping.Give()
 	}
+	changes = k.recordTime(changes)
 	// A lone node's Store would write all that it has not heard is delivered.
 	if e.cluster == nil && len(cursors) > 0 {
 		err := e.onEachShard(ctx, func(s *shard, done func()) {

@@ -110,7 +110,7 @@ func (p *partition) dispatchNext(reading, ctx context.Context) error {
 		return err
 	}
 	p.lag.begin(records)
-	defer p.lag.end(e.config.Now)
+	defer p.lag.end(e.stampTime)
 	weight, err := p.dispatch(ctx, records, next)
 	if err != nil {
 		return err
@@ -155,7 +155,7 @@ func (p *partition) store(ctx context.Context, plan *dispatch.Plan) error {
 	}
 	e := p.engine
 	err := e.retry(ctx, theStore, func() error {
-		err := e.config.Seams.Store.Append(ctx, p.index, e.config.Now(), plan.Additions)
+		err := e.config.Seams.Store.Append(ctx, p.index, e.stampTime(), plan.Additions)
 		if err != nil {
 			plan.Reset()
 		}

@@ -29,6 +29,7 @@ import (
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/session"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/timeline"
 	"github.com/weirmq/weir/core/internal/trace"
 )
 
@@ -105,6 +106,8 @@ type Engine struct {
 	partitions []*partition
 	// routes is what dispatchers match in.
 	routes *dispatch.Routes
+	// timeline is nil for a node of a cluster, whose stamps must agree with the others'.
+	timeline *timeline.Line
 	// cluster is nil for a lone node.
 	cluster *member
 	calls   *cluster.Calls
@@ -176,6 +179,9 @@ func (e *Engine) start(ctx context.Context) error {
 	e.node.Partitions = len(logs)
 	desk := cmp.Or(e.config.Desk, &cluster.Desk{Name: e.config.NodeName})
 	if e.config.Seams.Shared == nil {
+		if err := e.resumeTimeline(ctx); err != nil {
+			return err
+		}
 		e.calls = cluster.NewCalls(nil, desk)
 		e.routes = dispatch.NewRoutes()
 		e.node.Routes = e.routes

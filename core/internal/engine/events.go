@@ -28,7 +28,7 @@ func (e *Engine) forSinks(event *control.Event) *message.Event {
 		return nil
 	}
 	stored := &message.Event{
-		Kind: sinkEventKinds[event.Kind], Time: event.Time.UnixMilli(), ClientID: event.ClientID, Username: event.Username,
+		Kind: sinkEventKinds[event.Kind], Time: e.timeline.Stamp(event.Time), ClientID: event.ClientID, Username: event.Username,
 		Identity: event.Identity, ProtocolVersion: event.ProtocolVersion,
 		Listener: event.Listener, Remote: event.Remote, Filter: event.Topic, Cause: string(event.Cause),
 	}

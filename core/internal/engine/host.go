@@ -39,14 +39,20 @@ func (s *shard) Authorize(client *access.Client, questions []access.Question, do
 func (s *shard) Intercept(messages []*message.Message, done func(map[int]access.Ruling)) {
 	e := s.engine
 	e.askers.Go(func() {
+		// An extension sees dates, and these messages have only just been stamped.
+		now := e.stamp()
+		ahead := e.timeline.Date(now) - now
+		shiftTimes(messages, ahead)
 		refusals := e.config.Gate.Intercept(e.ctx, messages, &e.node.Limits)
+		shiftTimes(messages, -ahead)
 		s.loop.Post(func() { done(refusals) })
 	})
 }
 
 // NewID implements session.Host. IDs sort by age.
 func (s *shard) NewID() (id [16]byte) {
-	binary.BigEndian.PutUint64(id[:], uint64(s.clock.Now().UnixMicro())<<8|s.ids.Uint64()>>56)
+	micros := 1000*s.clock.Millis() + s.clock.Now().UnixMicro()%1000
+	binary.BigEndian.PutUint64(id[:], uint64(micros)<<8|s.ids.Uint64()>>56)
 	binary.BigEndian.PutUint64(id[8:], s.ids.Uint64())
 	return id
 }

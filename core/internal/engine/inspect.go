@@ -43,6 +43,9 @@ func (e *Engine) DescribeSession(ctx context.Context, from control.Source, clien
 		detail.Backlog = e.measure(ctx, mailbox)
 		return nil
 	})
+	if detail != nil {
+		e.dateSession(detail)
+	}
 	return detail, err
 }
 
@@ -108,6 +111,9 @@ func (e *Engine) PeekBacklog(ctx context.Context, from control.Source, peek cont
 		}
 		return err
 	})
+	if page != nil {
+		e.dateBacklog(page)
+	}
 	return page, err
 }
 

@@ -19,7 +19,8 @@ func (e *Engine) prepareIntegrations() {
 	e.refusals = rate.NewLimiter(refusalsPerSecond, refusalBurst)
 	e.integrations = integration.New(e.ctx, integration.Config{
 		Engine: integrationHost{e}, Seams: c.Seams, Extensions: c.Gate.Extensions(), Routes: e.routes, Limits: &e.node.Limits,
-		Self: e.node.Self, Partitions: e.node.Partitions, Ledger: cmp.Or(c.Ledger, &integration.Ledger{}), Now: c.Now, Logger: e.log,
+		Self: e.node.Self, Partitions: e.node.Partitions, Ledger: cmp.Or(c.Ledger, &integration.Ledger{}), Logger: e.log,
+		Now: c.Now, Timeline: e.timeline,
 	})
 }
 

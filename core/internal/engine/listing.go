@@ -26,11 +26,16 @@ const (
 )
 
 // ListSessions implements control.Sessions.
-func (e *Engine) ListSessions(ctx context.Context, from control.Source, span control.Span, filter control.SessionFilter) (control.Stretch[control.Session], error) {
+func (e *Engine) ListSessions(ctx context.Context, from control.Source, span control.Span, filter control.SessionFilter) (found control.Stretch[control.Session], err error) {
 	if from == control.Stored {
-		return listStored(ctx, e, span, filter, session.ListStored)
+		found, err = listStored(ctx, e, span, filter, session.ListStored)
+	} else {
+		found, err = listLive(ctx, e, span, filter, (*session.Hub).List)
 	}
-	return listLive(ctx, e, span, filter, (*session.Hub).List)
+	for i := range found.Items {
+		found.Items[i].Since = e.timeline.ByPresentClock(found.Items[i].Since)
+	}
+	return found, err
 }
 
 // ListSubscriptions implements control.Sessions.

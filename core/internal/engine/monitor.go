@@ -100,7 +100,7 @@ func (e *Engine) Stats() control.Stats {
 		stats.MessagesOut += counts.MessagesOut
 		stats.Add(&counts.Throughput)
 	}
-	now := e.config.Now()
+	now := e.stampTime()
 	for _, p := range e.partitions {
 		stats.DispatchLag = max(stats.DispatchLag, p.lag.at(now))
 	}

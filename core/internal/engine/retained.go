@@ -55,7 +55,7 @@ func (e *Engine) DeleteRetained(ctx context.Context, filter string) (deleted int
 
 func (e *Engine) browseRetained(ctx context.Context, use func(retained.Browser)) error {
 	return e.readTable(ctx, storage.Retained, func(keys storage.Iterator) error {
-		use(retained.Browser{Keys: keys, Now: e.config.Now()})
+		use(retained.Browser{Keys: keys, Now: e.config.Now(), Timeline: e.timeline})
 		return nil
 	})
 }
@@ -71,7 +71,7 @@ func (e *Engine) storeRetained(changes []storage.Change) error {
 func (e *Engine) purgeRetained(now time.Time) error {
 	expired := func(body []byte) bool {
 		var msg message.Message
-		return msg.Parse(body) == nil && msg.Expired(now.UnixMilli())
+		return msg.Parse(body) == nil && msg.Expired(e.timeline.Stamp(now))
 	}
 	switch {
 	case e.cluster == nil:

@@ -80,6 +80,8 @@ func newShard(e *Engine, index int) *shard {
 		dispatched: make([]uint64, e.node.Partitions),
 		timer:      time.NewTimer(0),
 	}
+	s.clock.Timeline = e.timeline
+	s.clock.Advance(s.clock.Now())
 	s.writes, s.reads = newWorker(s, s.writeTable), newWorker(s, s.readTable)
 	s.stores, s.backlogs, s.deletions = newWorker(s, s.callStore), newWorker(s, s.callStore), newWorker(s, s.callStore)
 	var cluster session.Cluster

@@ -46,7 +46,7 @@ func (k *keeper) sweep(everything bool) {
 	responsible := k.responsible()
 	if responsible && (everything || now.Sub(k.lastSweep) >= sweepEvery) {
 		began := time.Now()
-		attempt("old backlogs", k.shedOld(now))
+		attempt("old backlogs", k.shedOld(e.stampTime()))
 		k.lastSweep = now.Add(max(0, min(restRatio*time.Since(began), purgeEvery)-sweepEvery))
 		e.integrations.Tidy()
 	}

@@ -116,7 +116,7 @@ func (c *courier) run(ctx context.Context, f feed) error {
 }
 
 func (c *courier) expire() bool {
-	now, drops := c.Now().UnixMilli(), map[control.Cause]int{}
+	now, drops := c.stamp(), map[control.Cause]int{}
 	expired := c.window.expire(now, func(it *item) {
 		if msg := it.message(); msg.Expired(now) {
 			drops[control.Expired]++
@@ -133,7 +133,7 @@ func (c *courier) expire() bool {
 // attempt makes one call. It fails only if ctx ends.
 func (c *courier) attempt(ctx context.Context, e *extension.Extension, b batch) error {
 	w, began := &c.window, time.Now()
-	response, err := e.Deliver(ctx, w.request(b, c.Now().UnixMilli()))
+	response, err := e.Deliver(ctx, w.request(b, c.stamp(), c.Timeline))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -39,7 +39,7 @@ func (m *Manager) bury(ctx context.Context, sink string, rejections []rejection)
 	}
 	defer m.dead.burying.Give()
 	var changes []storage.Change
-	t, now, dropped := m.Ledger.of(sink), m.Now().UnixMilli(), 0
+	t, now, dropped := m.Ledger.of(sink), m.stamp(), 0
 	m.dead.with(sink, func(s *shelf) {
 		count, bytes := len(s.letters), s.bytes
 		for _, r := range rejections {
@@ -76,7 +76,7 @@ func (m *Manager) bury(ctx context.Context, sink string, rejections []rejection)
 }
 
 func (m *Manager) expireDeadLetters(ctx context.Context, sink string) error {
-	before := m.Now().Add(-m.Limits.StreamAge).UnixMilli()
+	before := m.stamp() - m.Limits.StreamAge.Milliseconds()
 	old := m.dead.selectKeys(sink, func(_ letterID, l shelved) bool { return l.rejected < before })
 	err := m.write(ctx, removalOf(sink, old))
 	if err == nil {
@@ -141,7 +141,7 @@ func (m *Manager) DeadLetters(ctx context.Context, sink, from string, limit int)
 			return nil, "", err
 		}
 		if ok {
-			shown := describe(l, &it)
+			shown := m.describe(l, &it)
 			m.dead.with(sink, func(s *shelf) { shown.Retrying = s.isMarked(key) })
 			page, bytes = append(page, shown), bytes+len(it.Body)
 		}
@@ -149,11 +149,11 @@ func (m *Manager) DeadLetters(ctx context.Context, sink, from string, limit int)
 	return page, "", nil
 }
 
-func describe(l letter, it *item) control.DeadLetter {
+func (m *Manager) describe(l letter, it *item) control.DeadLetter {
 	msg, id := it.message(), it.id()
 	shown := control.DeadLetter{
-		ID: hex.EncodeToString(id[:]), Rejected: time.UnixMilli(l.rejected), Reason: l.reason,
-		Time: time.UnixMilli(msg.Time), Topic: string(msg.Topic),
+		ID: hex.EncodeToString(id[:]), Rejected: time.UnixMilli(m.Timeline.Date(l.rejected)), Reason: l.reason,
+		Time: time.UnixMilli(m.Timeline.Date(msg.Time)), Topic: string(msg.Topic),
 	}
 	if it.isEvent() {
 		event := message.ParseEvent(&msg)

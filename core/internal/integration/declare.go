@@ -77,7 +77,7 @@ func (m *Manager) warnRemoved(sink string) {
 }
 
 func (m *Manager) end(sink string, node uint64, d declaration) storage.Change {
-	d.ended = m.Now().UnixMilli()
+	d.ended = m.stamp()
 	return d.change(sink, node)
 }
 
@@ -155,7 +155,7 @@ func (m *Manager) tidy(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	if due := all.reclaimTime(); len(all) > 0 && !due.IsZero() && !m.Now().Before(due) {
+	if due := all.reclaimTime(); len(all) > 0 && !due.IsZero() && m.stamp() >= due.UnixMilli() {
 		return m.Discard(ctx, name)
 	}
 	return m.write(ctx, changes)

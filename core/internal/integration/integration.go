@@ -20,6 +20,7 @@ import (
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/timeline"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -54,10 +55,13 @@ type Config struct {
 	Self       uint64
 	Partitions int
 	Ledger     *Ledger
-	// Now dates messages. Back-off is in real time.
-	Now    func() time.Time
-	Logger *slog.Logger
+	// Now and Timeline stamp messages. Back-off is in real time.
+	Now      func() time.Time
+	Timeline *timeline.Line
+	Logger   *slog.Logger
 }
+
+func (c *Config) stamp() int64 { return c.Timeline.Stamp(c.Now()) }
 
 // Manager runs one engine's integrations. It is safe for concurrent use.
 type Manager struct {

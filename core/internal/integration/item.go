@@ -11,6 +11,7 @@ import (
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/timeline"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -68,8 +69,8 @@ func (w *window) detach() {
 	}
 }
 
-// request returns a batch as a sink sees it at now, in Unix milliseconds.
-func (w *window) request(b batch, now int64) *sdk.DeliverRequest {
+// request returns a batch as a sink sees it at the stamp now.
+func (w *window) request(b batch, now int64, line *timeline.Line) *sdk.DeliverRequest {
 	const idLength = 2 * dispatch.ItemIDSize
 	var (
 		count    = len(b.picked)
@@ -85,6 +86,7 @@ func (w *window) request(b batch, now int64) *sdk.DeliverRequest {
 			parsed[n].Expiry = parsed[n].Remaining(now)
 			messages = append(messages, &parsed[n])
 		}
+		parsed[n].Time = line.Date(parsed[n].Time)
 	}
 	ids, views, slab := string(digits), message.ToSDK(messages), make([]sdk.Delivery, count)
 	request := &sdk.DeliverRequest{Deliveries: make([]*sdk.Delivery, count)}

@@ -118,7 +118,7 @@ func (m *Manager) status(s *state, name string) control.Integration {
 	if sink != nil {
 		wanted = declarationOf(sink)
 	} else if status.Sink {
-		status.ReclaimTime = s.sinks[name].reclaimTime()
+		status.ReclaimTime = m.Timeline.ByPresentClock(s.sinks[name].reclaimTime())
 	}
 	status.Topics = wanted.topics
 	for kind := range sdk.EventKind(len(sdk.EventKind_name)) {
@@ -151,7 +151,7 @@ func (m *Manager) status(s *state, name string) control.Integration {
 		if r := m.readers[lane{name, partition}]; r != nil {
 			count, oldest := r.lag()
 			if status.Lag += count; oldest > 0 {
-				status.LagAge = max(status.LagAge, m.Now().Sub(time.UnixMilli(oldest)))
+				status.LagAge = max(status.LagAge, time.Duration(m.stamp()-oldest)*time.Millisecond)
 			}
 		}
 	}

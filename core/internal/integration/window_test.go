@@ -44,7 +44,7 @@ func (b *bench) expect(want, failing string, retryAfter time.Duration) batch {
 		got      []string
 		receipts []*sdk.Receipt
 	)
-	for _, d := range b.request(picked, 0).Deliveries {
+	for _, d := range b.request(picked, 0, nil).Deliveries {
 		receipt := &sdk.Receipt{Outcome: sdk.Receipt_DONE}
 		if strings.Contains(failing, d.Message.ClientId) {
 			receipt = &sdk.Receipt{Outcome: sdk.Receipt_RETRY, RetryAfterMs: uint32(retryAfter.Milliseconds())}
@@ -128,7 +128,7 @@ func TestItemThatFailsEveryCallHoldsUpOnlyItsPublisher(t *testing.T) {
 				continue
 			}
 			var names []string
-			for _, d := range b.request(picked, 0).Deliveries {
+			for _, d := range b.request(picked, 0, nil).Deliveries {
 				names = append(names, d.Message.Topic)
 			}
 			var receipts []*sdk.Receipt

@@ -31,7 +31,7 @@ type Message struct {
 	HasExpiry bool
 	// Expiry is the Message Expiry Interval in seconds, counted from Time.
 	Expiry uint32
-	// Time is when the broker took it, in Unix milliseconds.
+	// Time is when the broker took it, as a stamp of package timeline.
 	Time   int64
 	Sender Sender
 	Topic  []byte
@@ -156,7 +156,7 @@ func cut(data []byte) (field, rest []byte) {
 	return data[size:end:end], data[end:]
 }
 
-// Expired reports whether m's lifetime is over at now, in Unix milliseconds.
+// Expired reports whether m's lifetime is over at the stamp now.
 // An interval of 0 lasts for the second that it is received in, so that it
 // reaches those who are connected.
 func (m *Message) Expired(now int64) bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/storage"
+	"github.com/weirmq/weir/core/internal/timeline"
 	"github.com/weirmq/weir/core/internal/trie"
 	"github.com/weirmq/weir/internal/control"
 )
@@ -22,8 +23,9 @@ const (
 
 // Browser reads the Retained space as of one moment.
 type Browser struct {
-	Keys storage.Iterator
-	Now  time.Time
+	Keys     storage.Iterator
+	Now      time.Time
+	Timeline *timeline.Line
 }
 
 // Topics returns those that match, and where to go on.
@@ -64,7 +66,7 @@ func (b Browser) match(filter, from string, limit int, take func(topic string)) 
 // live takes a damaged message for one that is there, so that it can be found and deleted.
 func (b Browser) live() bool {
 	var m message.Message
-	return m.Parse(b.Keys.Value()) != nil || !m.Expired(b.Now.UnixMilli())
+	return m.Parse(b.Keys.Value()) != nil || !m.Expired(b.Timeline.Stamp(b.Now))
 }
 
 func (b Browser) describe(whole bool) control.Message {
@@ -78,14 +80,14 @@ func (b Browser) describe(whole bool) control.Message {
 	}
 	view := message.ToSDK([]*message.Message{&m})[0]
 	shown := control.Message{
-		Topic: view.Topic, Payload: view.Payload, QoS: m.QoS, Retain: true, Size: size, Time: time.UnixMilli(m.Time),
+		Topic: view.Topic, Payload: view.Payload, QoS: m.QoS, Retain: true, Size: size, Time: time.UnixMilli(b.Timeline.Date(m.Time)),
 		ClientID: view.ClientId, Username: view.Username, Origin: view.Origin,
 		Properties: control.Properties{
 			PayloadIsUTF8: view.PayloadIsUtf8, ContentType: view.ContentType, ResponseTopic: view.ResponseTopic, CorrelationData: view.CorrelationData,
 		},
 	}
 	if m.HasExpiry {
-		shown.ExpirySeconds = new(m.Remaining(b.Now.UnixMilli()))
+		shown.ExpirySeconds = new(m.Remaining(b.Timeline.Stamp(b.Now)))
 	}
 	for _, pair := range view.UserProperties {
 		shown.User = append(shown.User, control.UserProperty{Name: pair.Name, Value: pair.Value})

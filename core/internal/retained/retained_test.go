@@ -31,7 +31,7 @@ func (s *sorted) Value() []byte {
 
 func browse(topics ...string) (Browser, *sorted) {
 	keys := &sorted{topics: slices.Sorted(slices.Values(topics))}
-	return Browser{keys, time.Unix(10, 0)}, keys
+	return Browser{Keys: keys, Now: time.Unix(10, 0)}, keys
 }
 
 func TestEachLevelIsListedOnceWhereverPagesEnd(t *testing.T) {

@@ -71,6 +71,8 @@ const (
 	// signOfLife is how much of one long packet restarts the keep-alive, since a
 	// client cannot ping in the middle of it.
 	signOfLife = 16 << 10
+	// lookAtDate bounds how long credentials outlast a jump of the date past their end.
+	lookAtDate = time.Minute
 )
 
 // Conn is one network connection that has sent a CONNECT.
@@ -108,7 +110,7 @@ type Conn struct {
 	partial         int32
 	unreadAnswers   int32
 
-	// since is when it was accepted, in Unix milliseconds.
+	// since is the stamp of when it was accepted.
 	since   int64
 	traffic control.Traffic
 
@@ -312,7 +314,7 @@ func (c *Conn) watch() {
 		silence = c.heard + c.patience - clock.Elapsed()
 	}
 	if !c.grant.Expires.IsZero() {
-		validity = c.grant.Expires.Sub(clock.Now())
+		validity = min(c.grant.Expires.Sub(clock.Now()), lookAtDate)
 	}
 	switch left := min(silence, validity); {
 	case validity <= 0:

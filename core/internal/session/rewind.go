@@ -20,7 +20,7 @@ import (
 // time. It is read from its start, and the older messages are passed over.
 type rewind struct {
 	id uint64
-	// to is in Unix milliseconds.
+	// to is a stamp.
 	to int64
 }
 
@@ -52,7 +52,7 @@ func (s *Session) orderRewind(to time.Time, done func(error)) {
 		return
 	}
 	id := s.hub.host.NewID()
-	order := &rewind{id: binary.BigEndian.Uint64(id[8:]) | 1, to: max(0, to.UnixMilli())}
+	order := &rewind{id: binary.BigEndian.Uint64(id[8:]) | 1, to: max(0, s.hub.clock.Timeline.First(to.UnixMilli()))}
 	value := pack.Number(pack.Number([]byte{recordVersion}, order.id), order.to)
 	s.hub.write(func() {
 		s.rewind = order

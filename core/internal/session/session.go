@@ -115,7 +115,7 @@ func (s *Session) expireFrom(offlineSince int64) {
 	}
 }
 
-// since returns the time that has passed since a stored date.
+// since returns the time that has passed since a stamp.
 func (h *Hub) since(millis int64) time.Duration {
 	return time.Duration(max(0, h.clock.Millis()-millis)) * time.Millisecond
 }

@@ -18,8 +18,8 @@ type will struct {
 	id       [16]byte
 	clientID string
 	session  storage.MailboxID
-	// delay is in seconds, from lostAt: when the connection ended, in Unix
-	// milliseconds, or 0 until then.
+	// delay is in seconds, from lostAt: the stamp of when the connection ended,
+	// or 0 until then.
 	delay  uint32
 	lostAt int64
 	body   []byte

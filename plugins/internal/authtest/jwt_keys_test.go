@@ -209,3 +209,17 @@ func TestJWKSByTheClock(t *testing.T) {
 		s.expect(fresh, deny, "no key")
 	})
 }
+
+func TestJWKSIsStillRefreshedAfterTheDateIsSetBack(t *testing.T) {
+	i := &issuer{keys: keySet("ES256"), discovery: discovery}
+	s := start(t, jwt.New, i.host(), byIssuer, nil)
+	s.expect(signedBy("ES256", "ES256"), allow, "")
+	synctest.Test(t, func(*testing.T) { // where it is the year 2000
+		i.keys = keySet("ES512")
+		equal(t, "health", s.tick(), "")
+		equal(t, "fetches", i.fetches, 2)
+		s.expect(signedBy("ES512", "ES512"), allow, "")
+		i.keys = keySet("EdDSA")
+		s.expect(signedBy("EdDSA", "EdDSA"), allow, "")
+	})
+}
