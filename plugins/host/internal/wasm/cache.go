@@ -3,6 +3,7 @@ package wasm
 import (
 	"crypto/sha256"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -29,8 +30,14 @@ func (m *module) compileWithCache(binary []byte, dir string) error {
 	sum := sha256.Sum256(binary)
 	entry := filepath.Join(dir, fmt.Sprintf("module-%x", sum[:16]))
 	_ = os.Chtimes(entry, time.Time{}, time.Now())
+	eachCached(entry, func(file, seal string) {
+		if _, err := os.Stat(seal); err != nil {
+			_ = os.Remove(file)
+		}
+	})
 	problem := m.compile(binary, entry)
 	if problem == nil {
+		eachCached(entry, func(_, seal string) { _ = os.WriteFile(seal, nil, 0o600) })
 		pruneCache(dir)
 		return nil
 	}
@@ -40,6 +47,19 @@ func (m *module) compileWithCache(binary []byte, dir string) error {
 	}
 	m.host.Logger().Warn("the module was compiled without its cache", "folder", dir, "error", problem)
 	return nil
+}
+
+// eachCached visits the files that wazero has finished, each with the path of an empty
+// file that is named for its contents. wazero's own checksum leaves out where the
+// functions start, so damage there would have the broker jump into the wrong code.
+func eachCached(entry string, visit func(file, seal string)) {
+	files, _ := fs.Glob(os.DirFS(entry), "wazero-*/*")
+	for _, name := range files {
+		file := filepath.Join(entry, name)
+		if data, err := os.ReadFile(file); err == nil && filepath.Ext(name) != ".tmp" {
+			visit(file, filepath.Join(entry, fmt.Sprintf("whole-%08x-%d", crc32.ChecksumIEEE(data), len(data))))
+		}
+	}
 }
 
 func pruneCache(dir string) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -56,15 +57,25 @@ func TestACacheThatFailsCostsOnlyTime(t *testing.T) {
 	}
 	start(t, guest.Authenticator(), c).expectAllow(t, nil)
 
-	if err := os.Truncate(files[0], 100); err != nil {
+	whole, err := os.ReadFile(files[0])
+	if err != nil {
 		t.Fatal(err)
 	}
-	for _, dir := range []string{c.CacheDir, filepath.Join(guest.Save(t, nil), "below-a-file")} {
-		l := start(t, guest.Authenticator(), Config{CacheDir: dir})
-		l.expectAllow(t, nil)
-		l.expectLogged(t, warning, 1)
+	// The first function's place follows a magic word, a version and a count.
+	misplaced := slices.Clone(whole)
+	misplaced[len("WAZEVO")+1+int(whole[len("WAZEVO")])+4] ^= 4
+	for _, damaged := range [][]byte{whole[:100], misplaced} {
+		if err := os.WriteFile(files[0], damaged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		start(t, guest.Authenticator(), c).expectAllow(t, nil)
+		if now, _ := os.ReadFile(files[0]); len(now) != len(whole) || slices.Equal(now, damaged) {
+			t.Error("a damaged file was not compiled anew")
+		}
 	}
-	start(t, guest.Authenticator(), c).expectLogged(t, warning, 0)
+	l := start(t, guest.Authenticator(), Config{CacheDir: filepath.Join(guest.Save(t, nil), "below-a-file")})
+	l.expectAllow(t, nil)
+	l.expectLogged(t, warning, 1)
 }
 
 func TestTheCacheKeepsTheLastModules(t *testing.T) {
