@@ -44,6 +44,12 @@ type alone struct{ *embedded.Storage }
 
 func (a alone) provide(ctx context.Context, c *engine.Config) (release func() error, err error) {
 	c.Seams = a.Seams()
+	if c.Limits.BacklogBudget == 0 {
+		c.Remeasure = func() int64 {
+			capacity, _ := a.Capacity() // 0 leaves the budget as it is
+			return capacity / 2
+		}
+	}
 	c.Limits.BacklogBudget, err = room{
 		key: "limits.backlog_budget", place: "the data folder's disk", store: c.Seams.Store,
 		capacity: func(context.Context) (int64, error) { return a.Capacity() },

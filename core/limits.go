@@ -44,7 +44,7 @@ type Limits struct {
 	QueueMessages int
 	QueueBytes    int64
 	// QueueBudget bounds all such queues together: 1 GiB. Past it, each may hold
-	// 64 KiB.
+	// 64 KiB. Packets that are still arriving may take as much again.
 	QueueBudget int64
 
 	// MailboxMessages, MailboxBytes and MailboxAge bound the stored backlog of

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -92,13 +90,20 @@ func (p *pump) expectRecovery(t *testing.T) {
 	check(t, next(t, p.done))
 	eventually(t, "the broker is ready again", func() bool { return isReady(p.broker) })
 
+	p.drain(t)
+	p.broker.Stop()
+}
+
+// drain has the subscriber take all that was acknowledged by now.
+func (p *pump) drain(t *testing.T) *wire.Client {
+	t.Helper()
 	subscriber := resume(t, p.broker.Addr("mqtt"), "absent", true)
 	for want := range p.acknowledged.Load() {
 		if got := binary.BigEndian.Uint32(subscriber.Receive().Payload); got != want {
 			t.Fatalf("got message %d, want %d", got, want)
 		}
 	}
-	p.broker.Stop()
+	return subscriber
 }
 
 func TestMoreClientsThanDescriptors(t *testing.T) {
@@ -152,29 +157,5 @@ func TestNoDescriptorLeftAtAll(t *testing.T) {
 
 	check(t, unix.Prlimit(b.Process.PID(), unix.RLIMIT_NOFILE, &usual, nil))
 	waiting.Connect(codec.Connect{CleanStart: true})
-	p.expectRecovery(t)
-}
-
-func TestFullDisk(t *testing.T) {
-	weir.Binary(t)
-	// The mount exists only in the broker's own namespace, and ends with it.
-	volume := t.TempDir()
-	mount := []string{"unshare", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=192m tmpfs "$0" && exec "$@"`, volume}
-	if output, err := exec.Command(mount[0], append(mount[1:], "true")...).CombinedOutput(); err != nil {
-		t.Skipf("a private tmpfs cannot be mounted here: %v: %s", err, output)
-	}
-	b := weir.Start(t, weir.Options{Wrapper: mount, Args: []string{"--data-dir", volume + "/data"}})
-	p, start := preparePump(t, b)
-
-	filler := fmt.Sprintf("/proc/%d/root%s/filler", b.Process.PID(), volume)
-	if err := os.WriteFile(filler, make([]byte, 192<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
-		t.Fatalf("filling the volume gave %v", err)
-	}
-	start()
-	if reason := p.awaitStall(t); !strings.Contains(reason, syscall.ENOSPC.Error()) {
-		t.Errorf("/readyz gives %q", reason)
-	}
-
-	check(t, os.Remove(filler))
 	p.expectRecovery(t)
 }

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -231,4 +232,25 @@ func TestMailboxWithoutAnOwnerIsRemoved(t *testing.T) {
 		})
 		b.expectDropped(control.SubscriptionEnded, 1)
 	})
+}
+
+// Delivered: a default budget that was measured on a full disk takes nothing that had
+// been acknowledged, and grows when there is room again.
+func TestBudgetOfAFullDiskCostsNothing(t *testing.T) {
+	skipOnCluster(t, "its budgets are not those of a disk")
+	const size = 4 << 10
+	var room atomic.Int64
+	b, sent := startWith(t, setup{remeasure: room.Load, limits: limits.Limits{BacklogBudget: 1 << 30}}), padded("a", 1, 0, 20, size)
+	b.subscriber(v5, "absent", "a", 1, persistent).disconnect()
+	b.store.shut(held)
+	b.publisher().publishAll(sent[:10])
+	b.kill()
+	b.limits.BacklogBudget = size
+	b.boot()
+	b.await("the log's messages are measured", func() bool { return b.stats().BacklogBytes >= 10*size })
+
+	room.Store(100 * size)
+	b.publisher().publishAll(sent[10:])
+	b.await("the budget has grown", func() bool { return b.stats().BacklogBudget == 100*size })
+	b.resume(v5, "absent").expect(sent...)
 }

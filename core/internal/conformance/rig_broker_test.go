@@ -44,6 +44,7 @@ type setup struct {
 	rates          limits.Rates
 	sharedStrategy string
 	salvage        bool
+	remeasure      func() int64
 	// authenticator is asked about every client. Those it passes on are anonymous.
 	authenticator authenticator
 	// authTimeout is the real time that the authenticator has to answer.
@@ -147,7 +148,7 @@ func (b *broker) tryBoot() error {
 	}
 	b.storage, err = embedded.Open(embedded.Options{Dir: "data", FS: b.disk, SegmentSize: 32 << 10, Logger: b.logger})
 	b.must("open storage", err)
-	lone, err := b.startEngine(engine.Config{Seams: b.storage.Seams(), Partitions: layouts[b.layout%len(layouts)].partitions, Logger: b.logger})
+	lone, err := b.startEngine(engine.Config{Seams: b.storage.Seams(), Partitions: layouts[b.layout%len(layouts)].partitions, Remeasure: b.remeasure, Logger: b.logger})
 	if err != nil {
 		b.release()
 		return err

@@ -24,6 +24,8 @@ const (
 	// spareSockets is how many may be open beyond the limit on connections. They
 	// let a client at the limit be told so, or take over its own session.
 	spareSockets = 1024
+	// maxLongConnects is the bytes that clients may hold before anything is known of them.
+	maxLongConnects = 64 << 20
 )
 
 // fitConnections lowers the limit on connections to what the process may open.
@@ -137,13 +139,14 @@ func (e *Engine) handOver(port link.Port, connect *codec.Connect, size int, rest
 
 // readConnect returns nothing at all for a probe, which leaves without a byte.
 func (e *Engine) readConnect(a transport.Accepted) (connect *codec.Connect, size int, rest []byte, refusal *session.Refusal, err error) {
-	if err := a.Conn.SetReadDeadline(a.Deadline); err != nil {
+	if err := a.Conn.SetDeadline(a.Deadline); err != nil { // in TLS, a read may write
 		return nil, 0, nil, nil, err
 	}
-	data := a.Buffered
+	data, counted := a.Buffered, int64(0)
+	defer func() { e.longConnects.Add(-counted) }()
 	for {
 		if connect, size, refusal = session.Greet(data, e.node.Limits.PacketSize); connect != nil || refusal != nil {
-			return connect, size, slices.Clone(data[size:]), refusal, a.Conn.SetReadDeadline(time.Time{})
+			return connect, size, slices.Clone(data[size:]), refusal, a.Conn.SetDeadline(time.Time{})
 		}
 		if err != nil {
 			if len(data) == 0 && errors.Is(err, io.EOF) {
@@ -153,6 +156,11 @@ func (e *Engine) readConnect(a transport.Accepted) (connect *codec.Connect, size
 		}
 		if len(data) == cap(data) { // it grows with what arrives, not with what is declared
 			data = slices.Grow(data, max(256, len(data)))
+			if more := int64(cap(data)) - counted; len(data) >= session.LongPacket {
+				if counted += more; e.longConnects.Add(more) > min(maxLongConnects, e.node.Limits.QueueBudget) {
+					return nil, 0, nil, session.RefuseUnfinished(data), nil
+				}
+			}
 		}
 		size, err = a.Conn.Read(data[len(data):cap(data)])
 		data = data[:len(data)+size]

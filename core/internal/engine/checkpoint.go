@@ -24,7 +24,9 @@ type keeper struct {
 	hurry, measured flow.Signal
 	checkpointing   flow.Lock
 	size            atomic.Int64
-	timeRecorded    time.Time
+	// gained is what Config.Remeasure has added to the budget.
+	gained       atomic.Int64
+	timeRecorded time.Time
 
 	sweeping                           flow.Lock
 	lastSweep, lastPurge, lastMeasured time.Time

@@ -59,6 +59,9 @@ type Config struct {
 	// Budgets are the parts of the Store that each have a byte budget. By default
 	// it is one part, with Limits.BacklogBudget.
 	Budgets []Budget
+	// Remeasure is set if a lone node's budget is a share of its disk, and returns that
+	// share as it is now.
+	Remeasure func() int64
 	// Ledger, if set, lets the integrations' counts outlast the Engine.
 	Ledger *integration.Ledger
 
@@ -134,7 +137,9 @@ type Engine struct {
 
 	sockets    atomic.Int64
 	maxSockets int64
-	onReleased func()
+	// longConnects is the bytes held for long CONNECTs that are still arriving.
+	longConnects atomic.Int64
+	onReleased   func()
 	// inTransit is the bytes of unlogged messages between shards.
 	inTransit atomic.Int64
 }

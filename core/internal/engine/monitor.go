@@ -85,7 +85,7 @@ func (m *monitor) count(counts *map[control.Cause]int64, cause control.Cause, n 
 
 // Stats implements control.Engine.
 func (e *Engine) Stats() control.Stats {
-	stats := control.Stats{BacklogBytes: e.keeper.size.Load()}
+	stats := control.Stats{BacklogBytes: e.keeper.size.Load(), BacklogBudget: e.keeper.gained.Load()}
 	for _, budget := range e.config.Budgets {
 		stats.BacklogBudget += budget.Bytes
 	}

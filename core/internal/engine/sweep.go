@@ -20,6 +20,7 @@ const (
 )
 
 func (k *keeper) sweepAlways() {
+	k.budgetRecovered()
 	for {
 		select {
 		case <-k.measured:
@@ -151,7 +152,8 @@ func (k *keeper) enforce(budget Budget) (size int64, err error) {
 			size, err = budget.Store.Size(e.ctx)
 			return err
 		})
-		if err != nil || budget.Bytes == 0 || size <= budget.Bytes {
+		most := k.budgetFor(budget, size)
+		if err != nil || most == 0 || size <= most {
 			return size, err
 		}
 		usages, err := budget.Store.List(e.ctx)
@@ -162,10 +164,10 @@ func (k *keeper) enforce(budget Budget) (size int64, err error) {
 		if err == nil { // the node that swept before this one may have shed in the meantime
 			size, err = budget.Store.Size(e.ctx)
 		}
-		if err != nil || size <= budget.Bytes || !k.responsible() {
+		if err != nil || size <= most || !k.responsible() {
 			return size, err
 		}
-		cuts := cutBacklogs(usages, size-(budget.Bytes-budget.Bytes/20))
+		cuts := cutBacklogs(usages, size-(most-most/20))
 		if len(cuts) == 0 { // all that is left is in flight
 			return size, nil
 		}

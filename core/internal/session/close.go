@@ -97,6 +97,9 @@ func (c *Conn) close(cause control.Cause, detail string) {
 	c.phase = closed
 	c.socket.Close()
 	h.clock.Cancel(&c.alarm)
+	if c.partial >= LongPacket {
+		c.setUnfinished(0)
+	}
 	c.endPace()
 	c.endScreening()
 	c.dropMemo()

@@ -155,6 +155,10 @@ func (c *Conn) Receive(data []byte) int {
 		c.startScreening()
 	}
 	if left := int32(len(data) - used); used > 0 || left >= c.partial+signOfLife {
+		if max(left, c.partial) >= LongPacket && c.phase != closed {
+			c.setUnfinished(left)
+			c.boundUnfinished()
+		}
 		c.heard, c.partial = c.hub.clock.Elapsed(), left
 	}
 	c.Wake()

@@ -46,6 +46,15 @@ func Refuse(version codec.Version, reason codec.Reason, cause control.Cause, det
 	return &Refusal{Cause: cause, Detail: detail, Reply: connack.Append(nil, version)}
 }
 
+// RefuseUnfinished turns away the start of a long CONNECT, for which there is no room.
+func RefuseUnfinished(data []byte) *Refusal {
+	const detail = "too many long CONNECT packets are arriving at once"
+	if announcedVersion(data) == codec.V5 {
+		return Refuse(codec.V5, codec.QuotaExceeded, control.QueueFull, detail)
+	}
+	return &Refusal{Cause: control.QueueFull, Detail: detail}
+}
+
 func refuseUnreadable(version codec.Version, err error) *Refusal {
 	reason, cause, detail := explain(err)
 	switch {

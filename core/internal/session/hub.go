@@ -86,6 +86,8 @@ type Node struct {
 
 	connections  atomic.Int64
 	applications atomic.Int64
+	// unfinished is the bytes of all Hubs'.
+	unfinished atomic.Int64
 }
 
 // Counts are one Hub's part of control.Stats.
@@ -119,6 +121,7 @@ type Hub struct {
 	// successors wait for a connection to close.
 	successors map[*Conn][]func()
 	intake     intake
+	unfinished unfinished
 	// unwritten counts the changes that the Table has yet to confirm.
 	unwritten int
 	// onceWritten are called when this turn's changes are durable.
@@ -150,7 +153,8 @@ func NewHub(node *Node, shard int, host Host, cluster Cluster, clock *alarm.Cloc
 		node: node, limits: &node.Limits, traces: node.Traces, shard: int32(shard), host: host, cluster: cluster, clock: clock, desk: desk,
 		sessions: map[string]*Session{}, moves: map[string]*move{}, seats: map[uint64]*seat{}, proposed: map[*Session][]string{},
 		connected: newRoster(), errands: map[*Conn]func(error){}, successors: map[*Conn][]func(){},
-		intake: intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},
+		unfinished: unfinished{held: map[*Conn]int64{}},
+		intake:     intake{lanes: make([]lane, node.Partitions), trailing: map[string]uint64{}},
 	}
 }
 

@@ -68,6 +68,9 @@ func (l *Listener) handshake(ctx context.Context, a *Accepted, t turn) error {
 	}
 	if l.upgrader != nil {
 		if stream, err = l.upgrader.upgrade(stream); err != nil {
+			if !time.Now().Before(a.Deadline) { // net/http calls a line that was cut short malformed
+				err = os.ErrDeadlineExceeded
+			}
 			return fmt.Errorf("WebSocket upgrade: %w", err)
 		}
 	}

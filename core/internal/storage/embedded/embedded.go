@@ -76,14 +76,17 @@ func (s *Storage) open(o Options) (err error) {
 	}
 	s.parts = append(s.parts, lock)
 
-	log, err := seglog.Open(seglog.Options{FS: s.folder.fs, Dir: s.folder.path(logName), Create: isNew, SegmentSize: o.SegmentSize, Logger: o.Logger})
+	reserve := disk.OpenReserve(s.folder.fs, s.folder.path(reserveName), o.Logger)
+	log, err := seglog.Open(seglog.Options{
+		FS: s.folder.fs, Dir: s.folder.path(logName), Create: isNew, SegmentSize: o.SegmentSize, Reserve: reserve, Logger: o.Logger,
+	})
 	if err != nil {
 		return err
 	}
 	s.parts = append(s.parts, log)
 
 	// Two databases, so that a CONNECT never waits behind a backlog's flush.
-	options := kv.Options{FS: s.folder.fs, Dir: s.folder.path(tableName), Create: isNew, Stalls: s.stalls, Logger: o.Logger}
+	options := kv.Options{FS: s.folder.fs, Dir: s.folder.path(tableName), Create: isNew, Stalls: s.stalls, Reserve: reserve, Logger: o.Logger}
 	keys, err := kv.Open(options)
 	if err != nil {
 		return err
@@ -103,7 +106,11 @@ func (s *Storage) open(o Options) (err error) {
 
 	s.log, s.keys, s.mailboxes = log, keys, mailboxes
 	s.seams = storage.Seams{Log: log, Table: table.New(keys), Store: store}
-	return s.folder.complete(isNew)
+	if err := s.folder.complete(isNew); err != nil {
+		return err
+	}
+	_ = reserve.Refill() // the log tries again, and says why it cannot
+	return nil
 }
 
 // Seams returns the Log, the Table and the Store.

@@ -22,6 +22,7 @@ const (
 
 	formatName    = "FORMAT"
 	lockName      = "LOCK"
+	reserveName   = "RESERVE"
 	logName       = "log"
 	tableName     = "table"
 	mailboxesName = "mailboxes"

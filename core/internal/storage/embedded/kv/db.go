@@ -40,6 +40,8 @@ type Options struct {
 	// Scratch is for data that is never opened again: no batch is Durable.
 	Scratch bool
 	Stalls  *Stalls
+	// Reserve is drawn on before a write waits for a full disk.
+	Reserve *disk.Reserve
 	Logger  *slog.Logger
 }
 
@@ -70,12 +72,13 @@ type DB struct {
 	discarded chan struct{}
 }
 
-// Open opens a database. Unlike later calls, it fails if the disk is full.
+// Open opens a database. Unlike later calls, it fails if the disk is full and the
+// Reserve is spent.
 func Open(o Options) (*DB, error) {
 	db := &DB{
 		dir:       o.Dir,
 		scratch:   o.Scratch,
-		guard:     newGuard(o.Stalls),
+		guard:     newGuard(o),
 		log:       o.Logger.With("database", o.Dir),
 		turn:      make(chan struct{}, 1),
 		discarded: make(chan struct{}, 1),

@@ -12,7 +12,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // patientFile is a file of a patientFS. Pebble writes each from start to end.
 type patientFile struct {
 	vfs.File
-	guard *guard
+	guard    *guard
+	writable bool
 
 	// checksum covers the bytes from synced up to written.
 	synced, written int64
@@ -53,11 +54,16 @@ func (f *patientFile) ReadAt(into []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
+// Stat is as patient as a write: Pebble panics if it fails for a write-ahead log.
 func (f *patientFile) Stat() (info vfs.FileInfo, err error) {
-	err = f.guard.try(func() (err error) {
+	stat := func() (err error) {
 		info, err = f.File.Stat()
 		return err
-	})
+	}
+	if err = f.guard.try(stat); err != nil && f.writable {
+		f.guard.repeat(err, stat)
+		return info, nil
+	}
 	return info, err
 }
 

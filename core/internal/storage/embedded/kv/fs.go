@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -59,7 +60,12 @@ func (p patientFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error
 // ReuseForWrite takes two steps that can each be repeated. It drops a
 // write-ahead log that one large batch has bloated.
 func (p patientFS) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	p.guard.insist(func() error { return p.FS.Rename(from, to) })
+	p.guard.insist(func() error {
+		if err := p.FS.Rename(from, to); !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		return nil // it held nothing that is needed
+	})
 	if info, err := p.Stat(to); err == nil && info.Size() > memTableSize*5/4 {
 		return p.Create(to, category)
 	}
@@ -93,7 +99,7 @@ func (p patientFS) RemoveAll(name string) error {
 }
 
 func (p patientFS) insistOn(open func() (vfs.File, error)) vfs.File {
-	file := &patientFile{guard: p.guard}
+	file := &patientFile{guard: p.guard, writable: true}
 	p.guard.insist(func() error {
 		opened, err := open()
 		return file.adopt(stepAside(p.FS, opened), err)

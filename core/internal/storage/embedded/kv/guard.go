@@ -24,8 +24,11 @@ const (
 // abandoned instead: its goroutines stop for good at their next write, and its
 // files are left as a crash would leave them.
 type guard struct {
-	stalls *Stalls
-	open   atomic.Bool
+	stalls  *Stalls
+	open    atomic.Bool
+	reserve *disk.Reserve
+	// bulky leaves the end of the reserve to starts and to the other database.
+	bulky bool
 
 	// closing ends when Close is called or dead ends, and dead when the database
 	// is abandoned. Their causes say why.
@@ -37,8 +40,8 @@ type guard struct {
 	files sync.Map // of vfs.File
 }
 
-func newGuard(stalls *Stalls) *guard {
-	g := &guard{stalls: stalls}
+func newGuard(o Options) *guard {
+	g := &guard{stalls: o.Stalls, reserve: o.Reserve, bulky: o.Queue}
 	g.dead, g.kill = context.WithCancelCause(context.Background())
 	g.closing, g.stop = context.WithCancelCause(g.dead)
 	return g
@@ -65,17 +68,25 @@ func (g *guard) insist(operation func() error) {
 
 // repeat is insist for an operation that has failed once.
 func (g *guard) repeat(err error, operation func() error) {
-	if g.open.Load() && g.closing.Err() == nil {
+	if err = g.spend(err, operation); err != nil && g.open.Load() && g.closing.Err() == nil {
 		g.stalls.begin(err)
 		for pause := firstPause; err != nil && g.closing.Err() == nil; pause = min(2*pause, longestPause) {
 			g.pause(pause)
-			err = g.try(operation)
+			err = g.spend(g.try(operation), operation)
 		}
 		g.stalls.end(err == nil)
 	}
 	if err != nil {
 		g.halt(err)
 	}
+}
+
+// spend repeats a failed operation for as long as the reserve can make room for it.
+func (g *guard) spend(err error, operation func() error) error {
+	for g.reserve.Spend(err, !g.bulky || !g.open.Load()) {
+		err = g.try(operation)
+	}
+	return err
 }
 
 func (g *guard) pause(duration time.Duration) {

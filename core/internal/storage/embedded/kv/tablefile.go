@@ -38,8 +38,8 @@ func (t *tableFile) writePiece() error {
 		return err
 	}
 	t.written, t.piece = t.written+int64(len(t.piece)), t.piece[:0]
-	// This waits for the earlier pieces only. The newest must stay in the cache,
-	// from where a failed sync is made good.
+	// On ext4 this waits for the earlier pieces only, and elsewhere it is a full sync.
+	// The newest must stay in the cache, from where a failed sync is made good.
 	if _, err := t.file.SyncTo(t.written); err != nil || earlier == 0 {
 		return err
 	}

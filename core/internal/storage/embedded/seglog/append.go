@@ -47,6 +47,9 @@ func (p *partition) Append(ctx context.Context, records [][]byte) (uint64, error
 	}
 	p.writing.Lock()
 	defer p.writing.Unlock()
+	if err := p.refillReserve(); err != nil {
+		return 0, err
+	}
 	for len(records) > 0 {
 		if err := p.check(ctx); err != nil {
 			return 0, err

@@ -32,7 +32,9 @@ type Options struct {
 	Create bool
 	// SegmentSize is the size beyond which a file takes no further frame.
 	SegmentSize int64
-	Logger      *slog.Logger
+	// Reserve is drawn on only to start. No record is taken while it is short.
+	Reserve *disk.Reserve
+	Logger  *slog.Logger
 }
 
 // Log implements storage.Log.

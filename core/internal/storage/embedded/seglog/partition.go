@@ -24,6 +24,7 @@ type partition struct {
 	fs          vfs.FS
 	dir         string
 	segmentSize int64
+	reserve     *disk.Reserve
 
 	writing sync.Mutex
 	writer  writer
@@ -62,7 +63,7 @@ func (p *partition) Trim(ctx context.Context, before uint64) error {
 		if err := p.check(ctx); err != nil || len(p.segments) == 1 || p.segments[1].base > before {
 			p.mu.Unlock()
 			if err == nil && light {
-				err = p.dropSpare()
+				err = p.dropSpare(leastSpares)
 			}
 			return err
 		}
@@ -82,11 +83,12 @@ func (p *partition) Trim(ctx context.Context, before uint64) error {
 	}
 }
 
-// dropSpare removes the newest spare, if there are many. The writer takes the oldest.
-func (p *partition) dropSpare() error {
+// dropSpare removes the newest spare, if there are more than kept. The writer takes
+// the oldest.
+func (p *partition) dropSpare(kept int) error {
 	p.mu.Lock()
 	last := len(p.spares) - 1
-	if last < leastSpares {
+	if last < kept {
 		p.mu.Unlock()
 		return nil
 	}
@@ -94,6 +96,17 @@ func (p *partition) dropSpare() error {
 	p.spares = p.spares[:last]
 	p.mu.Unlock()
 	return p.fs.Remove(spare)
+}
+
+// refillReserve gives up spares for that, if need be. It needs writing.
+func (p *partition) refillReserve() error {
+	if !p.reserve.Short() || p.reserve.Refill() == nil {
+		return nil
+	}
+	for range maxSpares {
+		_ = p.dropSpare(0) // one that stays is found at the next start
+	}
+	return p.reserve.Refill()
 }
 
 // retire makes a file a spare if one is wanted and it can, or else removes it.

@@ -35,7 +35,7 @@ func createPartition(files vfs.FS, dir string) error {
 
 // openPartition checks every frame, and readies the last segment for writing.
 func openPartition(o Options, dir string) (*partition, error) {
-	p := &partition{fs: o.FS, dir: dir, segmentSize: o.SegmentSize}
+	p := &partition{fs: o.FS, dir: dir, segmentSize: o.SegmentSize, reserve: o.Reserve}
 	if err := p.list(); err != nil {
 		return nil, err
 	}
@@ -98,7 +98,9 @@ func (p *partition) resume(last ending) error {
 	}
 	// A killed process leaves frames and names that read well but are not synced.
 	if err = errors.Join(file.SyncData(), disk.SyncDir(p.fs, p.dir)); err == nil {
-		err = p.commit(kindJump, startJump, nil)
+		for again := true; again; again = p.reserve.Spend(err, true) {
+			err = p.commit(kindJump, startJump, nil)
+		}
 	}
 	if err != nil {
 		return errors.Join(err, p.writer.close())
