@@ -131,7 +131,7 @@ soak-simulation:
 	seq $$(getconf _NPROCESSORS_ONLN) | SOAK_TIME=$(SIMULATION_TIME) xargs -P 0 -I {} bin/simulation.test -test.run RandomFaults
 
 soak-crashes: test-tools
-	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash' ./internal/e2e ./core/internal/powercut
+	SOAK_TIME=$(SOAK_TIME) $(GO) test -v -count=1 -timeout=0 -run 'Kill|PowerCut|Crash|Storm' ./internal/e2e ./core/internal/powercut
 
 soak-cluster:
 	@sh .ci/test-tools java maven redis
