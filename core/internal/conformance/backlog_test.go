@@ -254,3 +254,22 @@ func TestBudgetOfAFullDiskCostsNothing(t *testing.T) {
 	b.await("the budget has grown", func() bool { return b.stats().BacklogBudget == 100*size })
 	b.resume(v5, "absent").expect(sent...)
 }
+
+// What is kept only for rewinds must not keep publishers waiting.
+func TestFullDiskShedsOnlyDeliveredMessages(t *testing.T) {
+	skipOnCluster(t, "its backlogs are not on a node's disk")
+	const size = 1000
+	b, sent := start(t), padded("a", 1, 0, 20, size)
+	c, publisher := b.subscriber(v5, application.id, "a", 1, persistent), b.publisher()
+	publisher.publishAll(sent[:15])
+	c.expect(sent[:15]...)
+	c.disconnect()
+	publisher.publishAll(sent[15:])
+	b.await("all are kept", func() bool { return b.stats().BacklogBytes >= 20*size })
+
+	b.log.shut(full)
+	publisher.Send(withID(message("b", "waits", 1), 1))
+	b.await("the delivered have gone", func() bool { return b.stats().BacklogBytes < 6*size })
+	b.log.open()
+	b.resume(v5, application.id).expect(sent[15:]...)
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/storage"
@@ -24,6 +25,8 @@ const (
 	held fault = "held"
 	// failing writes do not happen.
 	failing fault = "failing"
+	// full writes fail as on a full disk.
+	full fault = "full"
 	// unconfirmed writes happen, and are reported as failed all the same.
 	unconfirmed fault = "unconfirmed"
 	// torn writes to the table fail, and happen only to the subscriptions.
@@ -84,6 +87,8 @@ func (v *valve) pass(ctx context.Context, write func() error) error {
 		}
 	case failing, torn:
 		return errInjected
+	case full:
+		return syscall.ENOSPC
 	case unconfirmed:
 		return errors.Join(errInjected, write())
 	}

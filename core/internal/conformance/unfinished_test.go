@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	eachNodesOwn = "each node has its own budget"
+
 	unfinishedBudget = 1 << 20
 	longPayload      = 300 << 10
 )
@@ -17,32 +19,33 @@ const (
 // Isolated: clients without a keep-alive cannot fill the memory with packets that they
 // never finish, and those who do finish theirs go on.
 func TestUnfinishedPacketsShareABudget(t *testing.T) {
-	each(t, transports, func(t *testing.T, listener string) {
-		const stallers = 24
-		b := startWith(t, setup{limits: limits.Limits{QueueBudget: unfinishedBudget}, oneNode: true})
-		long := padded("a", 1, 0, 1, longPayload)[0]
-		packet := encode(v5, withID(new(*long), 1))
-		for i := range stallers {
-			c := b.dialOver(listener, v5).login(fmt.Sprint("staller-", i), keepAlive(0))
-			_, _ = c.Conn.Write(packet[:len(packet)-1]) // it may be closed before the end
-			b.advance(time.Second)
-		}
-		// Beside the budget, each of up to four shards may have its share.
-		b.await("most are closed", func() bool { return b.stats().Closed[control.QueueFull] >= stallers-2*unfinishedBudget/longPayload-1 })
-
+	skipOnCluster(t, eachNodesOwn)
+	const stallers = 24
+	b := startLimited(t, limits.Limits{QueueBudget: unfinishedBudget})
+	long := padded("a", 1, 0, 1, longPayload)[0]
+	packet := encode(v5, withID(new(*long), 1))
+	for i := range stallers {
+		c := b.connect(v5, fmt.Sprint("staller-", i), keepAlive(0))
+		_, _ = c.Conn.Write(packet[:len(packet)-1]) // it may be closed before the end
 		b.advance(time.Second)
-		watcher, c := b.subscriber(v5, "watcher", "a", 1), b.publisher()
-		for range 2 * unfinishedBudget / longPayload {
-			c.Publish(long)
-			watcher.expect(long)
-		}
-	})
+	}
+	// Beside the budget, each of up to four shards may have its share.
+	b.await("most are closed", func() bool { return b.stats().Closed[control.QueueFull] >= stallers-2*unfinishedBudget/longPayload-1 })
+
+	watcher, c := b.subscriber(v5, "watcher", "a", 1), b.publisher()
+	c.giveTurns()
+	b.advance(time.Second)
+	for range 2 * unfinishedBudget / longPayload {
+		c.Publish(long)
+		watcher.expect(long)
+	}
 }
 
 // Isolated: nor can clients that have yet to say who they are.
 func TestUnfinishedConnectsShareABudget(t *testing.T) {
+	skipOnCluster(t, eachNodesOwn)
 	const stallers = 8
-	b := startWith(t, setup{limits: limits.Limits{QueueBudget: unfinishedBudget}, oneNode: true})
+	b := startLimited(t, limits.Limits{QueueBudget: unfinishedBudget})
 	long := hello(v5, "long")
 	for range 5 {
 		long.Properties = long.Properties.AddUser("padding", fmt.Sprintf("%60000s", ""))

@@ -1,5 +1,13 @@
 package engine
 
+import (
+	"cmp"
+	"errors"
+	"syscall"
+
+	"github.com/weirmq/weir/core/internal/storage"
+)
+
 // widenBudget lets a lone node's default budget rise to bytes. It was set by the room
 // at the start, when something else may have had the disk.
 func (k *keeper) widenBudget(bytes int64) {
@@ -23,4 +31,25 @@ func (k *keeper) budgetFor(b Budget, size int64) int64 {
 		k.widenBudget(remeasure())
 	}
 	return b.Bytes + k.gained.Load()
+}
+
+// outOfRoom reports whether a lone node's publishers wait for a full disk.
+func (e *Engine) outOfRoom() bool {
+	e.monitor.mu.Lock()
+	defer e.monitor.mu.Unlock()
+	t := e.monitor.troubles[theLog]
+	return e.cluster == nil && t != nil && (errors.Is(t.err, syscall.ENOSPC) || errors.Is(t.err, syscall.EDQUOT))
+}
+
+// shedDelivered removes what streams keep only for rewinds.
+func (k *keeper) shedDelivered() error {
+	e, store := k.engine, k.engine.config.Seams.Store
+	usages, err := store.List(e.ctx)
+	for _, u := range usages {
+		if u.DeliveredBytes > 0 {
+			_, failure := store.Shed(e.ctx, u.Mailbox, storage.Shedding{DeliveredBytes: u.DeliveredBytes})
+			err = cmp.Or(err, failure)
+		}
+	}
+	return err
 }

@@ -51,6 +51,9 @@ func (k *keeper) sweep(everything bool) {
 		k.lastSweep = now.Add(max(0, min(restRatio*time.Since(began), purgeEvery)-sweepEvery))
 		e.integrations.Tidy()
 	}
+	if e.outOfRoom() {
+		attempt("delivered messages", k.shedDelivered())
+	}
 	// Measuring streams asks Kafka about every topic, of which each node has one.
 	all := everything || responsible || now.Sub(k.lastMeasured) >= e.cluster.members.Spaced(checkpointEvery)-checkpointEvery
 	if all {
