@@ -9,6 +9,7 @@ LINT         := $(LINT_HOME)/bin/golangci-lint
 RUN_FLAGS   ?=
 TEST_FLAGS  ?=
 BENCH_FLAGS ?=
+FUZZ_TIME   ?= 10s
 SOAK_TIME   ?= 5m
 SIMULATION_TIME ?= 10m
 CLUSTER_TIME    ?= 20m
@@ -19,7 +20,7 @@ export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 # Only the race detector needs cgo. One setting lets all other steps share a build.
 export CGO_ENABLED := 0
 
-.PHONY: build plugins-wasm run test test-program test-core test-cluster race cross test-tools services services-down services-clean cluster bin/services lint bench profile soak soak-simulation soak-crashes soak-cluster clean
+.PHONY: build plugins-wasm run test test-program test-core test-cluster race cross test-tools services services-down services-clean cluster bin/services lint bench profile fuzz soak soak-simulation soak-crashes soak-cluster clean
 
 # The profile guides the compiler. It is not named default.pgo, as go test and the
 # linter would then compile every library twice. For that reason tests do without it.
@@ -122,8 +123,11 @@ bench: build
 profile: build
 	sh internal/bench/profile bin/weir cmd/weir/weir.pgo
 
+fuzz:
+	GO='$(GO)' FUZZ_FLAGS='$(FUZZ_FLAGS)' sh .ci/fuzz $(FUZZ_TIME) '$(FUZZ)'
+
 # See docs/developing.md. Each part can run by itself.
-soak: race soak-simulation soak-crashes soak-cluster
+soak: race fuzz soak-simulation soak-crashes soak-cluster
 
 soak-simulation:
 	$(GO) test -c -o bin/simulation.test ./core/internal/simulation

@@ -3,8 +3,11 @@ package sdk
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -26,6 +29,9 @@ func DecodeConfig(config string, into any) error {
 	var tree any
 	if err := decoder.Decode(&tree); err != nil {
 		return fmt.Errorf("config: not JSON: %w", err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errors.New("config: not JSON: more follows its end")
 	}
 	target := reflect.ValueOf(into)
 	if target.Kind() != reflect.Pointer || target.IsNil() {
@@ -63,6 +69,9 @@ func fill(target reflect.Value, value any, key string) error {
 		}
 		target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
 		for i, item := range items {
+			if item == nil && target.Index(i).Kind() != reflect.Interface {
+				return fmt.Errorf("%s[%d]: has no value; give one, or remove the item", key, i)
+			}
 			if err := fill(target.Index(i), item, fmt.Sprintf("%s[%d]", key, i)); err != nil {
 				return err
 			}
@@ -173,7 +182,7 @@ func setNumber(target reflect.Value, text string) (want string) {
 		target.SetUint(number)
 	case target.CanFloat():
 		number, err := strconv.ParseFloat(text, target.Type().Bits())
-		if err != nil {
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 			return "a number"
 		}
 		target.SetFloat(number)

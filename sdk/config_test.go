@@ -42,6 +42,8 @@ func TestDecodeConfigNamesTheKeyAndNotTheValue(t *testing.T) {
 		`{"retries": 256}`:                  "config.retries: must be a whole number from 0 up",
 		`{"verify": "hunter2"}`:             "config.verify: must be true or false",
 		`{"topics": ["a", {"hunter2": 1}]}`: "config.topics[1]: takes one value",
+		`{"topics": ["a", null]}`:           "config.topics[1]: has no value",
+		`{} {"retries": 1}`:                 "config: not JSON",
 		`{`:                                 "config: not JSON",
 	} {
 		err := DecodeConfig(config, new(settings))

@@ -21,23 +21,37 @@ func DecodeText(data []byte) (string, error) {
 	case strings.HasPrefix(text, "\xfe\xff"), zero == 0:
 		text = fromUTF16(data, binary.BigEndian)
 	}
-	// Files that were joined have a mark at the start of each part.
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	text = strings.ReplaceAll(strings.TrimLeft(text, "\ufeff"), "\n\ufeff", "\n")
+	var clean strings.Builder
+	clean.Grow(len(text))
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return "", fmt.Errorf("line %d is not UTF-8 or UTF-16 text; save the file as UTF-8", number)
 		}
+		// Files that were joined have a mark at the start of each part.
+		clean.WriteString(strings.TrimLeft(line, "\ufeff"))
 	}
-	return text, nil
+	return clean.String(), nil
 }
 
-// fromUTF16 keeps an odd last byte as a zero, which is not text.
+// fromUTF16 turns half a character into a zero, which is not text.
 func fromUTF16(data []byte, order binary.ByteOrder) string {
-	units := make([]uint16, (len(data)+1)/2)
-	for i := range len(data) / 2 {
-		units[i] = order.Uint16(data[2*i:])
+	var text []byte
+	for ; len(data) >= 2; data = data[2:] {
+		r := rune(order.Uint16(data))
+		if utf16.IsSurrogate(r) {
+			if len(data) < 4 {
+				break
+			}
+			if r, data = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))), data[2:]; r == utf8.RuneError {
+				break
+			}
+		}
+		text = utf8.AppendRune(text, r)
 	}
-	return string(utf16.Decode(units))
+	if len(data) > 0 {
+		text = append(text, 0)
+	}
+	return string(text)
 }

@@ -11,19 +11,35 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// maxNodes bounds a document with its aliases expanded, which also stops one
+// Reading a node takes about nodeWeight bytes, and those of its value and its whole
+// key. maxWeight bounds a document with its aliases expanded, which also stops one
 // that contains itself.
-const maxNodes = 100_000
+const (
+	nodeWeight  = 512
+	levelWeight = 32
+	maxWeight   = 64 << 20
+)
 
 // parseDocument returns the tree of a YAML or JSON text, or nil if it is empty.
-// JSON has its own parser, because YAML's rejects some of it.
 func parseDocument(file, text string) (*yaml.Node, error) {
+	top, err := parseEither(file, text)
+	if top == nil || err != nil {
+		return nil, err
+	}
+	if budget := maxWeight; !expandAliases(top, 0, &budget) {
+		return nil, &problem{at: origin{source: file}, err: errors.New("is too large or too deep, or has an alias that contains itself; write the values out, or keep them in a file of their own")}
+	}
+	return top, nil
+}
+
+// JSON has its own parser, because YAML's rejects some of it.
+func parseEither(file, text string) (*yaml.Node, error) {
 	var syntax *json.SyntaxError
 	err := json.Unmarshal([]byte(text), new(json.RawMessage))
 	if err == nil {
-		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder := &jsonDecoder{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
 		decoder.UseNumber()
-		return jsonNode(decoder, text)
+		return decoder.node()
 	}
 	if strings.EqualFold(filepath.Ext(file), ".json") && errors.As(err, &syntax) {
 		return nil, &problem{
@@ -51,21 +67,22 @@ func parseYAML(file, text string) (*yaml.Node, error) {
 			return nil, &problem{at: origin{file, document.Line}, err: errors.New("a second document starts here; remove the --- between them")}
 		}
 		top = document.Content[0]
-		if budget := maxNodes; !expandAliases(top, &budget) {
-			return nil, &problem{at: origin{source: file}, err: errors.New("is too large, or has an alias that contains itself; write the values out")}
-		}
 	}
 }
 
-func expandAliases(node *yaml.Node, budget *int) bool {
-	if *budget--; *budget < 0 {
+func expandAliases(node *yaml.Node, keyWeight int, budget *int) bool {
+	if *budget -= nodeWeight + keyWeight + len(node.Value); *budget < 0 {
 		return false
 	}
 	for i, child := range node.Content {
 		if child.Kind == yaml.AliasNode {
 			node.Content[i] = child.Alias
 		}
-		if !expandAliases(node.Content[i], budget) {
+		below := keyWeight + levelWeight
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			below += len(node.Content[i-1].Value)
+		}
+		if !expandAliases(node.Content[i], below, budget) {
 			return false
 		}
 	}
@@ -108,13 +125,22 @@ func yamlProblem(file, text string, err error) error {
 	return &problem{at: origin{file, number}, err: fmt.Errorf("not valid YAML: %s; %s", complaint, fix)}
 }
 
-// jsonNode reads the next value of valid JSON as the node that YAML would give.
-func jsonNode(decoder *json.Decoder, text string) (*yaml.Node, error) {
-	token, err := decoder.Token()
+// jsonDecoder reads valid JSON. It has counted the lines up to an offset in text.
+type jsonDecoder struct {
+	*json.Decoder
+	text         string
+	line, offset int
+}
+
+// node reads the next value as the node that YAML would give.
+func (d *jsonDecoder) node() (*yaml.Node, error) {
+	token, err := d.Token()
 	if err != nil {
 		return nil, err
 	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token), Line: lineAt(text, int(decoder.InputOffset()))}
+	end := int(d.InputOffset())
+	d.line, d.offset = d.line+strings.Count(d.text[d.offset:end], "\n"), end
+	node := &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token), Line: d.line}
 	switch token := token.(type) {
 	case nil:
 		node.Value = "null"
@@ -125,14 +151,14 @@ func jsonNode(decoder *json.Decoder, text string) (*yaml.Node, error) {
 		if token == '{' {
 			node.Kind = yaml.MappingNode
 		}
-		for decoder.More() {
-			child, err := jsonNode(decoder, text)
+		for d.More() {
+			child, err := d.node()
 			if err != nil {
 				return nil, err
 			}
 			node.Content = append(node.Content, child)
 		}
-		_, err = decoder.Token()
+		_, err = d.Token()
 	}
 	return node, err
 }

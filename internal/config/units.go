@@ -53,7 +53,7 @@ func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 var (
 	bareNumber  = regexp.MustCompile(`^[-+]?[\d.]+$`)
-	leadingDays = regexp.MustCompile(`^([-+]?\d+(?:\.\d+)?)d(\d.*)?$`)
+	leadingDays = regexp.MustCompile(`^(([-+]?)\d+(?:\.\d+)?)d(\d.*)?$`)
 	unitSpace   = regexp.MustCompile(` ?([a-zµ]+) ?`)
 )
 
@@ -65,7 +65,7 @@ func parseDuration(text string) (Duration, error) {
 	rest := unitSpace.ReplaceAllString(text, "$1")
 	if parts := leadingDays.FindStringSubmatch(rest); parts != nil {
 		days, _ = strconv.ParseFloat(parts[1], 64) // Out of range gives infinity, which is refused below.
-		rest = "0s" + parts[2]
+		rest = parts[2] + "0s" + parts[3]
 	} else if bareNumber.MatchString(rest) {
 		rest += "s"
 	}
@@ -73,7 +73,7 @@ func parseDuration(text string) (Duration, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a duration; write it like 500ms, 10s, 5m, 1h30m or 7d", text)
 	}
-	whole := days * float64(day)
+	whole := math.Round(days * float64(day))
 	return Duration(whole) + Duration(span), checkRange(text, whole+float64(span), 1<<62)
 }
 

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/weirmq/weir/internal/control"
 )
 
 // Path names a file or folder. Once read, it is absolute.
@@ -70,14 +71,11 @@ func parseAddress(text string) (Address, error) {
 }
 
 func parseNetwork(text string) (Network, error) {
-	if address, err := netip.ParseAddr(text); err == nil {
-		return Network(netip.PrefixFrom(address, address.BitLen()).String()), nil
-	}
-	prefix, err := netip.ParsePrefix(text)
+	prefix, err := control.ParseNetwork(text)
 	if err != nil {
 		return "", fmt.Errorf("%q is not an IP address or range; write it like 10.0.0.7 or 10.0.0.0/8", text)
 	}
-	return Network(prefix.Masked().String()), nil
+	return Network(prefix.String()), nil
 }
 
 func parseBool(text string) (bool, error) {

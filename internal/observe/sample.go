@@ -97,6 +97,9 @@ func decodeSamples(data []byte) (all Samples, err error) {
 	numbers := s.numbers()
 	for data = data[1:]; len(data) > 0; all = append(all, s) {
 		count := int(data[0])
+		if count < 2 { // its Start and End
+			return nil, errUnreadableSamples
+		}
 		s, data = Sample{}, data[1:]
 		for i := range count {
 			number, size := binary.Varint(data)

@@ -4,13 +4,13 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/weirmq/weir/internal/pemfile"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -37,7 +37,7 @@ func ParseObject(text string) (object map[string]any, err error) {
 	if err := decoder.Decode(&object); err != nil {
 		return nil, fmt.Errorf("not a JSON object: %w", err)
 	}
-	if object == nil || decoder.More() {
+	if object == nil || !json.Valid([]byte(text)) {
 		return nil, errors.New("not one JSON object")
 	}
 	return object, nil
@@ -60,8 +60,12 @@ func ReadCertificate(file string) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
+	blocks, err := pemfile.Decode([]byte(text))
+	if err != nil && pemfile.Holds([]byte(text)) {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
 	var chain []map[string]any
-	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+	for _, block := range blocks {
 		if block.Type != "CERTIFICATE" {
 			continue
 		}

@@ -70,7 +70,10 @@ func parseVerdict(body []byte) (verdict, error) {
 	if err != nil {
 		return v, errors.New("it is not UTF-8 text")
 	}
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") {
+	if text = strings.TrimSpace(text); strings.HasPrefix(text, "[") && json.Valid([]byte(text)) {
+		return v, errors.New("it is a JSON list, not an object")
+	}
+	if !strings.HasPrefix(text, "{") {
 		if decision, known := decisions[word(text)]; known {
 			v.decision = decision
 		}

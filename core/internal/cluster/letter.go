@@ -168,7 +168,7 @@ func readRuns(r *pack.Reader, messages []storage.Entry) []storage.Entry {
 	entries := make([]storage.Entry, 0, count)
 	for uint64(len(entries)) < count {
 		n, start, seq, tag := r.Number(), r.Number(), r.Number(), r.Text()
-		if n == 0 || n > count || start > have-n || tag == "" {
+		if n == 0 || n > count-uint64(len(entries)) || start > have-n || dispatch.Tag(tag).Check() != nil {
 			r.Fail(errBadRun)
 			return nil
 		}

@@ -23,10 +23,10 @@ func sampleLetter() *Letter {
 		Partition: 2, Last: 15,
 		Deliveries: []Delivery{
 			{storage.MailboxID{1}, dispatch.Delivery{
-				Transient: []storage.Entry{entry(12, 0, "a"), entry(13, 0, "a")},
-				Stored:    dispatch.Added{Start: 5, End: 21, Entries: []storage.Entry{entry(10, 5, "b"), entry(11, 6, "b"), entry(14, 7, "c"), entry(15, 20, "c")}},
+				Transient: []storage.Entry{entry(12, 0, "\x00"), entry(13, 0, "\x00")},
+				Stored:    dispatch.Added{Start: 5, End: 21, Entries: []storage.Entry{entry(10, 5, "\x01"), entry(11, 6, "\x01"), entry(14, 7, "\x02\x0b\x07"), entry(15, 20, "\x02\x0b\x07")}},
 			}},
-			{storage.MailboxID{2}, dispatch.Delivery{Transient: []storage.Entry{entry(10, 0, "a"), entry(12, 0, "a"), entry(15, 0, "a")}}},
+			{storage.MailboxID{2}, dispatch.Delivery{Transient: []storage.Entry{entry(10, 0, "\x00"), entry(12, 0, "\x00"), entry(15, 0, "\x00")}}},
 			{storage.MailboxID{3}, dispatch.Delivery{Stored: dispatch.Added{Start: 8, End: 8, Shed: true}}},
 		},
 		Notes: []Note{
@@ -56,7 +56,7 @@ func TestAMessageCrossesOnceHoweverManyGetIt(t *testing.T) {
 	const sessions, messages = 500, 64
 	var entries []storage.Entry
 	for i := range uint64(messages) {
-		entries = append(entries, entry(i+1, 0, "a"))
+		entries = append(entries, entry(i+1, 0, "\x00"))
 	}
 	letter := &Letter{Last: messages}
 	for range sessions {
@@ -67,11 +67,12 @@ func TestAMessageCrossesOnceHoweverManyGetIt(t *testing.T) {
 	}
 }
 
+func fragment(node, serial uint64, more bool, part []byte) []byte {
+	return append(pack.Flag(pack.Number(pack.Number([]byte{recordVersion}, node), serial), more), part...)
+}
+
 func TestFragmentsAreJoinedAndRepeatsDropped(t *testing.T) {
 	data := sampleLetter().encode()
-	fragment := func(node, serial uint64, more bool, part []byte) []byte {
-		return append(pack.Flag(pack.Number(pack.Number([]byte{recordVersion}, node), serial), more), part...)
-	}
 	in := inbox{senders: map[uint64]*sender{}}
 	for i, step := range []struct {
 		fragment []byte
@@ -88,17 +89,4 @@ func TestFragmentsAreJoinedAndRepeatsDropped(t *testing.T) {
 			t.Errorf("step %d: %+v, %v", i, letter, err)
 		}
 	}
-}
-
-func FuzzLetter(f *testing.F) {
-	f.Add(sampleLetter().encode())
-	f.Fuzz(func(t *testing.T, data []byte) {
-		letter, err := decodeLetter(data)
-		if err != nil {
-			return
-		}
-		if again, err := decodeLetter(letter.encode()); err == nil && len(again.Deliveries) != len(letter.Deliveries) {
-			t.Errorf("%d deliveries became %d", len(letter.Deliveries), len(again.Deliveries))
-		}
-	})
 }

@@ -1,8 +1,6 @@
 package dispatch
 
 import (
-	"fmt"
-
 	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/trie"
@@ -85,8 +83,8 @@ func ParseRoute(filter string, data []byte) (RouteRecord, error) {
 	}
 	route.Confine(withheld, narrow)
 	route.OwesRetained = r.More() && r.Flag()
-	if route.Tag == "" {
-		r.Fail(fmt.Errorf("%w: a subscription has no options", storage.ErrCorrupt))
+	if err := route.Tag.Check(); err != nil {
+		r.Fail(err)
 	}
 	record.Route = route
 	return record, r.Err()

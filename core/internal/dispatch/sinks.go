@@ -128,7 +128,7 @@ func (f *feeder) use(sinks *Sinks) {
 
 // match returns the indexes of the sinks that take a message or an event.
 func (f *feeder) match(kind message.ItemKind, msg *message.Message) []int {
-	if kind != message.ClientEvent && bytes.Equal(msg.Topic, f.topic) && bytes.Equal(msg.Sender, f.sender) {
+	if kind != message.ClientEvent && len(f.topic) > 0 && bytes.Equal(msg.Topic, f.topic) && bytes.Equal(msg.Sender, f.sender) {
 		return f.found
 	}
 	f.found, f.topic, f.sender = f.found[:0], f.topic[:0], f.sender[:0]

@@ -1,6 +1,11 @@
 package dispatch
 
-import "github.com/weirmq/weir/core/codec"
+import (
+	"fmt"
+
+	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/storage"
+)
 
 // Tag says how a subscription wants its messages: one byte of options, then
 // its Subscription Identifiers as MQTT properties. It is stored with each
@@ -13,6 +18,8 @@ const (
 	tagKeepRetain = 0b100
 )
 
+var errDamagedTag = fmt.Errorf("%w: a subscription's options are missing or invalid", storage.ErrCorrupt)
+
 // NewTag returns a subscription's Tag. id is 0 if it has no identifier.
 func NewTag(qos byte, retainAsPublished bool, id uint32) Tag {
 	options := qos
@@ -23,6 +30,14 @@ func NewTag(qos byte, retainAsPublished bool, id uint32) Tag {
 		return Tag([]byte{options})
 	}
 	return Tag(codec.Properties{options}.AddNumber(codec.PropSubscriptionID, id))
+}
+
+// Check finds damage in a stored Tag. The other methods need one that has none.
+func (t Tag) Check() error {
+	if t == "" || t[0]&^tagKeepRetain > 2 {
+		return errDamagedTag
+	}
+	return nil
 }
 
 // QoS returns the highest QoS to deliver at.

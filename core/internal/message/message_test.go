@@ -87,20 +87,3 @@ func TestExpiry(t *testing.T) { // MQTT-3.3.2-5, MQTT-3.3.2-6
 		}
 	}
 }
-
-func FuzzRecord(f *testing.F) {
-	m := sample()
-	f.Add(AppendItem(AppendItem(NewRecord(0), Plain, Guard{}, &m), Release, Guard{PacketID: 1}, nil))
-	f.Fuzz(func(t *testing.T, record []byte) {
-		var item Item
-		for r := ReadRecord(record); r.Next(&item); {
-			var first, second Message
-			if first.Parse(item.Body) != nil {
-				continue
-			}
-			if err := second.Parse(first.Append(nil)); err != nil || !bytes.Equal(first.Payload, second.Payload) {
-				t.Fatalf("what parsed once does not parse again: %v", err)
-			}
-		}
-	})
-}

@@ -108,7 +108,7 @@ func (r *RecordReader) Next(item *Item) bool {
 	if !r.fields.More() {
 		return false
 	}
-	item.Kind, item.Body = ItemKind(r.fields.Number()), nil
+	item.Kind, item.Body = ItemKind(r.fields.Fixed(1)[0]), nil
 	if item.Kind < Plain || item.Kind > ClientEvent {
 		r.fields.Fail(fmt.Errorf("%w: a record has an item of unknown kind %d", storage.ErrCorrupt, item.Kind))
 	}

@@ -197,7 +197,7 @@ func (c *Conn) sendQueued() bool {
 func (c *Conn) sendStored() bool {
 	var msg message.Message
 	e := c.out.cursor.Peek()
-	if e == nil || !c.hasRoom(1) || !c.parse(&msg, e.Body) {
+	if e == nil || !c.hasRoom(1) || !c.parseEntry(&msg, e.Body, dispatch.Tag(e.Tag)) {
 		return false
 	}
 	repeat := c.out.cursor.Repeating()
@@ -222,6 +222,15 @@ func (c *Conn) parse(msg *message.Message, body []byte) bool {
 		c.Fail(err)
 	}
 	return err == nil
+}
+
+// parseEntry is parse for a message whose Tag was stored with it.
+func (c *Conn) parseEntry(msg *message.Message, body []byte, tag dispatch.Tag) bool {
+	if err := tag.Check(); err != nil {
+		c.Fail(err)
+		return false
+	}
+	return c.parse(msg, body)
 }
 
 // closeOutbound saves what a later connection resumes from, and gives up the rest.

@@ -218,7 +218,7 @@ func (c *Conn) resendFlights() bool {
 			continue // the client has answered it meanwhile
 		}
 		var msg message.Message
-		if !c.parse(&msg, out.body) {
+		if !c.parseEntry(&msg, out.body, out.tag) {
 			return false
 		}
 		switch {

@@ -2,6 +2,8 @@ package session
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/weirmq/weir/core/codec"
@@ -66,7 +68,12 @@ func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]u
 	lastID := uint16(r.Number())
 	o.lastHeld = r.Number()
 	for id := r.Number(); id != 0; id = r.Number() {
-		c.restoreFlight(flight{id: uint16(id), awaits: codec.Type(r.Number()), seq: r.Number()}, contents.Kept)
+		f := flight{id: uint16(id), awaits: codec.Type(r.Number()), seq: r.Number()}
+		if id > math.MaxUint16 || f.awaits != codec.TypePuback && f.awaits != codec.TypePubrec && f.awaits != codec.TypePubcomp {
+			r.Fail(fmt.Errorf("%w: a message in flight has the packet ID %d and awaits %v", storage.ErrCorrupt, id, f.awaits))
+			break
+		}
+		c.restoreFlight(f, contents.Kept)
 	}
 	o.window.restartAfter(lastID)
 

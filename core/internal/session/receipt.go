@@ -67,8 +67,16 @@ func (s *Session) receiptKey(id uint16) string {
 	return string(binary.BigEndian.AppendUint16(key, id))
 }
 
+// receiptID is 0 for a key that is too short to have one.
+func receiptID(key []byte) uint16 {
+	if len(key) < 2 {
+		return 0
+	}
+	return binary.BigEndian.Uint16(key[len(key)-2:])
+}
+
 func (h *Hub) recoverReceipt(clientID string, key []byte) {
-	id := binary.BigEndian.Uint16(key[len(key)-2:]) // it has a client ID and a NUL at least
+	id := receiptID(key)
 	if s := h.sessions[clientID]; s != nil && s.receiptKey(id) == string(key) {
 		s.keepReceipt(id)
 	} else {

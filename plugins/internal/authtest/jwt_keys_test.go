@@ -45,7 +45,7 @@ func signedBy(algorithm, id string) *sdk.AuthenticateRequest {
 	return login("c1", "", sign(algorithm, id, signers()[algorithm], `{"iss":"https://id.test/","sub":"a"}`))
 }
 
-func publicPEM(t *testing.T, key crypto.Signer) string {
+func publicPEM(t testing.TB, key crypto.Signer) string {
 	t.Helper()
 	der, err := x509.MarshalPKIXPublicKey(key.Public())
 	check(t, err)

@@ -57,22 +57,27 @@ func (f Facts) expand(template string, inTopic bool) ([]string, error) {
 	if template == "" {
 		return nil, nil
 	}
-	texts := []string{""}
+	var parts [][]string
+	ways := 1
 	for rest := template; rest != ""; {
-		parts, after, err := f.nextPart(rest, inTopic)
-		if err == nil && len(texts)*len(parts) > mostValues {
+		values, after, err := f.nextPart(rest, inTopic)
+		if ways *= len(values); ways > mostValues {
 			err = fmt.Errorf("lists fill it in more than %d ways", mostValues)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%.200q: %w", template, err)
 		}
-		longer := make([]string, 0, len(texts)*len(parts))
-		for _, text := range texts {
-			for _, part := range parts {
-				longer = append(longer, text+part)
-			}
+		parts, rest = append(parts, values), after
+	}
+	texts := make([]string, ways)
+	for way := range texts {
+		var text strings.Builder
+		repeats := ways // how many ways in a row share a part's value
+		for _, values := range parts {
+			repeats /= len(values)
+			text.WriteString(values[way/repeats%len(values)])
 		}
-		texts, rest = longer, after
+		texts[way] = text.String()
 	}
 	return texts, nil
 }

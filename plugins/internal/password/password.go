@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"hash"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +72,7 @@ func decode(fields []string, lengths ...int) ([][]byte, error) {
 	parts := make([][]byte, len(fields))
 	for i, field := range fields {
 		part, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(field, "="))
-		if err != nil || len(part) == 0 || len(part) > 1024 || len(part) != cmp.Or(lengths[i], len(part)) {
+		if err != nil || strings.ContainsAny(field, "\r\n") || len(part) == 0 || len(part) > 1024 || len(part) != cmp.Or(lengths[i], len(part)) {
 			return nil, errDamaged
 		}
 		parts[i] = part
@@ -152,10 +153,11 @@ func parseArgon(fields []string) (Hash, error) {
 	}
 	var memory, passes uint32
 	var lanes uint8
-	_, unreadable := fmt.Sscanf(fields[1], "m=%d,t=%d,p=%d", &memory, &passes, &lanes)
+	const costs = "m=%d,t=%d,p=%d"
+	_, _ = fmt.Sscanf(fields[1], costs, &memory, &passes, &lanes) // it passes over much, so the text is compared
 	parts, err := decode(fields[2:], 0, 0)
 	switch {
-	case unreadable != nil || err != nil || len(parts[1]) < 16 || passes == 0 || lanes == 0:
+	case fields[1] != fmt.Sprintf(costs, memory, passes, lanes) || err != nil || len(parts[1]) < 16 || passes == 0 || lanes == 0:
 		return nil, errDamaged
 	case memory > mostArgonKiB || passes > mostArgonTime || lanes > mostArgonLanes:
 		return nil, fmt.Errorf("an argon2id hash may have at most m=%d,t=%d,p=%d", mostArgonKiB, mostArgonTime, mostArgonLanes)
@@ -167,10 +169,13 @@ func parseArgon(fields []string) (Hash, error) {
 
 type bcryptHash []byte
 
+// bcryptSyntax is needed since the library looks no further than the cost.
+var bcryptSyntax = regexp.MustCompile(`^\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}$`)
+
 func parseBcrypt(text string) (Hash, error) {
 	cost, err := bcrypt.Cost([]byte(text))
 	switch {
-	case err != nil || len(text) != 60:
+	case err != nil || !bcryptSyntax.MatchString(text):
 		return nil, errDamaged
 	case cost > mostBcryptCost:
 		return nil, fmt.Errorf("a bcrypt hash may have a cost of at most %d", mostBcryptCost)

@@ -85,7 +85,7 @@ func (s *Store) fetchHeld(ctx context.Context, id storage.MailboxID, held []byte
 		if r.Err() != nil {
 			return nil, failure(r.Err())
 		}
-		kept = append(kept, storage.Entry{Seq: seqs[i], Tag: tag, Body: record[len(pack.Bytes(nil, tag)):]})
+		kept = append(kept, storage.Entry{Seq: seqs[i], Tag: tag, Body: r.Rest()})
 	}
 	return kept, err
 }

@@ -136,12 +136,17 @@ type run struct {
 	bodies []byte
 }
 
+var errDamagedRun = damaged("a run of entries cannot be read")
+
 func parseRun(record []byte) (*run, error) {
 	f := fields{rest: record}
 	r := &run{seq: f.number()}
 	f.take(24)
 	count := int(binary.LittleEndian.Uint16(f.take(2)))
 	r.blob = string(f.take(int(f.byte())))
+	if f.short || count == 0 || count > len(f.rest)/4 || r.seq >= storage.FirstHeld {
+		return nil, errDamagedRun
+	}
 	r.ends, r.tags = make([]int, count), make([]string, count)
 	for i := range r.ends {
 		r.ends[i] = f.count()
@@ -154,13 +159,13 @@ func parseRun(record []byte) (*run, error) {
 			r.tags[i] = string(tag)
 		}
 	}
-	if f.short || rest.Err() != nil || count == 0 || !slices.IsSorted(r.ends) || r.blob == "" && r.size() > len(record) {
-		return nil, damaged("a run of entries cannot be read")
+	if rest.Err() != nil || !slices.IsSorted(r.ends) || r.blob == "" && r.size() > len(rest.Unread()) {
+		return nil, errDamagedRun
 	}
 	if r.blob == "" {
 		r.bodies = rest.Fixed(r.size())
 	}
-	return r, rest.Err()
+	return r, nil
 }
 
 func (r *run) size() int { return r.ends[len(r.ends)-1] }

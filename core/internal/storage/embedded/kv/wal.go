@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -53,23 +54,43 @@ func findSyncedDamage(data []byte, number uint32) (bad int, found bool) {
 	offsets := map[uint64]bool{}
 	for start := 0; start < len(data); start += walBlockSize {
 		block := data[start:min(start+walBlockSize, len(data))]
-		for at := 0; at+walHeaderSize <= len(block); {
+		for at, inStep := 0, true; at+walHeaderSize <= len(block); {
 			size := walHeaderSize + int(binary.LittleEndian.Uint16(block[at+4:]))
 			good := at+size <= len(block) && isChunk(block[at:at+size], number)
 			if !good && bad < 0 {
 				bad = start + at
 			}
-			if good && bad >= 0 {
+			switch {
+			case good && bad >= 0:
 				offsets[binary.LittleEndian.Uint64(block[at+11:])] = true
+			case !good && inStep && isOfLog(block[at:], number):
+				// It is passed over whole, as a client's message in it may look like chunks.
+				size = cmp.Or(sizeByChecksum(block[at:], number), size)
+			case !good:
+				size = 1
 			}
-			at += size
+			at, inStep = at+size, good
 		}
 	}
 	return bad, len(offsets) >= 3
 }
 
+// sizeByChecksum finds the end of a chunk whose length alone is damaged, or returns 0.
+func sizeByChecksum(data []byte, number uint32) int {
+	for size := walHeaderSize; size+walHeaderSize <= len(data); size++ {
+		if isOfLog(data[size:], number) && isChunk(data[:size], number) {
+			return size
+		}
+	}
+	return 0
+}
+
+func isOfLog(chunk []byte, number uint32) bool {
+	return binary.LittleEndian.Uint32(chunk[7:]) == number
+}
+
 func isChunk(chunk []byte, number uint32) bool {
 	const checksumMask = 0xa282ead8
-	return binary.LittleEndian.Uint32(chunk[7:]) == number &&
+	return isOfLog(chunk, number) &&
 		binary.LittleEndian.Uint32(chunk) == bits.RotateLeft32(crc32.Checksum(chunk[6:], castagnoli), -15)+checksumMask
 }

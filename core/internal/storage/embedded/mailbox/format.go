@@ -108,8 +108,10 @@ func (h *header) decode(encoded []byte) bool {
 	if len(d.data) > 0 {
 		h.state = d.bytes(uint64(len(d.data)))
 	}
-	return !d.failed && h.exists() && h.first.seq <= h.head.seq && h.head.seq <= h.end.seq
+	return !d.failed && h.exists() && h.kind <= storage.Stream && inOrder(point{}, h.first.known) && inOrder(h.first.known, h.head.known) && inOrder(h.head.known, h.end)
 }
+
+func inOrder(a, b point) bool { return a.seq <= b.seq && a.offset <= b.offset }
 
 func appendNumbers(to []byte, numbers ...uint64) []byte {
 	for _, number := range numbers {

@@ -122,7 +122,9 @@ func (r *recordReader) read() bool {
 	}
 	switch {
 	case lead&hasSeparateBody != 0:
-		r.separate = bodyID(d.number())
+		if r.separate = bodyID(d.number()); r.separate == 0 {
+			*d = decoder{failed: true}
+		}
 	case lead&hasRepeat != 0:
 		repeat := d.numberUpTo(min(size, uint64(len(previous))))
 		r.joined = append(append(r.joined[:0], previous[:repeat]...), d.bytes(size-repeat)...)

@@ -59,6 +59,9 @@ func (v *view) close() {
 func (v *view) walk(from uint64, visit func(*record) bool) error {
 	more := true
 	visitChunk := func(c *chunk) bool {
+		if c.last >= v.end.seq {
+			c.decoder = decoder{failed: true}
+		}
 		for more && c.next() {
 			if c.seq >= from {
 				more = visit(&c.record)

@@ -17,6 +17,9 @@ const (
 	maxFrameRecords = 1 << 16
 	maxFrameBytes   = 4 << 20
 	maxRecordBytes  = 1 << 30
+
+	// offsetLimit is what a storage.Partition's offsets stay below.
+	offsetLimit = 1 << 48
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -116,7 +119,7 @@ func checkFrame(data []byte, salt uint64) (h header, body []byte, ok bool) {
 func appendRecords(to []storage.Record, h header, body []byte, from uint64) ([]storage.Record, bool) {
 	for offset := h.base; len(body) > 0; offset++ {
 		size, n := binary.Uvarint(body)
-		if n <= 0 || size > uint64(len(body)-n) {
+		if n <= 0 || size > uint64(len(body)-n) || offset == h.end() {
 			return to, false
 		}
 		end := n + int(size)

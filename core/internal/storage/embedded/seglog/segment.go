@@ -91,7 +91,7 @@ func (s *segment) scan(file vfs.File) (ending, error) {
 			return last, err
 		}
 		h, _, ok := checkFrame(data, s.salt)
-		if !ok || h.base < last.offset {
+		if !ok || h.base < last.offset || h.base >= offsetLimit {
 			last.torn = true
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
+	"github.com/weirmq/weir/internal/testrig/fuzzing"
 	"github.com/weirmq/weir/internal/testrig/guest"
 )
 
@@ -91,12 +92,16 @@ func FuzzAdd(f *testing.F) {
 	}
 	r := wazero.NewRuntimeWithConfig(context.Background(), wazero.NewRuntimeConfigInterpreter())
 	f.Fuzz(func(t *testing.T, binary []byte) {
-		metered, err := Add(binary)
-		if err != nil {
+		var metered Metered
+		var err error
+		if fuzzing.Frugal(t, len(binary), func() { metered, err = Add(binary) }); err != nil {
 			return
 		}
 		compiled, err := r.CompileModule(t.Context(), metered.Binary)
 		if err != nil {
+			if _, damaged := r.CompileModule(t.Context(), binary); damaged == nil {
+				t.Errorf("a valid module became an invalid one: %v", err)
+			}
 			return
 		}
 		defer compiled.Close(t.Context())
