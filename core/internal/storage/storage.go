@@ -12,6 +12,11 @@ package storage
 
 import "errors"
 
+// Format is the version of all that is stored, and that nodes send each other. A data
+// folder, Kafka and Redis each hold it, and a build refuses one that is higher than
+// its own. docs/compatibility.md says when and how to raise it.
+const Format = 1
+
 // Seams is one node's storage.
 type Seams struct {
 	Log   Log

@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	formatVersion = 1
-	formatPrefix  = "weir data format "
+	formatPrefix = "weir data format "
 
 	formatName    = "FORMAT"
 	lockName      = "LOCK"
@@ -86,7 +85,16 @@ func (f folder) lock() (io.Closer, error) {
 	return lock, err
 }
 
-func formatText() []byte { return fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion) }
+func formatText() []byte { return fmt.Appendf(nil, "%s%d\n", formatPrefix, storage.Format) }
+
+// parseFormat returns 0 if text names none.
+func parseFormat(text []byte) int {
+	number, ours := strings.CutPrefix(strings.TrimSpace(string(text)), formatPrefix)
+	if version, err := strconv.Atoi(number); ours && err == nil {
+		return max(version, 0)
+	}
+	return 0
+}
 
 // harmless reports whether an empty folder may have a file of this name.
 func harmless(name string) bool {
@@ -117,13 +125,12 @@ func (f folder) checkContents(names []string) error {
 	if err != nil {
 		return err
 	}
-	number, ours := strings.CutPrefix(strings.TrimSpace(string(text)), formatPrefix)
-	version, err := strconv.Atoi(number)
-	if !ours || err != nil || version < 1 {
+	version := parseFormat(text)
+	if version == 0 {
 		return fmt.Errorf("%s does not hold a format version: %w", formatName, storage.ErrCorrupt)
 	}
-	if version > formatVersion {
-		return fmt.Errorf("%w (it has format %d, and this version reads %d)", ErrNewerFormat, version, formatVersion)
+	if version > storage.Format {
+		return fmt.Errorf("%w (it has format %d, and this version reads %d)", ErrNewerFormat, version, storage.Format)
 	}
 	for _, part := range partNames {
 		if !slices.Contains(names, part) {

@@ -17,6 +17,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weirmq/weir/core/internal/pack"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/embedded/archive"
 	"github.com/weirmq/weir/core/internal/storage/embedded/disk"
 	"github.com/weirmq/weir/core/internal/storage/embedded/kv"
@@ -109,7 +110,7 @@ func (f folder) fill(ctx context.Context, backup io.Reader) (err error) {
 	if err := cmp.Or(log.Close(), disk.SyncDir(f.fs, f.dir)); err != nil {
 		return err
 	}
-	if err := disk.Stage(f.fs, f.path(formatName), formatText()); err != nil {
+	if err := disk.Stage(f.fs, f.path(formatName), r.format); err != nil {
 		return err
 	}
 	return disk.Publish(f.fs, f.path(formatName))
@@ -128,26 +129,24 @@ func failOnStall(ctx context.Context, stalls *kv.Stalls, fail context.CancelCaus
 type restorer struct {
 	folder
 	databases map[archive.Kind]*kv.DB
-	begun     bool
-	file      vfs.File
-	fileDir   string
+	// format is the text of the folder's format file, from the first block on.
+	format  []byte
+	file    vfs.File
+	fileDir string
 }
 
 func (r *restorer) take(ctx context.Context, kind archive.Kind, block []byte) (err error) {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case kind == archive.Format && !r.begun:
-		if r.begun = true; !bytes.Equal(block, formatText()) {
-			return fmt.Errorf("%w (it has %.40q)", archive.ErrNewer, bytes.TrimSpace(block))
-		}
-		return nil
-	case kind == archive.File && r.begun:
+	case kind == archive.Format && r.format == nil:
+		return r.takeFormat(block)
+	case kind == archive.File && r.format != nil:
 		return r.createFile(string(block))
 	case kind == archive.Data && r.file != nil:
 		_, err = r.file.Write(block)
 		return err
-	case r.databases[kind] != nil && r.begun:
+	case r.databases[kind] != nil && r.format != nil:
 		return r.databases[kind].Update(ctx, func(batch *kv.Batch) error {
 			pairs := pack.Read(block)
 			for pairs.More() {
@@ -157,6 +156,17 @@ func (r *restorer) take(ctx context.Context, kind archive.Kind, block []byte) (e
 		})
 	}
 	return fmt.Errorf("%w: a block of kind %q is out of place", archive.ErrDamaged, byte(kind))
+}
+
+func (r *restorer) takeFormat(text []byte) error {
+	switch version := parseFormat(text); {
+	case version == 0:
+		return fmt.Errorf("%w: %.40q is no format version", archive.ErrDamaged, text)
+	case version > storage.Format:
+		return fmt.Errorf("%w (its data has format %d, and this version reads %d)", archive.ErrNewer, version, storage.Format)
+	}
+	r.format = bytes.Clone(text)
+	return nil
 }
 
 func (r *restorer) createFile(name string) (err error) {

@@ -3,23 +3,17 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/IBM/sarama"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
-const (
-	// metaSpace is this package's own: the format, and the logs' partition counts.
-	metaSpace storage.Space = 0
-	formatKey               = "format"
-	// format stands for the layout below, the hash that picks a key's partition,
-	// and what records hold.
-	format = "1"
-)
+// metaSpace is this package's own: the format, and the logs' partition counts.
+const metaSpace storage.Space = 0
 
 // layout has a compacted topic for each space. Its records are the keys and
 // values as they are. Partitions beyond these counts are never used.
@@ -46,16 +40,9 @@ func (t *table) open(ctx context.Context) error {
 	if _, err := t.openSpaces(ctx, metaSpace); err != nil {
 		return err
 	}
-	if err := t.CatchUp(ctx, metaSpace); err != nil {
-		return err
-	}
-	stored, err := t.Get(ctx, metaSpace, formatKey)
+	marked, err := t.followFormat(ctx)
 	if err != nil {
 		return err
-	}
-	if stored != nil && string(stored) != format {
-		return inTopic(t.anchor().topic.name, fmt.Errorf(
-			"the cluster's topics have format %.20q and this version of Weir knows only %q: run a newer one, or choose another cluster name", stored, format))
 	}
 
 	var rest []storage.Space
@@ -66,8 +53,8 @@ func (t *table) open(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case stored == nil:
-		return t.Write(ctx, []storage.Change{{Space: metaSpace, Key: formatKey, Value: []byte(format)}})
+	case !marked:
+		return t.Write(ctx, []storage.Change{{Space: metaSpace, Key: formatKey, Value: []byte(strconv.Itoa(storage.Format))}})
 	case len(created) > 0:
 		t.s.log.Error("Kafka topics of this cluster were missing and have been created empty", "topics", created)
 	}

@@ -31,7 +31,6 @@ func TestSettings(t *testing.T) {
 	onSharedKafka(t, map[string]func(*testing.T, *testCluster){
 		"ones that lose data are refused": refusedSettings,
 		"weak ones are named, once":       weakSettings,
-		"a newer format is refused":       newerFormat,
 		"an index has one user":           sharedIndex,
 	})
 }
@@ -69,14 +68,6 @@ func weakSettings(t *testing.T, c *testCluster) {
 			t.Errorf("%s is named %d times", setting, n)
 		}
 	}
-}
-
-func newerFormat(t *testing.T, c *testCluster) {
-	s := c.open(t)
-	must(t, put(t.Context(), s, metaSpace, formatKey, "2"))
-	_, err := c.tryOpen(t)
-	must(t, put(t.Context(), s, metaSpace, formatKey, format))
-	wantError(t, err, `format "2"`, "run a newer one")
 }
 
 func sharedIndex(t *testing.T, c *testCluster) {

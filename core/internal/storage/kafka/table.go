@@ -22,6 +22,8 @@ type table struct {
 	index  index
 	// lost is why the index can no longer be made right.
 	lost atomic.Pointer[error]
+	// confirmed says that confirmFormat has done its work.
+	confirmed atomic.Bool
 
 	mu sync.Mutex
 	// doubts are the batches of failed Writes that may yet land.
@@ -84,7 +86,7 @@ func (t *table) Write(ctx context.Context, changes []storage.Change) error {
 			return inTopic(w.partition.topic.name, err)
 		}
 	}
-	return nil
+	return t.confirmFormat(ctx, changes)
 }
 
 func (t *table) abandon(writes []*write) {

@@ -84,7 +84,26 @@ func (s *Store) checkCount(ctx context.Context) error {
 	return nil
 }
 
-// markBuckets checks each bucket's format, and that it can be written.
+// checkFormat only reads, so that no bucket is written beside one of a newer format.
+// Each script checks its own again.
+func (s *Store) checkFormat(ctx context.Context) error {
+	steps := make([]*step, len(s.buckets))
+	for i := range steps {
+		steps[i] = &step{bucket: i, command: "HGET", key: s.buckets[i].boxes, args: []string{totalsField}}
+	}
+	if err := s.run(ctx, steps...); err != nil {
+		return err
+	}
+	for _, st := range steps {
+		if totals := bytesOf(st.answer); len(totals) > 0 && totals[0] > storage.Format {
+			return fmt.Errorf("a newer Weir has stored format %d in %q, and this version reads %d: upgrade this node, or choose another cluster name",
+				totals[0], st.key, storage.Format)
+		}
+	}
+	return nil
+}
+
+// markBuckets checks that each bucket can be written.
 func (s *Store) markBuckets(ctx context.Context) error {
 	steps := make([]*step, len(s.buckets))
 	for i := range steps {

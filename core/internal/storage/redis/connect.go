@@ -72,6 +72,9 @@ func (s *Store) tryConnect(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	if err = s.checkServer(ctx); err == nil {
+		err = s.checkFormat(ctx)
+	}
+	if err == nil {
 		err = s.checkCount(ctx)
 	}
 	if err == nil {

@@ -4,6 +4,9 @@ import (
 	"crypto/sha1"
 	"embed"
 	"encoding/hex"
+	"fmt"
+
+	"github.com/weirmq/weir/core/internal/storage"
 )
 
 //go:embed lua
@@ -23,7 +26,7 @@ var (
 type script struct{ source, digest string }
 
 func newScript(flags string, parts ...string) *script {
-	source := "#!lua flags=" + flags + "\n"
+	source := fmt.Sprintf("#!lua flags=%s\nlocal FORMAT = %d\n", flags, storage.Format)
 	for _, part := range append([]string{"bucket"}, parts...) {
 		text, err := sources.ReadFile("lua/" + part + ".lua")
 		if err != nil {

@@ -1,10 +1,9 @@
 -- The start of every script: the loop over its buckets, and the writes to them.
 -- A bucket's writes are gathered and made at its end, so one whose work fails
--- does not change. format.go describes the records.
+-- does not change. format.go describes the records, and scripts.go sets FORMAT.
 local call, encode, decode, min, max = redis.call, struct.pack, struct.unpack, math.min, math.max
 local ARGV = ARGV
 
-local FORMAT = 1
 -- The current bucket's keys. Its arguments are those after base, up to top.
 local boxes, data, base, top
 local headers, puts, drops = {}, {}, {}
@@ -31,7 +30,7 @@ local function begin(count)
   if found[1] then
     local format = found[1]:byte(1)
     if format > FORMAT then
-      error(redis.error_reply('FORMAT a newer Weir has stored mailboxes in format ' .. format .. ', and this one reads format ' .. FORMAT))
+      error(redis.error_reply('FORMAT a newer Weir has stored format ' .. format .. ', and this version reads ' .. FORMAT))
     end
     size, writes = decode('<dd', found[1], 2)
   end
