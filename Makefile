@@ -76,6 +76,17 @@ test-cluster:
 race: test-tools examples bin/services
 	CGO_ENABLED=1 bin/services with $(TEST) -race ./...
 
+# These record what later builds are held to: see docs/compatibility.md.
+.PHONY: promises fixtures
+promises:
+	$(GO) generate ./sdk
+	$(TEST) -p 1 -run Promised ./internal/testrig/compat $$(find . -name promised_test.go -exec dirname {} \;) -record
+
+fixtures: bin/services
+	@sh .ci/test-tools java maven redis
+	bin/services with $(TEST) -run RecordFixtures ./internal/e2e -record
+	$(MAKE) --no-print-directory promises
+
 test-tools:
 	@sh .ci/test-tools
 
