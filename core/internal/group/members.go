@@ -38,7 +38,9 @@ func (g *group) apply(note Note) {
 // latest connection replaces its others whether or not they have said Leave.
 func (g *group) admit(join Note) {
 	terms := join.Terms
-	if !g.Host.Alive(join.Seat.Node) {
+	// An earlier connection cannot say which loans a later one took.
+	outdated := slices.ContainsFunc(g.pinned, func(p pin) bool { return p.member == terms.Session && p.epoch > terms.Epoch })
+	if outdated || !g.Host.Alive(join.Seat.Node) {
 		return
 	}
 	if i := slices.IndexFunc(g.members, func(m *member) bool { return m.Session == terms.Session }); i >= 0 {
@@ -59,7 +61,7 @@ func (g *group) unseat(i int, left bool) {
 	for m.loans.Len() > 0 {
 		switch l := m.loans.Pop(); {
 		case l.qos == 2:
-			g.pinned = append(g.pinned, pin{l.item, m.Session, l.number})
+			g.pinned = append(g.pinned, m.pin(l))
 		case l.seq == 0 && !left:
 			g.Host.Drop(g.self.Name, control.Offline, nil, 1)
 		default:

@@ -15,7 +15,11 @@ type pin struct {
 	item
 	member storage.MailboxID
 	number uint64
+	// epoch is that of the member's connection. It is not saved: a Join is for one lead only.
+	epoch uint64
 }
+
+func (m *member) pin(l loan) pin { return pin{l.item, m.Session, l.number, m.Epoch} }
 
 // Describe lists every message that is taken and unfinished, and who has the
 // QoS 2 ones.
@@ -45,7 +49,7 @@ func (g *group) Describe(progress *storage.Progress) {
 			l := m.loans.At(i)
 			keep(l.item)
 			if l.qos == 2 {
-				save(pin{l.item, m.Session, l.number})
+				save(m.pin(*l))
 			}
 		}
 	}

@@ -255,21 +255,21 @@ func (c *Conn) store(connack *codec.Connack, resumes, stores bool) {
 		changes = append(changes, c.will.record())
 	}
 	if !stores {
-		c.accept(connack, nil)
+		c.accept(connack)
 		return
 	}
 	// Even with no changes, this waits for those that ended the old session.
 	c.hub.write(c.unlessClosed(func() {
 		if !resumes {
-			c.accept(connack, nil)
+			c.accept(connack)
 			return
 		}
 		c.out.cursor.Load(func(contents storage.Contents) {
-			if marks, err := c.restore(contents); err != nil {
+			if err := c.restore(contents); err != nil {
 				c.out.cursor.Abandon()
 				c.Fail(err)
 			} else {
-				c.resume(connack, marks)
+				c.resume(connack)
 			}
 		})
 	}), changes...)
@@ -277,11 +277,11 @@ func (c *Conn) store(connack *codec.Connack, resumes, stores bool) {
 
 // resume has the authorizers look at the subscriptions before anything is sent. If
 // they cannot, the client comes back later, and loses nothing.
-func (c *Conn) resume(connack *codec.Connack, marks map[storage.MailboxID]uint64) {
+func (c *Conn) resume(connack *codec.Connack) {
 	c.hello.consulting = true
 	c.afterReview(nil, func(unsettled string) {
 		if unsettled == "" {
-			c.accept(connack, marks)
+			c.accept(connack)
 			return
 		}
 		c.tell(codec.ServerUnavailable, "")
@@ -289,7 +289,7 @@ func (c *Conn) resume(connack *codec.Connack, marks map[storage.MailboxID]uint64
 	})
 }
 
-func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64) {
+func (c *Conn) accept(connack *codec.Connack) {
 	c.send(connack)
 	c.phase = connected
 	c.hub.Counts.Connections++
@@ -306,9 +306,10 @@ func (c *Conn) accept(connack *codec.Connack, marks map[storage.MailboxID]uint64
 	c.hub.host.Emit(c.event(control.Connected))
 	for _, route := range c.session.routes {
 		if c.session.shares(route) {
-			c.takeSeat(route.To, route.Tag, marks[route.To.Mailbox.ID])
+			c.takeSeat(route.To, route.Tag)
 		}
 	}
+	c.trimSeats()
 	c.resendReleases()
 	c.replayOwed()
 	c.release(heldForAnswer)

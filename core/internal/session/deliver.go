@@ -47,7 +47,8 @@ type outbound struct {
 	// replayOf finds them by filter, if there are more than a few.
 	replayOf map[string]*replay
 
-	seats map[*dispatch.Destination]*seat
+	// seats are by their group's ID. One that is gone may stay, for what it has taken.
+	seats map[storage.MailboxID]*seat
 }
 
 type queued struct {

@@ -56,7 +56,7 @@ func FuzzProgress(f *testing.F) {
 	f.Fuzz(func(t *testing.T, state []byte) {
 		restore := func(state []byte) (flights []flight, err error) {
 			c := resuming()
-			_, err = c.restore(storage.Contents{State: state, Kept: []storage.Entry{{Seq: 5}}})
+			err = c.restore(storage.Contents{State: state, Kept: []storage.Entry{{Seq: 5}}})
 			for i := range c.out.window.flights.Len() {
 				flights = append(flights, *c.out.window.flights.At(i))
 			}
@@ -68,7 +68,7 @@ func FuzzProgress(f *testing.F) {
 
 func TestAFlightThatNoClientCouldEndIsRefused(t *testing.T) {
 	state := progressWith(flight{id: 1, seq: 5, awaits: codec.TypeConnect})
-	if _, err := resuming().restore(storage.Contents{State: state}); !errors.Is(err, storage.ErrCorrupt) {
+	if err := resuming().restore(storage.Contents{State: state}); !errors.Is(err, storage.ErrCorrupt) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -85,8 +85,8 @@ func (s *Session) obey(i int, r access.Ruling, who *access.Client, changes []sto
 func (s *Session) revoke(i int, who *access.Client, why string, changes []storage.Change) []storage.Change {
 	route := s.routes[i]
 	changes, s.curtailed = s.removeRoute(i, changes), true
-	if c := s.conn; c != nil && c.out.seats[route.To] != nil {
-		c.leave(c.out.seats[route.To])
+	if c := s.conn; c != nil && c.seatIn(route.To) != nil {
+		c.leave(c.seatIn(route.To))
 	}
 	event := s.hub.event(control.Unsubscribed, who)
 	event.Topic, event.Cause, event.Detail = route.Filter, control.NotAuthorized, why

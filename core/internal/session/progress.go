@@ -49,19 +49,19 @@ func (c *Conn) Describe(progress *storage.Progress) {
 	for _, r := range unfinished {
 		state = pack.Bytes(pack.Bytes(state, r.route.Filter), r.sent)
 	}
-	for _, s := range o.seats {
+	for id, s := range o.seats {
 		if s.taken > 0 {
-			state = pack.Number(append(state, s.group.Mailbox.ID[:]...), s.taken)
+			state = pack.Number(append(state, id[:]...), s.taken)
 		}
 	}
 	progress.State = c.appendRewind(state)
 }
 
-// restore is the reverse of Describe. It returns the last loan of each group.
-func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]uint64, err error) {
+// restore is the reverse of Describe.
+func (c *Conn) restore(contents storage.Contents) error {
 	if len(contents.State) == 0 {
 		c.resumeRewind(nil)
-		return nil, nil
+		return nil
 	}
 	o := &c.out
 	r := pack.ReadVersion(contents.State, stateVersion)
@@ -83,13 +83,15 @@ func (c *Conn) restore(contents storage.Contents) (taken map[storage.MailboxID]u
 			c.startReplay(c.session.routes[i], sent)
 		}
 	}
-	taken = map[storage.MailboxID]uint64{}
+	marks := map[storage.MailboxID]uint64{}
 	for r.More() {
 		id := r.ID()
-		taken[id] = r.Number()
+		if marks[id] = r.Number(); id != rewindMark && id != rewindPlace {
+			o.putSeat(id, &seat{taken: marks[id], gone: true})
+		}
 	}
-	c.resumeRewind(taken)
-	return taken, r.Err()
+	c.resumeRewind(marks)
+	return r.Err()
 }
 
 func (c *Conn) restoreFlight(f flight, kept []storage.Entry) {

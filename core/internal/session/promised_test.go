@@ -45,7 +45,7 @@ func TestPromisedEncodings(t *testing.T) {
 		c.out.window.add(flight{seq: uint64(20 + i), awaits: awaits})
 	}
 	c.out.replays = []*replay{{route: &dispatch.Route{Filter: "a/#"}, sent: "a/b"}}
-	c.out.seats = map[*dispatch.Destination]*seat{nil: {group: &dispatch.Destination{Mailbox: mailbox}, taken: 11}}
+	c.out.seats = map[storage.MailboxID]*seat{mailbox.ID: {taken: 11}}
 	var progress storage.Progress
 	c.Describe(&progress)
 	compat.Encoding(t, "session's progress", progress.State)

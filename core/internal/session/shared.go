@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 
@@ -8,8 +9,12 @@ import (
 	"github.com/weirmq/weir/core/internal/group"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 )
+
+// maxFormerSeats bounds the seats that a session keeps beyond its subscriptions.
+const maxFormerSeats = 64
 
 // seat is a connection's place in a shared group.
 type seat struct {
@@ -44,25 +49,40 @@ func (s *seat) note(kind group.NoteKind, loan uint64) group.Note {
 	return group.Note{Group: s.group, Seat: s.id, Kind: kind, Loan: loan}
 }
 
+// seatIn returns c's seat in a group, or nil if it has none now.
+func (c *Conn) seatIn(of *dispatch.Destination) *seat {
+	if s := c.out.seats[of.Mailbox.ID]; s != nil && !s.gone {
+		return s
+	}
+	return nil
+}
+
+func (o *outbound) putSeat(of storage.MailboxID, s *seat) {
+	if o.seats == nil {
+		o.seats = map[storage.MailboxID]*seat{}
+	}
+	o.seats[of] = s
+}
+
 // takeSeat joins a group, or changes the terms.
-func (c *Conn) takeSeat(to *dispatch.Destination, tag dispatch.Tag, taken uint64) {
-	if s := c.out.seats[to]; s != nil && s.leaving { // only a Leave frees the loans that it has passed over
-		taken = s.taken
-		c.leave(s)
+func (c *Conn) takeSeat(to *dispatch.Destination, tag dispatch.Tag) {
+	var taken uint64
+	if s := c.out.seats[to.Mailbox.ID]; s != nil {
+		if taken = s.taken; s.leaving && !s.gone { // only a Leave frees the loans that it has passed over
+			c.leave(s)
+		}
 	}
 	c.join(to, tag, taken, false)
 }
 
 func (c *Conn) join(to *dispatch.Destination, tag dispatch.Tag, taken uint64, parting bool) {
 	h, o := c.hub, &c.out
-	s := o.seats[to]
+	s := c.seatIn(to)
 	if s == nil {
 		h.lastSeat++
 		s = &seat{conn: c, group: to, id: group.Seat{Node: h.node.Self, Shard: h.shard, Number: h.lastSeat}, taken: taken}
-		if o.seats == nil {
-			o.seats = map[*dispatch.Destination]*seat{}
-		}
-		o.seats[to], h.seats[s.id.Number] = s, s
+		o.putSeat(to.Mailbox.ID, s)
+		h.seats[s.id.Number] = s
 	}
 	s.tag, s.heard, s.parting = tag, false, parting
 	join := s.note(group.Join, s.taken)
@@ -86,7 +106,7 @@ func (c *Conn) afterParting(filters []string, then func()) {
 		if !exists || c.hub.cluster == nil {
 			continue
 		}
-		if s := c.out.seats[c.session.routes[at].To]; s != nil && (s.tag.QoS() == 2 || s.taken > 0) {
+		if s := c.seatIn(c.session.routes[at].To); s != nil && (s.tag.QoS() == 2 || s.taken > 0) {
 			c.leave(s)
 			c.join(s.group, s.tag, s.taken, true)
 			parting = true
@@ -111,7 +131,7 @@ func (c *Conn) tellOnceSaved(note group.Note) {
 
 func (c *Conn) seated() bool {
 	for _, s := range c.out.seats {
-		if !s.heard && !s.leaving {
+		if !s.heard && !s.leaving && !s.gone {
 			return false
 		}
 	}
@@ -119,7 +139,7 @@ func (c *Conn) seated() bool {
 }
 
 func (c *Conn) giveUpSeat(of *dispatch.Destination) {
-	if s := c.out.seats[of]; s != nil {
+	if s := c.seatIn(of); s != nil {
 		s.leaving = true
 		c.tellOnceSaved(s.note(group.Pause, 0))
 		if s.loans == 0 {
@@ -129,11 +149,29 @@ func (c *Conn) giveUpSeat(of *dispatch.Destination) {
 }
 
 // leave ends a seat. Its loans that are still queued are the group's again.
+// In a cluster the Leave may be lost, so the session remembers what it has taken:
+// were it to join again without saying so, the group would lend that anew.
 func (c *Conn) leave(s *seat) {
 	s.gone = true
-	delete(c.out.seats, s.group)
+	if s.taken == 0 || c.hub.cluster == nil || s.parting && s.heard {
+		delete(c.out.seats, s.group.Mailbox.ID)
+	}
 	delete(c.hub.seats, s.id.Number)
 	c.tellOnceSaved(s.note(group.Leave, s.taken))
+	c.trimSeats()
+}
+
+// trimSeats forgets the former seats in the oldest groups, if there are too many.
+func (c *Conn) trimSeats() {
+	seats := c.out.seats
+	if len(seats) == 0 || len(seats) <= len(c.session.routes)+maxFormerSeats {
+		return
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(seats), func(a, b storage.MailboxID) int { return bytes.Compare(a[:], b[:]) }) {
+		if seats[id].gone && len(seats) > len(c.session.routes)+maxFormerSeats {
+			delete(seats, id)
+		}
+	}
 }
 
 // leaveSeats returns what tells the groups of a closed connection. That must
@@ -146,8 +184,10 @@ func (c *Conn) leaveSeats() func() {
 		}
 	}
 	for _, s := range c.out.seats {
-		delete(c.hub.seats, s.id.Number)
-		notes = append(notes, s.note(group.Leave, s.taken))
+		if !s.gone {
+			delete(c.hub.seats, s.id.Number)
+			notes = append(notes, s.note(group.Leave, s.taken))
+		}
 	}
 	host := c.hub.host
 	return func() {

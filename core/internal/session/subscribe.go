@@ -114,7 +114,7 @@ func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, gro
 		existed := s.addRoute(route, mailbox)
 		changes = s.storeRoute(route, changes)
 		if s.shares(route) {
-			c.takeSeat(route.To, route.Tag, 0) // and no retained messages
+			c.takeSeat(route.To, route.Tag) // and no retained messages
 		} else if sub.RetainHandling == 0 || sub.RetainHandling == 1 && !existed { // MQTT-3.3.1-9, -10, -11
 			c.startReplay(route, trie.First(route.Filter))
 			c.replaySys(p, route)

@@ -28,6 +28,11 @@ func TestDuels(t *testing.T) {
 		{"a member's node dies before it has settled QoS 0", qos0Unsettled},
 		{"a member leaves and joins again while its group's lead dies", rejoinsUnheard},
 		{"a group lends to a member that has unsubscribed", lentTooLate},
+		{"a member that an operator has removed joins again with a loan in flight", rejoinsWithLoan},
+		{"it joins again while its group has no lead", func() scenario { return removedUnheard(false) }},
+		{"it does so on another node", func() scenario { return removedUnheard(true) }},
+		{"a Join arrives after its session has moved on", joinsTooLate},
+		{"a member disconnects while its group's lead dies", leavesUnheard},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			seeds(t, 1, func(t *testing.T, seed uint64) {
