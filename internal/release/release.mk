@@ -9,7 +9,7 @@ DEPLOY_TOOLS := $(CACHE)/deploy-tools
 
 # Unlike `make build`, it fails without the console.
 release: console
-	GO='$(GO)' sh internal/release/build '$(VERSION)' '$(DIST)' $(TARGETS)
+	GO='$(GO)' PGO='$(PGO)' sh internal/release/build '$(VERSION)' '$(DIST)' $(TARGETS)
 
 lint-deploy: build
 	@sh .ci/test-tools haproxy openssl
