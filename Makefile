@@ -55,7 +55,8 @@ TEST     := $(GO) test -vet=off -timeout=30m $(TEST_FLAGS)
 # Libraries compile sooner unoptimised. Those in which tests spend time are left as they are.
 RACE_FLAGS := -race $(foreach path,github.com golang.org google.golang.org,-gcflags='$(path)/...=-dwarf=false -N -l') \
 	$(foreach owner,weirmq cockroachdb klauspost,-gcflags='github.com/$(owner)/...=-dwarf=false')
-RACE_TEST  := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) $(RACE_FLAGS)
+RACE_ENV   := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
+RACE_TEST  := $(RACE_ENV) $(TEST) $(RACE_FLAGS)
 
 # The parts run side by side, as the first spends most of its time waiting.
 test: test-tools console examples build bin/services
@@ -67,7 +68,7 @@ test-program:
 test-core:
 	$(TEST) -skip '$(SAMPLE)' $$($(PACKAGES) '$(SAMPLED)|$(UNRACED)')
 	$(RACE_TEST) $$($(PACKAGES) '$(RACED)' | grep -Ev '$(SAMPLED)|$(UNRACED)')
-	$(RACE_TEST) -run '$(SAMPLE)' $$($(PACKAGES) '$(SAMPLED)')
+	$(RACE_ENV) sh .ci/sample '$(SAMPLE)' $(TEST) $(RACE_FLAGS) $$($(PACKAGES) '$(SAMPLED)')
 	$(RACE_TEST) $(PROTOCOL) -on=node
 
 test-cluster:
