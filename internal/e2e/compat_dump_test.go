@@ -64,9 +64,12 @@ func (c *cluster) dumpKafka(into *clusterDump) {
 	into.NextProducer, into.Topics = c.newProducer(client), map[string]topicDump{}
 	for _, name := range c.topics("") {
 		topic := topicDump{Settings: map[string]*string{}}
-		settings, err := admin.DescribeConfig(sarama.ConfigResource{Type: sarama.TopicResource, Name: name})
+		described, err := admin.DescribeConfigs([]*sarama.ConfigResource{{Type: sarama.TopicResource, Name: name}}, sarama.DescribeConfigsOptions{})
 		check(c.t, err)
-		for _, setting := range settings {
+		if code := described[0].ErrorCode; code != sarama.ErrNoError {
+			c.t.Fatalf("describe %s: %v", name, code)
+		}
+		for _, setting := range described[0].Configs {
 			if setting.Source == sarama.SourceTopic {
 				topic.Settings[setting.Name] = &setting.Value
 			}

@@ -30,7 +30,7 @@ type Host struct {
 	// OnPublish sees each batch before it is recorded. An error fails the call.
 	OnPublish func(ctx context.Context, messages []*sdk.Message) error
 
-	nilHost
+	nilHost   //nolint:unused // every sdk.Host embeds one
 	mu        sync.Mutex
 	entries   map[place]stored
 	log       strings.Builder
@@ -41,7 +41,7 @@ type Host struct {
 }
 
 // nilHost is embedded under a name that is not exported.
-type nilHost = sdk.Host
+type nilHost = sdk.Host //nolint:unused // see Host
 
 // Init starts an extension under the name "test", with its configuration as JSON
 // and its files by name. For other fields of the request, call its Init yourself.

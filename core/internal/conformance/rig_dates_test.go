@@ -21,7 +21,7 @@ func reading(now time.Time, skew time.Duration) time.Time {
 		location  *time.Location
 	}
 	t := launch.Add(now.Sub(launch) + skew)
-	if t != t.Round(0) { //nolint:staticcheck // only == tells whether it has a monotonic reading
+	if t != t.Round(0) { // only == tells whether it has a monotonic reading
 		(*layout)(unsafe.Pointer(&t)).monotonic -= skew
 	}
 	return t
