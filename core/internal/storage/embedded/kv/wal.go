@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -21,6 +22,7 @@ import (
 const (
 	walBlockSize  = 32 << 10
 	walHeaderSize = 19
+	checksumMask  = 0xa282ead8
 )
 
 // checkWAL refuses a newest write-ahead log with a bad chunk that had been
@@ -51,7 +53,7 @@ func checkWAL(files vfs.FS, dir string) error {
 // chunk was written, but the one that made the third was not.
 func findSyncedDamage(data []byte, number uint32) (bad int, found bool) {
 	bad = -1
-	offsets := map[uint64]bool{}
+	offsets, recycled := map[uint64]bool{}, endsAsOlderLog(data, number)
 	for start := 0; start < len(data); start += walBlockSize {
 		block := data[start:min(start+walBlockSize, len(data))]
 		for at, inStep := 0, true; at+walHeaderSize <= len(block); {
@@ -66,6 +68,10 @@ func findSyncedDamage(data []byte, number uint32) (bad int, found bool) {
 			case !good && inStep && isOfLog(block[at:], number):
 				// It is passed over whole, as a client's message in it may look like chunks.
 				size = cmp.Or(sizeByChecksum(block[at:], number), size)
+			case !good && inStep && at+size <= len(block) && isMisnumbered(block[at:at+size], number):
+			case !good && recycled:
+				// This may be the middle of an old message, and only a block starts with a chunk for sure.
+				size = len(block)
 			case !good:
 				size = 1
 			}
@@ -73,6 +79,21 @@ func findSyncedDamage(data []byte, number uint32) (bad int, found bool) {
 		}
 	}
 	return bad, len(offsets) >= 3
+}
+
+// endsAsOlderLog reports whether the file has been used before, and still holds some of
+// that. A closed log ends with a short header: no checksum, no length, and its number plus 1.
+func endsAsOlderLog(data []byte, number uint32) bool {
+	const trailerStart, trailerSize = "\x00\x00\x00\x00\x00\x00\x05", 11
+	at := len(data) - trailerSize
+	return at >= 0 && bytes.HasPrefix(data[at:], []byte(trailerStart)) && !isOfLog(data[at:], number+1)
+}
+
+// isMisnumbered finds a chunk whose log's number alone is damaged.
+func isMisnumbered(chunk []byte, number uint32) bool {
+	mended := bytes.Clone(chunk)
+	binary.LittleEndian.PutUint32(mended[7:], number)
+	return isChunk(mended, number)
 }
 
 // sizeByChecksum finds the end of a chunk whose length alone is damaged, or returns 0.
@@ -90,7 +111,6 @@ func isOfLog(chunk []byte, number uint32) bool {
 }
 
 func isChunk(chunk []byte, number uint32) bool {
-	const checksumMask = 0xa282ead8
 	return isOfLog(chunk, number) &&
 		binary.LittleEndian.Uint32(chunk) == bits.RotateLeft32(crc32.Checksum(chunk[6:], castagnoli), -15)+checksumMask
 }
