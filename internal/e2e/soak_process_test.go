@@ -33,13 +33,17 @@ func (s *soak) processLevels() (levels []soakLevel) {
 		if own.bytes == 0 || index.bytes == 0 {
 			s.t.Fatalf("the heap profile of %s was not understood", n.name)
 		}
+		// Those that ask extensions wait for further jobs, up to a bound of their own.
+		_, stacks := n.CallAs(n.Token(), "GET /debug/pprof/goroutine?debug=2", "")
+		spare := int64(strings.Count(stacks, "flow.(*Crew).next("))
 		children, resident := soakChildren(n.Process.PID())
 		for _, level := range []soakLevel{
 			{"bytes of heap", own.bytes, 3 * soakMiB},
 			{"objects on the heap", own.objects, 10_000},
 			{"bytes of heap for the index", index.bytes, 64 * soakMiB},
 			{"resident bytes", s.metric(metrics, "weir_process_resident_memory_bytes"), 96 * soakMiB},
-			{"goroutines", s.metric(metrics, "weir_go_goroutines"), 20},
+			{"goroutines", s.metric(metrics, "weir_go_goroutines") - spare, 20},
+			{"spare goroutines", spare, 128},
 			{"descriptors", s.metric(metrics, "weir_process_open_fds"), 20},
 			{"bytes on disk", soakSize(n.DataDir, ""), 8 * soakMiB},
 			{"extension processes", children, 0},
