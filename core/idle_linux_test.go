@@ -5,6 +5,7 @@ package core_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"runtime"
 	"syscall"
@@ -13,14 +14,35 @@ import (
 	"github.com/weirmq/weir/core/codec"
 )
 
-// The clients use bare system calls, so that all that is allocated is the broker's.
-// Garbage counts too: until it is collected it is as resident as the rest.
+// Garbage counts too: until it is collected it is as resident as the rest. What the
+// broker does meanwhile can only add to a figure, so each is the least of a few tries.
 func TestWhatAnIdleClientCosts(t *testing.T) {
-	const clients, atOnce = 2000, 50
+	const clients, tries = 2000, 5
 	var files syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil || files.Cur < 3*clients {
 		t.Skipf("it needs %d open files", 3*clients)
 	}
+	unmet := map[string]uint64{"bytes kept": 1500, "bytes allocated": 3600, "allocations": 52}
+	for try := 0; try < tries && len(unmet) > 0; try++ {
+		t.Run("try", func(t *testing.T) {
+			before, after := connectIdleClients(t, clients)
+			costs := map[string]uint64{
+				"bytes kept":      (max(after.HeapAlloc, before.HeapAlloc) - before.HeapAlloc) / clients,
+				"bytes allocated": (after.TotalAlloc - before.TotalAlloc) / clients,
+				"allocations":     (after.Mallocs - before.Mallocs) / clients,
+			}
+			t.Log(costs)
+			maps.DeleteFunc(unmet, func(what string, most uint64) bool { return costs[what] <= most })
+		})
+	}
+	for what, most := range unmet {
+		t.Errorf("a client may cost %d %s", most, what)
+	}
+}
+
+// The clients use bare system calls, so that all that is allocated is the broker's.
+func connectIdleClients(t *testing.T, clients int) (before, after runtime.MemStats) {
+	const atOnce = 50
 	broker, _ := run(t, options(t.TempDir()))
 	connect(t, broker) // a client that comes before the listener serves takes a dearer way in
 	address := &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: broker.Addr("plain").(*net.TCPAddr).Port}
@@ -39,7 +61,7 @@ func TestWhatAnIdleClientCosts(t *testing.T) {
 
 	const connackAndSuback = "\x20\x02\x00\x00\x90\x03\x00\x01\x00"
 	answers := make([]byte, len(connackAndSuback))
-	before := collected()
+	before = collected()
 	for first := 0; first < clients; first += atOnce {
 		for i := first; i < first+atOnce; i++ {
 			err := syscall.Connect(sockets[i], address)
@@ -53,22 +75,9 @@ func TestWhatAnIdleClientCosts(t *testing.T) {
 			}
 		}
 	}
-	after := collected()
+	after = collected()
 	runtime.KeepAlive(openings)
-
-	for _, cost := range []struct {
-		what        string
-		total, most uint64
-	}{
-		{"bytes kept", max(after.HeapAlloc, before.HeapAlloc) - before.HeapAlloc, 1500},
-		{"bytes allocated", after.TotalAlloc - before.TotalAlloc, 3600},
-		{"allocations", after.Mallocs - before.Mallocs, 52},
-	} {
-		t.Logf("%d %s", cost.total/clients, cost.what)
-		if cost.total/clients > cost.most {
-			t.Errorf("a client may cost %d %s", cost.most, cost.what)
-		}
-	}
+	return before, after
 }
 
 func collected() (stats runtime.MemStats) {

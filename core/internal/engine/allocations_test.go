@@ -98,7 +98,7 @@ func startLoneNode(t *testing.T) *Engine {
 // A batch has a few allocations, and a message none.
 func TestAMessageAllocatesNothing(t *testing.T) {
 	const (
-		batch, rounds = 1000, 20
+		batch, rounds = 1000, 3
 		most          = 0.05
 	)
 	properties := codec.Properties{}.AddNumber(codec.PropMessageExpiry, 600).AddUser("unit", "K")
@@ -147,9 +147,9 @@ func TestAMessageAllocatesNothing(t *testing.T) {
 					s.flush()
 				}
 			}
-			// The least of a few tries is one without a checkpoint.
+			// Tries are short, so that on a slow machine too some fall between two checkpoints.
 			least := float64(batch)
-			for try := 0; try < 5 && least > most; try++ {
+			for try := 0; try < 100 && least > most; try++ {
 				var before, after runtime.MemStats
 				round()
 				runtime.ReadMemStats(&before)
