@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/limits"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/sdk"
 )
@@ -148,4 +149,28 @@ func TestCredentialsFollowTheDate(t *testing.T) {
 	b.setDate(end)
 	b.advance(time.Minute)
 	c.ExpectDisconnect(codec.MaximumConnectTime)
+}
+
+// An idle broker would otherwise wake its disk a second time each minute.
+func TestTheTimeIsStoredWithASetting(t *testing.T) {
+	skipOnCluster(t, datesMustAgree)
+	b := start(t)
+	table := b.storage.Seams().Table
+	forget := func() {
+		b.must("remove the timeline", table.Write(t.Context(), []storage.Change{{Space: storage.Cursors, Key: "clock"}}))
+	}
+	isStored := func() bool {
+		b.must("catch up", table.CatchUp(t.Context(), storage.Cursors))
+		record, err := table.Get(t.Context(), storage.Cursors, "clock")
+		b.must("read the timeline", err)
+		return record != nil
+	}
+	forget()
+	b.must("write a setting", b.anyNode().WriteSetting(t.Context(), "test", []byte{1}))
+	if !isStored() {
+		t.Fatal("the setting was written without the time")
+	}
+	forget()
+	b.advance(2 * time.Minute)
+	b.await("the time is stored without one too", isStored)
 }

@@ -26,7 +26,7 @@ type keeper struct {
 	size            atomic.Int64
 	// gained is what Config.Remeasure has added to the budget.
 	gained       atomic.Int64
-	timeRecorded time.Time
+	timeRecorded atomic.Pointer[time.Time]
 
 	sweeping                           flow.Lock
 	lastSweep, lastPurge, lastMeasured time.Time

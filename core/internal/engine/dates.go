@@ -14,8 +14,9 @@ import (
 const (
 	// timelineKey is among the cursors.
 	timelineKey = "clock"
-	// recordTimeEvery is how often an idle node notes that it is still running.
-	recordTimeEvery = time.Minute
+	// An idle node notes that it is still running whenever it writes a setting, as it
+	// does each minute for its history. After recordTimeEvery that takes a write of its own.
+	recordTimeEvery = 90 * time.Second
 )
 
 func (e *Engine) stamp() int64 { return e.timeline.Stamp(e.config.Now()) }
@@ -36,7 +37,7 @@ func (e *Engine) resumeTimeline(ctx context.Context) error {
 	if err != nil && !e.salvage(err) {
 		return fmt.Errorf("read when the broker last ran: %w", err)
 	}
-	e.keeper.timeRecorded = now
+	e.keeper.timeRecorded.Store(&now)
 	switch {
 	case e.timeline == nil:
 		e.timeline = timeline.New(now)
@@ -60,10 +61,18 @@ func (k *keeper) recordTime(changes []storage.Change) []storage.Change {
 	}
 	if jump := e.timeline.Follow(now); jump != 0 {
 		e.log.Warn("the system's date has jumped; ages and expiry go by the time that has really passed", "by", jump.Round(time.Second))
-	} else if len(changes) == 0 && now.Sub(k.timeRecorded) < recordTimeEvery {
+	} else if len(changes) == 0 && now.Sub(*k.timeRecorded.Load()) < recordTimeEvery {
 		return changes
 	}
-	k.timeRecorded = now
+	return k.withTime(changes)
+}
+
+func (k *keeper) withTime(changes []storage.Change) []storage.Change {
+	e := k.engine
+	if e.timeline == nil {
+		return changes
+	}
+	k.timeRecorded.Store(new(e.config.Now()))
 	return append(changes, e.timelineRecord())
 }
 

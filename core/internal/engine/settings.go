@@ -30,7 +30,7 @@ func (e *Engine) readTable(ctx context.Context, space storage.Space, use func(st
 // WriteSetting implements extension.Broker.
 func (e *Engine) WriteSetting(ctx context.Context, key string, value []byte) error {
 	return e.serve(ctx, func(ctx context.Context) error {
-		return e.writeTable(ctx, []storage.Change{{Space: storage.Settings, Key: key, Value: value}})
+		return e.writeTable(ctx, e.keeper.withTime([]storage.Change{{Space: storage.Settings, Key: key, Value: value}}))
 	})
 }
 
