@@ -275,3 +275,18 @@ func TestStuckMemberLosesItsPublishers(t *testing.T) {
 		t.Fatal("the stuck member got more")
 	}
 }
+
+// Delivered: a QoS 2 loan goes to no second member, so none may go to a client
+// whose subscription a crash could still undo.
+func TestNothingIsLentBeforeTheSubscriptionIsStored(t *testing.T) {
+	b := startWith(t, setup{sharedStrategy: "round_robin", oneNode: true})
+	member, publisher := b.subscriber(v5, "member", jobs, 2, persistent), b.publisher()
+	newcomer, sent := b.connect(v5, "newcomer", persistent), series("jobs", 2, 0, 4)
+	b.table.shut(unconfirmed)
+	newcomer.Send(&codec.Subscribe{PacketID: 1, Subscriptions: []codec.Subscription{{Filter: jobs, QoS: 2}}})
+	b.await("the subscription reaches the table", b.table.hasCaught)
+	for _, p := range sent {
+		publisher.Publish(p)
+		member.expect(p)
+	}
+}

@@ -75,6 +75,16 @@ func (c *Conn) takeSeat(to *dispatch.Destination, tag dispatch.Tag) {
 	c.join(to, tag, taken, false)
 }
 
+// joinStored joins the groups of new subscriptions once those are durable. A crash
+// could otherwise leave QoS 2 loans with a session that never became a member.
+func (c *Conn) joinStored(filters []string) {
+	for _, filter := range filters {
+		if at, exists := c.session.findRoute(filter); exists && c.session.shares(c.session.routes[at]) {
+			c.takeSeat(c.session.routes[at].To, c.session.routes[at].Tag)
+		}
+	}
+}
+
 func (c *Conn) join(to *dispatch.Destination, tag dispatch.Tag, taken uint64, parting bool) {
 	h, o := c.hub, &c.out
 	s := c.seatIn(to)

@@ -89,6 +89,7 @@ func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, gro
 	var (
 		changes []storage.Change
 		problem string
+		joining []string
 	)
 	for i, sub := range p.Subscriptions {
 		if c.bridge && c.version < codec.V5 { // it has no other way to ask
@@ -113,8 +114,12 @@ func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, gro
 		}
 		existed := s.addRoute(route, mailbox)
 		changes = s.storeRoute(route, changes)
-		if s.shares(route) {
-			c.takeSeat(route.To, route.Tag) // and no retained messages
+		if s.shares(route) { // which gets no retained messages
+			if seat := c.seatIn(route.To); seat != nil && !seat.leaving {
+				c.takeSeat(route.To, route.Tag)
+			} else {
+				joining = append(joining, route.Filter)
+			}
 		} else if sub.RetainHandling == 0 || sub.RetainHandling == 1 && !existed { // MQTT-3.3.1-9, -10, -11
 			c.startReplay(route, trie.First(route.Filter))
 			c.replaySys(p, route)
@@ -127,6 +132,7 @@ func (c *Conn) subscribe(p *subscribeRequest, id uint32, ends dispatch.Ends, gro
 	c.doubtSince(p.rechecks)
 	c.out.subscribing = &subscribing{}
 	c.afterWriting(s.withdrawProposals(changes), func() {
+		c.joinStored(joining)
 		// Only now does every dispatcher have the routes. What one has passed over
 		// until now was retained before this read.
 		c.readRetained()
