@@ -28,8 +28,9 @@ const (
 	lease          = 2 * time.Second
 	connectTimeout = 10 * time.Second
 	stopTimeout    = 20 * time.Second
-	// patience bounds every wait, in simulated time. The longest is for two sweeps.
-	patience = 3 * time.Minute
+	// patience bounds every wait, in simulated time. The longest is for two sweeps
+	// that succeed, a minute or more apart, on storage that fails some.
+	patience = 10 * time.Minute
 )
 
 // world is a cluster, its storage and its clients.
