@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/weirmq/weir/core/internal/fifo"
 	"github.com/weirmq/weir/core/internal/storage"
@@ -19,22 +18,33 @@ func (s *Steward) findAbandoned(ctx context.Context) error {
 	suspects := map[uint64][]string{}
 	err := s.Env.Each(ctx, storage.Claims, "", func(key, _ []byte) {
 		name, node, unreadable := parseClaimKey(string(key))
-		if unreadable == nil && !s.Members.Alive(node) && !strings.Contains(name, "\x00") && s.assigned(name) {
+		if unreadable == nil && !s.Members.Alive(node) && s.assigned(name) {
 			suspects[node] = append(suspects[node], string(key))
 		}
 	})
 	if err != nil {
 		return err
 	}
-	var found fifo.Queue[string]
+	var (
+		found fifo.Queue[string]
+		// A claim to a partition needs no seeing to. If it was never granted, no successor removes it.
+		leads []storage.Change
+	)
 	for _, node := range slices.Sorted(maps.Keys(suspects)) {
 		gone, err := s.Members.Gone(ctx, node)
 		if err != nil {
 			return err
 		}
 		for i := 0; gone && i < len(suspects[node]); i++ {
-			found.Push(suspects[node][i])
+			if key := suspects[node][i]; key[0] == 0 {
+				leads = append(leads, storage.Change{Space: storage.Claims, Key: key})
+			} else {
+				found.Push(key)
+			}
 		}
+	}
+	if err := s.Env.write(ctx, leads...); err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -44,7 +44,8 @@ func TestADeadNodesClientsAreFoundOnceAndVisitedUntilSeenTo(t *testing.T) { // W
 		for i := range clients {
 			claims = append(claims, storage.Change{Space: storage.Claims, Key: claimKey(fmt.Sprint(i), dead), Value: []byte{recordVersion}})
 		}
-		must(env.write(ctx, claims...))
+		lead := storage.Change{Space: storage.Claims, Key: claimKey(LeadName(0), dead), Value: []byte{recordVersion}}
+		must(env.write(ctx, append(claims, lead)...))
 		members := NewMembers(env, "survivor", time.Minute, nil, func() {})
 		members.SetWorking(true)
 		must(members.Join(ctx, ctx))
@@ -68,6 +69,10 @@ func TestADeadNodesClientsAreFoundOnceAndVisitedUntilSeenTo(t *testing.T) { // W
 		synctest.Wait()
 		if len(visits) != clients || visits["0"] != 2 || visits["1"] != 1 || visits["2"] != 1 || table.scans != 1 {
 			t.Errorf("%d clients were visited, the first three %d, %d and %d times, after %d scans", len(visits), visits["0"], visits["1"], visits["2"], table.scans)
+		}
+		must(env.CatchUp(ctx, storage.Claims))
+		if left, err := env.Table.Get(ctx, storage.Claims, lead.Key); left != nil || err != nil {
+			t.Errorf("its claim to a partition is left: %v", err)
 		}
 	})
 }
