@@ -243,6 +243,17 @@ func (m *Members) Gone(ctx context.Context, node uint64) (bool, error) {
 	return err == nil && !m.Alive(node), err
 }
 
+// ConfirmSelf fails unless this node was a member when it was called.
+func (m *Members) ConfirmSelf(ctx context.Context) error {
+	if err := m.env.CatchUp(ctx, storage.Members); err != nil {
+		return err
+	}
+	if !m.Alive(m.env.Self) {
+		return storage.ErrFenced
+	}
+	return nil
+}
+
 // Assigned reports whether a partition falls to this node. Nodes whose views
 // differ may both think so; a claim decides between them.
 func (m *Members) Assigned(partition int) bool {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ func (e *Engine) ChangeSession(ctx context.Context, change control.SessionChange
 		return control.Refusal("it is not a topic filter: each wildcard fills a level, # comes last, and $share/ is followed by a group and a filter")
 	}
 	for pause := time.Millisecond; ; pause = min(2*pause, maxPause/10) {
-		err := e.onHub(ctx, change.ClientID, func(s *shard, done func(error)) { s.hub.Change(change, done) })
+		err := e.changeConnected(ctx, change)
 		if errors.Is(err, session.ErrNotConnected) {
 			err = e.serve(ctx, func(ctx context.Context) error { return e.changeAbsent(ctx, change) })
 		}
@@ -32,6 +33,17 @@ func (e *Engine) ChangeSession(ctx context.Context, change control.SessionChange
 			return fmt.Errorf("%w: %w", err, late)
 		}
 	}
+}
+
+// changeConnected answers from what this node remembers. One that was declared dead
+// and has yet to hear of it remembers sessions that have moved on, so in a cluster
+// the answer stands only if the node is a member still.
+func (e *Engine) changeConnected(ctx context.Context, change control.SessionChange) error {
+	answer := e.onHub(ctx, change.ClientID, func(s *shard, done func(error)) { s.hub.Change(change, done) })
+	if e.cluster == nil || errors.Is(answer, session.ErrNotConnected) || errors.Is(answer, session.ErrBusy) {
+		return answer
+	}
+	return cmp.Or(e.serve(ctx, e.cluster.members.ConfirmSelf), answer)
 }
 
 func (e *Engine) changeAbsent(ctx context.Context, change control.SessionChange) error {

@@ -1,12 +1,16 @@
 package simulation
 
 import (
+	"context"
+	"errors"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/memory"
+	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
@@ -16,6 +20,7 @@ func TestNarrowRaces(t *testing.T) {
 		{"Redis loses answers while saves pile up", savesPileUp},
 		{"the last message meets a change of leads", quietAfterHandover},
 		{"a clean client comes back to a node that is dead", backToTheDead},
+		{"an operator asks a node that is dead", askingTheDead},
 	})
 }
 
@@ -59,5 +64,34 @@ func backToTheDead() scenario {
 		if connack, ok := packet.(*codec.Connack); ok && connack.Reason == codec.Success {
 			w.t.Error("a node accepted a client after it was declared dead")
 		}
+	}}
+}
+
+// askingTheDead has a node remember clients that have since moved to another.
+func askingTheDead() scenario {
+	return scenario{script: func(w *world) {
+		n := w.anyNode()
+		dead, clean := n.engine.Load(), codec.Connect{ClientID: "clean", CleanStart: true}
+		w.client(n, "persistent")
+		w.wire(n).Connect(clean)
+		w.hinder("cut Kafka from", n, func(away bool) { n.storage.SetAway(memory.Kafka, away) }, func() {
+			w.awaitBurial(n)
+			others := slices.DeleteFunc(w.serving(), func(other *node) bool { return other == n })
+			persistent, moved := w.client(others[0], "persistent"), w.wire(others[0])
+			defer persistent.Close()
+			defer moved.Close()
+			persistent.Subscribe("news", 1)
+			moved.Connect(clean)
+			for _, change := range []control.SessionChange{
+				{ClientID: "persistent", Action: control.RemoveSubscription, Filter: "news"},
+				{ClientID: "clean", Action: control.DisconnectSession},
+			} {
+				ctx, cancel := context.WithTimeout(w.ctx, lease/2)
+				if err := dead.ChangeSession(ctx, change); err == nil || errors.Is(err, control.ErrNotFound) {
+					w.t.Errorf("a node that was declared dead answered %q with: %v", change.Action, err)
+				}
+				cancel()
+			}
+		})
 	}}
 }
