@@ -2,8 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"errors"
-	"syscall"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
@@ -38,7 +36,7 @@ func (e *Engine) outOfRoom() bool {
 	e.monitor.mu.Lock()
 	defer e.monitor.mu.Unlock()
 	t := e.monitor.troubles[theLog]
-	return e.cluster == nil && t != nil && (errors.Is(t.err, syscall.ENOSPC) || errors.Is(t.err, syscall.EDQUOT))
+	return e.cluster == nil && t != nil && storage.IsDiskFull(t.err)
 }
 
 // shedDelivered removes what streams keep only for rewinds.

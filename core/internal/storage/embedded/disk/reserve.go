@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weirmq/weir/core/internal/storage"
 )
 
 const (
@@ -56,7 +58,7 @@ func (r *Reserve) held() int64 {
 // Spend gives up one part if cause is a full disk, and reports whether it did. The
 // last quarter is only for a write that is urgent.
 func (r *Reserve) Spend(cause error, urgent bool) bool {
-	if r == nil || !isFull(cause) {
+	if r == nil || !storage.IsDiskFull(cause) {
 		return false
 	}
 	r.mu.Lock()
@@ -82,7 +84,7 @@ func (r *Reserve) Refill() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err := r.refill()
-	if !isFull(err) { // a file system that cannot allocate has to do without
+	if !storage.IsDiskFull(err) { // a file system that cannot allocate has to do without
 		err = nil
 	}
 	r.short.Store(err != nil)
@@ -105,5 +107,3 @@ func (r *Reserve) refill() error {
 	}
 	return errors.Join(err, file.Close())
 }
-
-func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
