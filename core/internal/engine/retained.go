@@ -75,7 +75,7 @@ func (e *Engine) purgeRetained(now time.Time) error {
 	}
 	switch {
 	case e.cluster == nil:
-		return e.config.Seams.Table.Purge(e.ctx, storage.Retained, expired)
+		return e.config.Seams.Purger.Purge(e.ctx, storage.Retained, expired)
 	case e.cluster.sweeps():
 		return e.cluster.purger.Purge(e.cluster.working, expired)
 	}

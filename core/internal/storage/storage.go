@@ -24,6 +24,8 @@ type Seams struct {
 	Store Store
 	// Shared is nil on one node.
 	Shared Shared
+	// Purger is the Table's on one node, and nil in a cluster: see cluster.Purger.
+	Purger Purger
 }
 
 // ErrCorrupt marks stored data that fails its checks. Retrying does not help.

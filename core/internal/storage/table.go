@@ -48,10 +48,14 @@ type Table interface {
 	Scan(ctx context.Context, space Space, use func(Iterator) error) error
 	// Watch calls apply, one call at a time, with every key of a space and then
 	// with each later change, until ctx ends. It returns after the first part.
-	// apply must be quick and must not call the Table. It sees a Purge as deletes.
+	// apply must be quick and must not call the Table.
 	Watch(ctx context.Context, space Space, apply func(Change)) error
-	// Purge removes from the local view the keys whose value is dead. It never
-	// removes a value that was written after dead saw the key's last one.
+}
+
+// Purger is what a Table can do only if no other node writes to it.
+type Purger interface {
+	// Purge removes the keys whose value is dead, which watchers see as deletes. It
+	// never removes a value that was written after dead saw the key's last one.
 	Purge(ctx context.Context, space Space, dead func(value []byte) bool) error
 }
 

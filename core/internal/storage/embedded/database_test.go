@@ -243,7 +243,7 @@ func TestPurgeSparesAValueThatWasWrittenAgain(t *testing.T) {
 		changes = append(changes, storage.Change{Space: storage.Retained, Key: fmt.Sprintf("%04d", i), Value: fmt.Append(nil, i)})
 	}
 	r.must(r.Table.Write(t.Context(), changes))
-	r.must(r.Table.Purge(t.Context(), storage.Retained, func(value []byte) bool {
+	r.must(r.Purger.Purge(t.Context(), storage.Retained, func(value []byte) bool {
 		if string(value) == "4500" {
 			r.must(r.set(t.Context(), "4500", value))
 		}

@@ -105,7 +105,8 @@ func (s *Storage) open(o Options) (err error) {
 	}
 
 	s.log, s.keys, s.mailboxes = log, keys, mailboxes
-	s.seams = storage.Seams{Log: log, Table: table.New(keys), Store: store}
+	state := table.New(keys)
+	s.seams = storage.Seams{Log: log, Table: state, Store: store, Purger: state}
 	if err := s.folder.complete(isNew); err != nil {
 		return err
 	}

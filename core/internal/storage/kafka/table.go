@@ -169,12 +169,6 @@ func (t *table) Watch(ctx context.Context, id storage.Space, apply func(storage.
 	return t.inView(id, func(view storage.Table) error { return view.Watch(ctx, id, apply) })
 }
 
-// Purge implements storage.Table. Kafka keeps the keys, as a tombstone could
-// erase what another node has written since: see cluster.Purger.
-func (t *table) Purge(ctx context.Context, id storage.Space, dead func(value []byte) bool) error {
-	return t.inView(id, func(view storage.Table) error { return view.Purge(ctx, id, dead) })
-}
-
 func (t *table) inView(id storage.Space, use func(storage.Table) error) error {
 	sp, err := t.space(id)
 	if err != nil {

@@ -154,15 +154,3 @@ func (t table) Watch(ctx context.Context, space storage.Space, apply func(storag
 	})
 	return ctx.Err()
 }
-
-func (t table) Purge(ctx context.Context, space storage.Space, dead func([]byte) bool) error {
-	v := t.views[space]
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for key, value := range v.values.Copy().Scan {
-		if dead(value) {
-			v.apply(storage.Change{Space: space, Key: key})
-		}
-	}
-	return ctx.Err()
-}

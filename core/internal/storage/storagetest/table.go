@@ -23,8 +23,12 @@ func RunTable(t *testing.T, open Opener) {
 		{"keys are any bytes and values may be large", tableExtremes},
 		{"Scan seeks in byte order and returns its user's error", tableScan},
 		{"Watch gives what there is and then every change", tableWatch},
-		{"Purge removes dead values but no later one", tablePurge},
 	})
+}
+
+// RunPurger checks the Purger of one node's Table.
+func RunPurger(t *testing.T, open Opener) {
+	runCases(t, open, []testCase{{"Purge removes dead values but no later one", tablePurge}})
 }
 
 func (f *fixture) change(space storage.Space, key, value string) storage.Change {
@@ -174,7 +178,7 @@ func tablePurge(f *fixture) {
 		<-seen
 		revived <- f.Table.Write(f.ctx, []storage.Change{f.change(space, "revived", "2")})
 	}()
-	err := f.Table.Purge(f.ctx, space, func(value []byte) bool {
+	err := f.Purger.Purge(f.ctx, space, func(value []byte) bool {
 		if string(value) == dead+"!" {
 			see()
 		}

@@ -11,7 +11,7 @@ import (
 // purgeStride is how many keys Purge looks at between deletes.
 const purgeStride = 4096
 
-// Purge implements storage.Table. Watchers see what it removes as deletes.
+// Purge implements storage.Purger.
 func (t *Table) Purge(ctx context.Context, space storage.Space, dead func(value []byte) bool) (err error) {
 	for from := ""; ; {
 		if from, err = t.purgeFrom(ctx, space, from, dead); err != nil || from == "" {
