@@ -36,7 +36,8 @@ func (s *Steward) findAbandoned(ctx context.Context) error {
 			return err
 		}
 		for i := 0; gone && i < len(suspects[node]); i++ {
-			if key := suspects[node][i]; key[0] == 0 {
+			key := suspects[node][i]
+			if name, _, _ := parseClaimKey(key); isLeadName(name) {
 				leads = append(leads, storage.Change{Space: storage.Claims, Key: key})
 			} else {
 				found.Push(key)

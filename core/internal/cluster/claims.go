@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -91,6 +92,8 @@ func NewClaims(env *Env, members *Members) *Claims {
 
 // LeadName is the name to claim for a partition. No client ID has a NUL.
 func LeadName(partition int) string { return fmt.Sprintf("\x00%d", partition) }
+
+func isLeadName(name string) bool { return strings.HasPrefix(name, "\x00") }
 
 func claimKey(name string, node uint64) string { return name + "\x00" + nodeKey(node) }
 
