@@ -10,8 +10,8 @@ import (
 )
 
 // A checkpoint comes this often, or after this much. It bounds the replay after
-// a crash, the size of the log and what the Store holds in memory. An idle
-// broker writes only the time, once a minute.
+// a crash, the size of the log and what the Store holds in memory. One that finds
+// nothing new writes nothing, except the time after recordTimeEvery.
 const (
 	checkpointEvery  = time.Second
 	checkpointWeight = 32 << 20
@@ -37,7 +37,9 @@ type keeper struct {
 func (k *keeper) init(e *Engine) {
 	k.engine = e
 	k.hurry, k.measured, k.checkpointing, k.sweeping = flow.NewSignal(), flow.NewSignal(), flow.NewLock(), flow.NewLock()
-	k.lastPurge = e.config.Now()
+	now := e.config.Now()
+	k.lastPurge = now
+	k.timeRecorded.Store(&now)
 }
 
 func (k *keeper) checkpointAlways() {

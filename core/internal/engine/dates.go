@@ -37,7 +37,6 @@ func (e *Engine) resumeTimeline(ctx context.Context) error {
 	if err != nil && !e.salvage(err) {
 		return fmt.Errorf("read when the broker last ran: %w", err)
 	}
-	e.keeper.timeRecorded.Store(&now)
 	switch {
 	case e.timeline == nil:
 		e.timeline = timeline.New(now)
@@ -56,9 +55,6 @@ func (e *Engine) timelineRecord() storage.Change {
 // recordTime adds to a checkpoint's changes. It needs k.checkpointing.
 func (k *keeper) recordTime(changes []storage.Change) []storage.Change {
 	e, now := k.engine, k.engine.config.Now()
-	if e.timeline == nil {
-		return changes
-	}
 	if jump := e.timeline.Follow(now); jump != 0 {
 		e.log.Warn("the system's date has jumped; ages and expiry go by the time that has really passed", "by", jump.Round(time.Second))
 	} else if len(changes) == 0 && now.Sub(*k.timeRecorded.Load()) < recordTimeEvery {
@@ -67,6 +63,7 @@ func (k *keeper) recordTime(changes []storage.Change) []storage.Change {
 	return k.withTime(changes)
 }
 
+// withTime adds the time to what a lone node writes. A cluster stores none.
 func (k *keeper) withTime(changes []storage.Change) []storage.Change {
 	e := k.engine
 	if e.timeline == nil {

@@ -83,6 +83,9 @@ func (l *Line) Record() []byte {
 // not depend on it, but dates trail a jump until it is called. One caller at a
 // time may do so.
 func (l *Line) Follow(now time.Time) (jump time.Duration) {
+	if l == nil {
+		return 0
+	}
 	old := l.state.Load()
 	s := &state{now, old.stampAt(now), old.eras}
 	if now.UnixMilli() != s.stamp+s.ahead() {
