@@ -3,9 +3,9 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/weirmq/weir/core/internal/dispatch"
+	"github.com/weirmq/weir/core/internal/flow"
 )
 
 const (
@@ -23,10 +23,8 @@ func (m *Members) AwaitRoom(ctx context.Context) error {
 		if m.Count() <= mostNodes {
 			return nil
 		}
-		select {
-		case <-time.After(m.lease / beatsPerLease):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := flow.Sleep(ctx, m.lease/beatsPerLease); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("it is full, at %d nodes; stop another first, and run fewer and larger ones", mostNodes)
