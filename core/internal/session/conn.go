@@ -9,6 +9,7 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/alarm"
 	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/control"
 )
 
@@ -164,4 +165,22 @@ func (h *Hub) event(kind control.EventKind, who *access.Client) control.Event {
 		event.Identity = who.Grant.Identity
 	}
 	return event
+}
+
+// afterWriting calls then once changes, if any, are durable, unless the
+// connection has closed by then.
+func (c *Conn) afterWriting(changes []storage.Change, then func()) {
+	if len(changes) == 0 {
+		then()
+	} else {
+		c.hub.write(c.unlessClosed(then), changes...)
+	}
+}
+
+func (c *Conn) unlessClosed(then func()) func() {
+	return func() {
+		if c.phase != closed {
+			then()
+		}
+	}
 }
