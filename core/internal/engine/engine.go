@@ -20,15 +20,12 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/cluster"
 	"github.com/weirmq/weir/core/internal/dispatch"
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/integration"
 	"github.com/weirmq/weir/core/internal/limits"
-	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/session"
-	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/timeline"
 	"github.com/weirmq/weir/core/internal/trace"
 )
@@ -38,66 +35,6 @@ const messageLog = "messages"
 
 // ErrStopped is the answer of an engine that has been told to stop.
 var ErrStopped = errors.New("the broker is stopping")
-
-// Config is what an Engine runs on.
-type Config struct {
-	Seams storage.Seams
-	Gate  *access.Gate
-	// Zero Limits take their defaults. A zero BacklogBudget is no bound.
-	Limits         limits.Limits
-	Rates          limits.Rates
-	SharedStrategy string
-	// Partitions counts only for a new log, and is 1 by default. Shards is the
-	// number of processors by default.
-	Partitions, Shards int
-	// OpenFiles, if set, stands for the process's limit, which does not bind
-	// connections in memory.
-	OpenFiles uint64
-	// Salvage passes over damaged records, reporting each, where otherwise the
-	// start would fail.
-	Salvage bool
-	// Budgets are the parts of the Store that each have a byte budget. By default
-	// it is one part, with Limits.BacklogBudget.
-	Budgets []Budget
-	// Remeasure is set if a lone node's budget is a share of its disk, and returns that
-	// share as it is now.
-	Remeasure func() int64
-	// Ledger, if set, lets the integrations' counts outlast the Engine.
-	Ledger *integration.Ledger
-
-	// Drain, if set, lets an operator's order to drain outlast the Engine.
-	Drain *Drain
-	// Ration, if set, is told what messages cost, and holds new connections back for them.
-	Ration *flow.Ration
-	// Desk, if set, answers operators' questions from any node.
-	Desk *cluster.Desk
-	// Traces, if set, may outlast the Engine. Sys, which needs a Desk, makes it publish
-	// under $SYS.
-	Traces *trace.Set
-	Sys    *session.Sys
-
-	// NodeName and Lease are for a node of a cluster, which is what an Engine is
-	// if it has Seams.Shared. Lease is how long a node may be silent before the
-	// others take its work: 6 s by default, and not by Now.
-	NodeName string
-	Lease    time.Duration
-
-	// Random, if set, seeds every ID and choice, so that a simulation can repeat
-	// itself. No two starts may have the same.
-	Random rand.Source
-	// Yield lets other goroutines run. It is runtime.Gosched by default, which a
-	// simulation cannot repeat.
-	Yield func()
-	// Now is time.Now by default.
-	Now    func() time.Time
-	Logger *slog.Logger
-}
-
-// Budget bounds the bytes in a Store. Zero is no bound.
-type Budget struct {
-	Store storage.Store
-	Bytes int64
-}
 
 // Engine is a running broker without its listeners.
 type Engine struct {
@@ -226,38 +163,6 @@ func (e *Engine) start(ctx context.Context) error {
 }
 
 func (e *Engine) shardOf(name string) *shard { return e.shards[dispatch.Place(name, len(e.shards))] }
-
-// Publish returns once messages are stored. It keeps no part of them.
-func (e *Engine) Publish(ctx context.Context, origin string, messages []message.Message) error {
-	for i := range messages {
-		messages[i].Own() // the loop may get to them after ctx has ended
-	}
-	s := e.shardOf(origin)
-	for pause := time.Millisecond; ; pause = min(2*pause, maxPause) {
-		if e.draining.Load() || e.ctx.Err() != nil {
-			return ErrStopped
-		}
-		taken := make(chan bool, 1)
-		s.loop.Post(func() {
-			if !s.hub.Publish(origin, messages, func() { taken <- true }) {
-				taken <- false
-			}
-		})
-		select {
-		case ok := <-taken:
-			if ok {
-				return nil
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-e.ctx.Done():
-			return ErrStopped
-		}
-		if err := flow.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-}
 
 // Tick is for tests that have moved Config.Now. It rings the alarms that are due
 // and sweeps the backlogs, and returns when that is done.
