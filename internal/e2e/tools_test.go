@@ -84,7 +84,7 @@ func operatePolicies(t *testing.T, o operated) {
 	for name, text := range map[string]string{"own.rego": "package weir.authz\n\nallow if input.topic == input.client.id\n", "sites.json": "{}"} {
 		check(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
-	toolsExpect(t, o.near, "GET /policies", "", 404, "no policies are loaded")
+	toolsExpect(t, o.near, "GET /policies", "", 404, "set acl.policies in the configuration")
 	acl := fmt.Sprintf("acl: {policies: %q, runtime: builtin}\n", folder)
 	o.reconfigure(t, func(text string) string { return text + acl })
 	defer o.reconfigure(t, func(text string) string { return strings.Replace(text, acl, "", 1) })

@@ -103,7 +103,7 @@ func (a *api) addPolicies() {
 func (a *api) askJudge(ctx context.Context, j Judge, command string, input, output any) error {
 	err := a.askExtension(ctx, j.Extension, command, input, output)
 	if errors.Is(err, control.ErrNotFound) {
-		return huma.Error404NotFound("no policies are loaded, as by acl.policies in the configuration: " + err.Error())
+		return huma.Error404NotFound("no policies are loaded (" + err.Error() + "); set acl.policies in the configuration")
 	}
 	return err
 }
