@@ -941,7 +941,7 @@ type Grant struct {
 	Publish *TopicRules `protobuf:"bytes,5,opt,name=publish,proto3" json:"publish,omitempty"`
 	// The filters that the client may subscribe to. Absent: all.
 	Subscribe *TopicRules `protobuf:"bytes,6,opt,name=subscribe,proto3" json:"subscribe,omitempty"`
-	// How fast the client may publish. Absent: no limit.
+	// How fast the client may publish and be sent to. Absent: the broker's own limits.
 	Limits *RateLimits `protobuf:"bytes,7,opt,name=limits,proto3" json:"limits,omitempty"`
 	// When the client is disconnected, unless it re-authenticates. 0: never.
 	ExpiresUnixMs int64 `protobuf:"varint,8,opt,name=expires_unix_ms,json=expiresUnixMs,proto3" json:"expiresUnixMs,omitempty"`

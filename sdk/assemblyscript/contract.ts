@@ -410,7 +410,7 @@ export class Grant {
   publish: TopicRules | null = null;
   /** The filters that the client may subscribe to. Absent: all. */
   subscribe: TopicRules | null = null;
-  /** How fast the client may publish. Absent: no limit. */
+  /** How fast the client may publish and be sent to. Absent: the broker's own limits. */
   limits: RateLimits | null = null;
   /** When the client is disconnected, unless it re-authenticates. 0: never. */
   expiresUnixMs: i64 = 0;

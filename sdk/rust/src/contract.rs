@@ -315,7 +315,7 @@ message! {
         publish: Option<TopicRules> = 5,
         /// The filters that the client may subscribe to. Absent: all.
         subscribe: Option<TopicRules> = 6,
-        /// How fast the client may publish. Absent: no limit.
+        /// How fast the client may publish and be sent to. Absent: the broker's own limits.
         limits: Option<RateLimits> = 7,
         /// When the client is disconnected, unless it re-authenticates. 0: never.
         expires_unix_ms: i64 = 8,
