@@ -11,6 +11,7 @@ import (
 
 // mayClaim calls then unless the client ID's stored session is another identity's.
 // In a cluster the claim itself evicts the holder, so admit would be too late to tell.
+// The price is one more catch-up for each CONNECT.
 func (c *Conn) mayClaim(then func()) {
 	h := c.hub
 	if h.cluster == nil || !h.node.Gate.BindsSessions() {

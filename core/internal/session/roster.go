@@ -13,6 +13,8 @@ import (
 // subscriptionsShown is how many a session's details have.
 const subscriptionsShown = 100
 
+// newRoster keeps connections in the order of their IDs. Lists walk it, merged with
+// the Table, so a connection costs one pointer and no filter needs an index.
 func newRoster() *btree.BTreeG[*Conn] {
 	return btree.NewBTreeGOptions(func(a, b *Conn) bool { return a.clientID < b.clientID }, btree.Options{NoLocks: true})
 }

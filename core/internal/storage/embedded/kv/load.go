@@ -24,7 +24,8 @@ const (
 
 // Load is many keys that go straight into a table file of their own. They are
 // written once, where a batch's pass through the write-ahead log, a flush and
-// compactions. Each Load costs a file and several syncs.
+// compactions. Unlike files of our own, they need no second path for reads,
+// checksums, reclaiming and backups. Each Load costs a file and several syncs.
 type Load struct {
 	// The keys lie from Start up to End. That range must be empty, and the rest of
 	// the batch must leave it alone. Readers may see it filled before the batch applies.

@@ -17,6 +17,8 @@ const lookEvery = 500 * time.Microsecond
 // direct writes durably, past the page cache, with Linux's asynchronous I/O, and
 // waits in Go's poller. A blocking sync would keep its processor from all other
 // goroutines until the runtime noticed, which is often longer than a sync takes.
+// io_uring would do as well, but containers forbid it. The price is that a reader
+// more than maxTailBytes behind reads from the disk.
 type direct struct {
 	// segment is -1 if the file cannot be written so.
 	segment int

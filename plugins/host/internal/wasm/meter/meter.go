@@ -4,6 +4,8 @@
 // up the collector, and with it the whole broker. The rewritten module burns fuel
 // in every function, loop and bulk copy, and calls the host when it has none left.
 // It also counts the depth of its stack, and its tables have a greatest size.
+// wazero's own checks of a context miss recursion without a loop, and let one
+// stack take over 50 MB.
 package meter
 
 import (
