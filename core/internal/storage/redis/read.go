@@ -73,6 +73,9 @@ func (s *Store) readOn(ctx context.Context, id storage.MailboxID, page *page) (p
 		if err != nil {
 			return "", err
 		}
+		if r.end() > end || len(runs) > 0 && r.seq < runs[len(runs)-1].end() {
+			return "", damaged("a run of entries is out of order")
+		}
 		runs = append(runs, r)
 		for p.next = max(from, r.seq); p.next < r.end() && p.roomEntries > 0 && p.roomBytes > 0; p.next++ {
 			if !covers(inFlight, p.next) {

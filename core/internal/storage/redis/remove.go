@@ -2,15 +2,26 @@ package redis
 
 import (
 	"context"
+	"errors"
 
 	"github.com/weirmq/weir/core/internal/storage"
 )
 
 // Delete implements storage.Store. A huge mailbox is emptied in one step, and
-// goes after several more.
+// goes after several more. One that is too damaged to find its entries goes without them.
 func (s *Store) Delete(ctx context.Context, mailbox storage.Mailbox) error {
+	bucket, id := s.bucketOf(mailbox.ID), string(mailbox.ID[:])
+	err := s.delete(ctx, bucket, id)
+	if errors.Is(err, storage.ErrCorrupt) {
+		s.log.Error("deleting a damaged mailbox, whose messages may go on taking memory in Redis", "key", s.buckets[bucket].data, "error", err)
+		return s.delete(ctx, bucket, id, "damaged")
+	}
+	return err
+}
+
+func (s *Store) delete(ctx context.Context, bucket int, args ...string) error {
 	for {
-		st := &step{bucket: s.bucketOf(mailbox.ID), script: deleteScript, args: []string{string(mailbox.ID[:])}}
+		st := &step{bucket: bucket, script: deleteScript, args: args}
 		if err := s.run(ctx, st); err != nil {
 			return err
 		}

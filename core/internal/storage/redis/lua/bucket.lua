@@ -11,6 +11,15 @@ local headerCount, putCount, dropCount, size, writes
 -- removed is the ID of a mailbox that is to go.
 local removed
 
+local function damage(what)
+  return redis.error_reply('DAMAGED ' .. what)
+end
+
+-- Redis's errors are tables. Lua's own come of a record that is not as it was written.
+local function explain(problem)
+  return type(problem) == 'string' and damage('a record cannot be read: ' .. problem) or problem
+end
+
 local function putHeader(field, value)
   headers[headerCount + 1], headers[headerCount + 2], headerCount = field, value, headerCount + 2
 end
@@ -53,7 +62,10 @@ local function eachBucket(work)
   for i = 1, #KEYS / 2 do
     boxes, data, base, top = KEYS[2 * i - 1], KEYS[2 * i], top, top + decode('<I4', counts, 4 * i - 3)
     headerCount, putCount, dropCount, size, writes, removed = 0, 0, 0, 0, 0, nil
-    local answer, force = work()
+    local done, answer, force = xpcall(work, explain)
+    if not done then
+      error(answer)
+    end
     local before = writes
     if force or headerCount > 0 then
       writes = writes + 1

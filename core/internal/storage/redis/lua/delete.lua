@@ -1,9 +1,15 @@
 -- Argument: a mailbox's ID. It answers 1 if the mailbox is empty now, but it
--- takes another call to delete the rest.
+-- takes another call to delete the rest. A second argument says that the mailbox
+-- is damaged, and that its entries are to be left behind.
 return eachBucket(function()
   local header = begin(1)[2]
   if not header then
     return '\0'
+  end
+  if top > base + 1 then
+    removed = ARGV[base + 1]
+    drop(removed)
+    return '\0', true
   end
   local b = open(ARGV[base + 1], header)
   local pieces, held = reader(b)

@@ -20,9 +20,17 @@ local function newHeader(kind)
   return encode(READER .. 'd', kind, 0, 0, 0, 0, 0, 1, 1, 1) .. EMPTY
 end
 
+-- Counting over other numbers might never end, and all of Redis would wait.
+local function countable(from, to)
+  return 0 <= from and from <= to and to < 2 ^ 53
+end
+
 local function open(id, header)
   local kind, epochHigh, epochLow, saver, turn, next, firstSeq, headSeq, endSeq, endRun, endCount, endBytes, endAt, firstAt, plain,
     firstRun, headCount, headBytes, swept, pinned, held, slack, firstBytes, headRun, lent = decode(HEADER, header)
+  if not countable(swept, endRun) then
+    error(damage('a header contradicts itself'))
+  end
   return {
     id = id, kind = kind, epochHigh = epochHigh, epochLow = epochLow, saver = saver, turn = turn, next = next,
     firstRun = firstRun, firstSeq = firstSeq, firstBytes = firstBytes, firstAt = firstAt,
@@ -56,7 +64,7 @@ end
 local function runOf(b, number)
   local record = runRecord(b.id, number)
   if not record then
-    error(redis.error_reply('DAMAGED a run of entries is missing'))
+    error(damage('a run of entries is missing'))
   end
   local seq, count, bytes, at, entries, blob, ends = decode('<ddddHBc0', record)
   return {seq = seq, count = count, bytes = bytes, at = at, entries = entries, blob = blob, ends = ends, record = record}

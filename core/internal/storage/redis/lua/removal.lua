@@ -97,6 +97,11 @@ end
 -- collect deletes runs that hold nothing any more, and returns 1 if some are left.
 local function collect(b, pieces)
   if b.swept < b.firstRun and allowance > 0 then
+    -- The caller repeats until none is left. A few may be missing, but not most.
+    local surplus = b.firstRun - b.swept - allowance - putCount
+    if surplus > 0 and surplus > 2 * call('HLEN', data) then
+      error(damage('a header counts runs that do not exist'))
+    end
     local pins = b.swept < b.pinned and pinsOf(pieces or reader(b))
     local stop = min(b.firstRun, b.swept + allowance)
     local fromCount, fromBytes, toCount, toBytes

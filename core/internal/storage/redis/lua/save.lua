@@ -105,10 +105,10 @@ end
 local function drain(id, header, endSeq, state)
   local endRun, count, bytes, _, _, plain = decode('<dddddd', header, WRITER_AT + 8)
   local swept, pinned, held, slack = decode('<dddd', header, REST_AT + 24)
-  if pinned + held > 0 or endRun - swept > allowance then
+  if pinned + held > 0 or endRun - swept > allowance or not countable(swept, endRun) then
     return false
   end
-  if swept + plain == 0 then
+  if swept == 0 and plain == 0 then
     releasePlain(id, 0, endRun, count, bytes)
   else
     for number = swept, endRun - 1 do

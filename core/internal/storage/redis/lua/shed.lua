@@ -16,7 +16,11 @@ return eachBucket(function()
   local dropped, waitingFrom = 0, b.headBytes
   local rest = max(0, delivered() - deliveredBytes)
   while delivered() > rest do
+    local first = b.firstSeq
     forget(b, find(b, b.firstRun, 'bytes', b.firstBytes + delivered() - rest))
+    if not (b.firstSeq > first) then
+      error(damage('a header counts bytes that no entry has'))
+    end
   end
   if before > 0 then
     dropped = forget(b, find(b, b.firstRun, 'at', before))
