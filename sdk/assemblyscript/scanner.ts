@@ -39,6 +39,9 @@ export class Scanner {
     const end = span(this.text, this.at, "0123456789+-.Etruefalsn");
     const word = this.text.substring(this.at, end);
     if (word !== "true" && word !== "false" && word !== "null" && !isNumber(word)) this.fail();
+    // Only a number in quotes may have leading zeros.
+    const start = word.startsWith("-") ? 1 : 0;
+    if (word.charAt(start) === "0" && digits(word, start) > start + 1) this.fail();
     this.at = end;
     return word;
   }

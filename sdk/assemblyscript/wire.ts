@@ -20,9 +20,10 @@ export class Reader {
 
   next(): bool {
     if (this.at === this.data.length) return false;
-    const tag = this.uint32();
-    this.field = tag >>> 3;
-    this.wire = tag & 7;
+    const tag = this.varint();
+    if (tag > u32.MAX_VALUE) throw new Error(MALFORMED);
+    this.field = i32(tag >>> 3);
+    this.wire = i32(tag & 7);
     return true;
   }
 
@@ -35,13 +36,17 @@ export class Reader {
     else throw new Error(MALFORMED);
   }
 
-  private take(length: u32): Uint8Array {
-    if (length > u32(this.data.length - this.at)) throw new Error(MALFORMED);
-    this.at += length;
-    return this.data.subarray(this.at - length, this.at);
+  private expect(wire: i32): void {
+    if (this.wire !== wire) throw new Error(MALFORMED);
   }
 
-  uint64(): u64 {
+  private take(length: u64): Uint8Array {
+    if (length > u64(this.data.length - this.at)) throw new Error(MALFORMED);
+    this.at += i32(length);
+    return this.data.subarray(this.at - i32(length), this.at);
+  }
+
+  private varint(): u64 {
     let value: u64 = 0;
     for (let shift = 0; shift < 64 && this.at < this.data.length; shift += 7) {
       const byte = this.data[this.at++];
@@ -49,6 +54,11 @@ export class Reader {
       if (byte < 0x80) return value;
     }
     throw new Error(MALFORMED);
+  }
+
+  uint64(): u64 {
+    this.expect(VARINT);
+    return this.varint();
   }
 
   uint32(): u32 {
@@ -69,6 +79,7 @@ export class Reader {
   }
 
   double(): f64 {
+    this.expect(FIXED64);
     return load<f64>(this.take(8).dataStart);
   }
 
@@ -82,11 +93,12 @@ export class Reader {
       return;
     }
     const packed = this.nested();
-    while (packed.at < packed.data.length) into.push(packed.enumeration());
+    while (packed.at < packed.data.length) into.push(i32(packed.varint()));
   }
 
   bytes(): Uint8Array {
-    return this.take(this.uint32());
+    this.expect(DELIMITED);
+    return this.take(this.varint());
   }
 
   string(): string {

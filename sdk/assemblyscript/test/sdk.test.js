@@ -45,14 +45,69 @@ function command(name, input, ...host) {
   return response.subarray(response[1] < 128 ? 2 : 3).toString();
 }
 
+const sampleFile = readFileSync(new URL("../../testdata/messages.txt", import.meta.url), "utf8");
+const samples = [...sampleFile.matchAll(/^(\w+) (\w+)/gm)];
+
+/** Yields copies of a list in which a few items are replaced, added or left out, the same in every run. */
+function* mutants(items, alphabet, count) {
+  let state = 1;
+  const below = (limit) => {
+    state = (state * 48271) % 0x7fffffff;
+    return state % limit;
+  };
+  for (let i = 0; i < count; i++) {
+    const mutant = [...items];
+    for (let edits = 1 + below(3); edits > 0; edits--) {
+      mutant.splice(below(mutant.length), below(2), ...(below(3) ? [alphabet[below(alphabet.length)]] : []));
+    }
+    yield mutant.join("");
+  }
+}
+
+/** Returns undefined if run throws such an error. */
+function unless(refusal, run) {
+  try {
+    return run();
+  } catch (error) {
+    assert.match(error.message, refusal);
+  }
+}
+
 test("the codec agrees with Google's library", () => {
-  const text = readFileSync(new URL("../../testdata/messages.txt", import.meta.url), "utf8");
-  const samples = [...text.matchAll(/^(\w+) (\w+)/gm)];
   assert.notEqual(samples.length, 0);
   const newerFields = "a00601aa06026869b1060102030405060708bd0601020304";
   for (const [, name, hex] of samples) {
     assert.equal(command(name, newerFields + hex), hex, name);
     assert.throws(() => command(name, hex.slice(0, -2)), /malformed/, name);
+  }
+});
+
+test("a damaged message is refused, or reads the same once it is written", () => {
+  const bytes = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
+  for (const [, name, hex] of samples) {
+    for (const mutant of mutants(hex.match(/../g), bytes, 100)) {
+      const written = unless(/malformed/, () => command(name, mutant));
+      if (written !== undefined) assert.equal(command(name, written), written, `${name} ${mutant}`);
+    }
+  }
+});
+
+test("a field of the wrong wire type or an impossible length is refused", () => {
+  for (const hex of ["0a00", "1000", "180000000000000000", "2000", "12808080801000"]) {
+    assert.throws(() => command("MetricRequest", hex), /malformed/, hex);
+  }
+});
+
+test("JSON is read as JavaScript reads it", () => {
+  const sample = String.raw`{"name": "a\n\u00e9\ud83d\ude00😀", "ports": [10, -2.5e+2, 0.5], "on": false}`;
+  for (const text of ["[01]", "[-00]", ...mutants(sample, [...' \t\n"\\/{}[]:,+-.019eEubnx\0é'], 700)]) {
+    const want = unless(/JSON/, () => JSON.parse(text));
+    if (want === undefined) {
+      assert.throws(() => command("config", text), /not JSON/, text);
+      continue;
+    }
+    const got = unless(/unknown key|must be|takes one/, () => JSON.parse(command("config", text)));
+    if (got) assert.deepEqual(got.slice(0, 2), [want.name.toWellFormed(), want.ports.map((port) => port + 0)], text);
   }
 });
 

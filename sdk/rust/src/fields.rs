@@ -77,7 +77,10 @@ impl<T: Value> Field for Vec<T> {
 }
 
 impl<T: Value> Field for BTreeMap<String, T> {
-    fn read_field(&mut self, _: u8, from: &mut Reader) -> Parsed {
+    fn read_field(&mut self, wire: u8, from: &mut Reader) -> Parsed {
+        if wire != DELIMITED {
+            return Err(Malformed);
+        }
         let (mut key, mut value) = (String::new(), T::default());
         each_field(from.delimited()?, |number, wire, from| match number {
             1 => key.read_field(wire, from),
@@ -212,7 +215,38 @@ mod tests {
         message.encode(&mut written);
         assert_eq!(written, data, "{name}");
         assert_eq!(M::decode(&data[..data.len() - 1]).err(), Some(Malformed));
+        survives_damage::<M>(&data);
         message
+    }
+
+    /// A damaged message is refused, or reads the same once it is written.
+    fn survives_damage<M: Fields>(sound: &[u8]) {
+        let rewrite = |data: &[u8]| {
+            let mut written = Vec::new();
+            M::decode(data).map(|message| message.encode(&mut written)).map(|()| written)
+        };
+        let mut state = 1u64;
+        let mut below = |limit: usize| {
+            state = state * 48271 % 0x7fff_ffff;
+            state as usize % limit
+        };
+        for _ in 0..2000 {
+            let mut data = sound.to_vec();
+            for _ in 0..=below(3) {
+                let at = below(data.len());
+                data.splice(at..at + below(2), (below(3) > 0).then_some(below(256) as u8));
+            }
+            if let Ok(written) = rewrite(&data) {
+                assert_eq!(rewrite(&written), Ok(written), "{data:02x?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_field_of_the_wrong_wire_type_is_refused() {
+        for data in [b"\x0a\x00", b"\x10\x00", b"\x18\x00", b"\x20\x00"] {
+            assert_eq!(MetricRequest::decode(data).err(), Some(Malformed), "{data:02x?}");
+        }
     }
 
     #[test]
