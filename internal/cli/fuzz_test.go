@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/weirmq/weir/core"
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/internal/admin/api"
@@ -22,6 +24,7 @@ import (
 	"github.com/weirmq/weir/internal/observe"
 	"github.com/weirmq/weir/internal/policy"
 	"github.com/weirmq/weir/internal/testrig/certs"
+	"github.com/weirmq/weir/internal/testrig/fuzzing"
 )
 
 func FuzzMosquittoACL(f *testing.F) {
@@ -62,6 +65,23 @@ func FuzzMosquittoACL(f *testing.F) {
 }
 
 var denialLine = regexp.MustCompile(`(?m)^(topic|pattern) deny [a-z#+]`)
+
+func FuzzABIMarkers(f *testing.F) {
+	const header, marker = "\x00asm\x01\x00\x00\x00", "weir_abi_1_json"
+	exports := "\x07\x13\x01\x0f" + marker + "\x00\x00"
+	f.Add("\x01\x01\x00" + exports)
+	f.Fuzz(func(t *testing.T, sections string) {
+		var markers []string
+		fuzzing.Frugal(t, len(sections), func() { markers = abiMarkers([]byte(header + sections)) })
+		if len(markers) > strings.Count(sections, "weir_abi_") {
+			t.Errorf("it has the markers %q", markers)
+		}
+		custom := protowire.AppendString([]byte(header+"\x00"), sections)
+		if markers = abiMarkers(append(custom, exports...)); !slices.Equal(markers, []string{"1, json"}) {
+			t.Errorf("after a custom section it has the markers %q", markers)
+		}
+	})
+}
 
 func TestPolicyInputsThatArePartlyDamagedAreRefused(t *testing.T) {
 	if object, err := policy.ParseObject(`{"a": 1}}`); err == nil {

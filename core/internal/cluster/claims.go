@@ -82,6 +82,12 @@ type rival struct {
 	reserves        bool
 }
 
+// parseRival cannot fail: a key is a claim, however little of its value can be read.
+func parseRival(node uint64, value []byte) rival {
+	r := pack.ReadVersion(value, recordVersion)
+	return rival{node: node, polite: r.Flag(), madeAt: int64(r.Number()), visitor: r.Flag(), identity: uint32(r.Number()), reserves: r.Flag()}
+}
+
 // NewClaims returns a node's Claims.
 func NewClaims(env *Env, members *Members) *Claims {
 	return &Claims{
@@ -218,11 +224,8 @@ func (c *Claims) run(ctx context.Context) {
 func (c *Claims) examine(ctx context.Context, name string, written uint64, dead *[]uint64) error {
 	var all, live []rival
 	err := c.env.Each(ctx, storage.Claims, name+"\x00", func(key, value []byte) {
-		r := pack.ReadVersion(value, recordVersion)
 		if of, node, _ := parseClaimKey(string(key)); of == name && node != c.env.Self {
-			all = append(all, rival{
-				node: node, polite: r.Flag(), madeAt: int64(r.Number()), visitor: r.Flag(), identity: uint32(r.Number()), reserves: r.Flag(),
-			})
+			all = append(all, parseRival(node, value))
 		}
 	})
 	for _, other := range all {

@@ -9,6 +9,7 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/message"
+	"github.com/weirmq/weir/core/internal/pack"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/stream"
 	"github.com/weirmq/weir/internal/testrig/fuzzing"
@@ -17,7 +18,10 @@ import (
 func FuzzStoredSession(f *testing.F) {
 	client := access.Client{Username: "u", Listener: "l", Remote: netip.MustParseAddrPort("192.0.2.1:1"), Grant: &access.Grant{Identity: "i"}}
 	f.Add(sessionRecord{epoch: 1, expiry: 2, offlineSince: 3, client: client}.change("c").Value)
+	order := func(r *rewind) []byte { return pack.Number(pack.Number([]byte{recordVersion}, r.id), r.to) }
+	f.Add(order(&rewind{id: 1, to: 2}))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzzing.RoundTrip(t, data, parseRewind, order)
 		parse := func(data []byte) (sessionRecord, error) {
 			record, err := parseSession(data)
 			record.client.Grant = &access.Grant{} // its own package fuzzes that

@@ -176,6 +176,10 @@ func TestRestoreRefusesABadBackupAndLeavesNothing(t *testing.T) {
 		})
 		return backup.Bytes()
 	}
+	var emptyKey bytes.Buffer
+	r.must(archive.Write(&emptyKey, func(add func(archive.Kind, []byte) error) error {
+		return errors.Join(add(archive.Format, []byte("weir data format 1\n")), add(archive.Mailboxes, []byte{0, 0}))
+	}))
 	parent := t.TempDir()
 	for name, c := range map[string]struct {
 		backup []byte
@@ -188,6 +192,7 @@ func TestRestoreRefusesABadBackupAndLeavesNothing(t *testing.T) {
 		"newer":          {bytes.Replace(good, []byte("backup format 1"), []byte("backup format 2"), 1), archive.ErrNewer},
 		"newer data":     {made("2", "CATALOG", nil), archive.ErrNewer},
 		"other":          {[]byte("hello"), archive.ErrForeign},
+		"an empty key":   {emptyKey.Bytes(), archive.ErrDamaged},
 		"a path upwards": {made("1", "../../../CATALOG", nil), archive.ErrDamaged},
 		"a whole path":   {made("1", filepath.Join(parent, "CATALOG"), nil), archive.ErrDamaged},
 		"no catalog":     {made("1", "a/0/000000000000000-0000000000000000.seg", nil), archive.ErrDamaged},

@@ -150,9 +150,13 @@ func (r *restorer) take(ctx context.Context, kind archive.Kind, block []byte) (e
 		return r.databases[kind].Update(ctx, func(batch *kv.Batch) error {
 			pairs := pack.Read(block)
 			for pairs.More() {
-				batch.Set(pairs.Bytes(), pairs.Bytes())
+				key, value := pairs.Bytes(), pairs.Bytes()
+				if pairs.Err() != nil || len(key) == 0 { // Pebble panics at an empty key
+					return fmt.Errorf("%w: a block of kind %q has a key that cannot be read", archive.ErrDamaged, byte(kind))
+				}
+				batch.Set(key, value)
 			}
-			return pairs.Err()
+			return nil
 		})
 	}
 	return fmt.Errorf("%w: a block of kind %q is out of place", archive.ErrDamaged, byte(kind))
