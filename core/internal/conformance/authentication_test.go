@@ -99,7 +99,7 @@ func TestSlowAuthenticatorBlocksNobody(t *testing.T) {
 func TestUnauthenticatedClientIsNotReadWithoutEnd(t *testing.T) {
 	each(t, transports, func(t *testing.T, listener string) {
 		var directory valve
-		b := startWith(t, setup{authenticator: slowAuthenticator(&directory)})
+		b := startWith(t, setup{authenticator: slowAuthenticator(&directory), authTimeout: 10 * time.Minute})
 		c := b.dialOver(listener, v311).shrinkBuffers()
 		c.Send(hello(v311, "eager", user("ann")))
 		finish := c.floodUntilPaused("a", 1, b.connect(v5, "bystander"))

@@ -2,9 +2,11 @@ package conformance
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
 const (
@@ -35,7 +37,7 @@ func (c *client) floodUntilPaused(topic string, qos byte, bystander *client) (fi
 	go func() {
 		var err error
 		for n := 0; n < floodLimit && err == nil && !stop.Load(); n++ {
-			err = c.Write(withID(padded(topic, qos, n, n+1, floodSize)[0], uint16(n+1)))
+			err = c.WritePatiently(withID(padded(topic, qos, n, n+1, floodSize)[0], uint16(n+1)))
 			sent.Add(1)
 		}
 		done <- err
@@ -56,7 +58,12 @@ func (c *client) floodUntilPaused(topic string, qos byte, bystander *client) (fi
 	}
 	return func() int {
 		b.t.Helper()
-		b.must("flood", <-done)
+		select {
+		case err := <-done:
+			b.must("flood", err)
+		case <-time.After(wire.Timeout):
+			b.t.Fatal("the broker never read on")
+		}
 		return int(sent.Load())
 	}
 }

@@ -61,16 +61,24 @@ func (c *Client) Close() { _ = c.Conn.Close() }
 
 // Write sends packets in one write.
 func (c *Client) Write(packets ...codec.Packet) error {
-	var data []byte
+	return c.write(c.encode(packets), time.Now().Add(Timeout))
+}
+
+// WritePatiently is Write without a time-out, for a write that is meant to get stuck.
+func (c *Client) WritePatiently(packets ...codec.Packet) error {
+	return c.write(c.encode(packets), time.Time{})
+}
+
+func (c *Client) encode(packets []codec.Packet) (data []byte) {
 	for _, p := range packets {
 		c.rules.sent(p)
 		data = p.Append(data, c.Version)
 	}
-	return c.write(data)
+	return data
 }
 
-func (c *Client) write(data []byte) error {
-	if err := c.Conn.SetWriteDeadline(time.Now().Add(Timeout)); err != nil {
+func (c *Client) write(data []byte, deadline time.Time) error {
+	if err := c.Conn.SetWriteDeadline(deadline); err != nil {
 		return err
 	}
 	_, err := c.Conn.Write(data)
@@ -88,7 +96,7 @@ func (c *Client) Send(packets ...codec.Packet) {
 // SendRaw sends bytes as they are.
 func (c *Client) SendRaw(data []byte) {
 	c.t.Helper()
-	if err := c.write(data); err != nil {
+	if err := c.write(data, time.Now().Add(Timeout)); err != nil {
 		c.t.Fatalf("send: %v", err)
 	}
 }
