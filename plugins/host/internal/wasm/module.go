@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tetratelabs/wazero"
@@ -122,6 +123,19 @@ func (m *module) compile(binary []byte, cacheDir string) (err error) {
 			m.close()
 		}
 	}()
+	if err = m.openRuntime(cacheDir); err == nil {
+		m.compiled, err = m.runtime.CompileModule(context.Background(), binary)
+	}
+	return err
+}
+
+// opening is there because wazero's constructors fill in a global variable, its
+// version, without a lock.
+var opening sync.Mutex
+
+func (m *module) openRuntime(cacheDir string) (err error) {
+	opening.Lock()
+	defer opening.Unlock()
 	config := wazero.NewRuntimeConfig().
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst).
 		WithDebugInfoEnabled(false)
@@ -132,8 +146,7 @@ func (m *module) compile(binary []byte, cacheDir string) (err error) {
 		config = config.WithCompilationCache(m.cache)
 	}
 	m.runtime = wazero.NewRuntimeWithConfig(context.Background(), config)
-	m.compiled, err = m.runtime.CompileModule(context.Background(), binary)
-	return err
+	return nil
 }
 
 // close follows the end of every instance.
