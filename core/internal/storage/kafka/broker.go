@@ -18,6 +18,9 @@ const (
 	maxIdleConns = 32
 	// maxIdleTime is below that of Kafka and of common load balancers.
 	maxIdleTime = 3 * time.Minute
+	// maxAge is there because sarama keeps the names of metrics for every topic that
+	// a connection has ever named, and streams come and go.
+	maxAge = 10 * time.Minute
 )
 
 // broker is one Kafka server, with the connections to it.
@@ -109,7 +112,7 @@ func (b *broker) takeIdle() (c *conn) {
 func (b *broker) release(c *conn, sound bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, live := b.conns[c]; !live || !sound || len(b.idle) == maxIdleConns {
+	if _, live := b.conns[c]; !live || !sound || len(b.idle) == maxIdleConns || time.Since(c.dialedAt) > maxAge {
 		b.drop(c)
 		return
 	}

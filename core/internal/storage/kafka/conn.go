@@ -13,7 +13,8 @@ import (
 // connection in order, so requests that shared one would wait for each other.
 type conn struct {
 	*sarama.Broker
-	socket net.Conn
+	socket   net.Conn
+	dialedAt time.Time
 	// vouched is set once this writer has proved unfenced since it connected.
 	vouched bool
 	// polling and idleSince are guarded by the broker's lock.
@@ -27,7 +28,7 @@ func dial(ctx context.Context, address string, secure *tls.Config, config sarama
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-	c := &conn{Broker: sarama.NewBroker(address), socket: socket}
+	c := &conn{Broker: sarama.NewBroker(address), socket: socket, dialedAt: time.Now()}
 	stream := socket
 	if secure != nil {
 		if secure.ServerName == "" {

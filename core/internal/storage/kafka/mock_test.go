@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/IBM/sarama"
 )
@@ -84,6 +85,26 @@ func TestEndLeavesALeaderThatTheOthersHaveDropped(t *testing.T) {
 	c.hear(c.at(second.Addr()), []*broker{c.at(first.Addr()), c.at(second.Addr())})
 	if end, err := p.End(t.Context()); end != 9 || err != nil {
 		t.Errorf("End gave %d, %v", end, err)
+	}
+}
+
+func TestAnOldConnectionIsReplacedAfterItsRequest(t *testing.T) {
+	p, first, _ := onMocks(t)
+	b := p.topic.s.cluster.at(first.Addr())
+	use := func(aging time.Duration) *conn {
+		c, err := call(t.Context(), b, func(c *conn) (*conn, error) {
+			c.dialedAt = c.dialedAt.Add(-aging)
+			return c, nil
+		})
+		must(t, err)
+		return c
+	}
+	young := use(0)
+	if use(maxAge+time.Second) != young {
+		t.Error("a young connection was not used again")
+	}
+	if use(0) == young {
+		t.Error("an old connection was used again")
 	}
 }
 
