@@ -121,7 +121,7 @@ func (s specimen) survive(t *testing.T, place [2]string, value []byte, call int)
 	}
 	if err = cmp.Or(err, ctx.Err(), s.Delete(ctx, s.mailbox)); err == nil {
 		if usage, failed := s.Measure(ctx, s.mailbox); failed != nil || usage != (storage.Usage{}) {
-			err = fmt.Errorf("deleting it leaves %+v, %v", usage, failed)
+			err = cmp.Or(failed, fmt.Errorf("deleting it leaves %+v", usage))
 		}
 	}
 	if err != nil {
