@@ -31,6 +31,8 @@ const (
 	unconfirmed fault = "unconfirmed"
 	// torn writes to the table fail, and happen only to the subscriptions.
 	torn fault = "torn"
+	// damagedStreams fails every Save to the store that has a stream in it.
+	damagedStreams fault = "damaged streams"
 )
 
 // valve stands between the engine and the writes of one seam. It starts open.
@@ -201,5 +203,8 @@ func (s valvedStore) Append(ctx context.Context, partition int, now time.Time, a
 }
 
 func (s valvedStore) Save(ctx context.Context, progress []storage.Progress, durable bool) error {
+	if s.valve.has(damagedStreams) && slices.ContainsFunc(progress, func(p storage.Progress) bool { return p.Mailbox.Kind == storage.Stream }) {
+		return storage.ErrCorrupt
+	}
 	return s.valve.pass(ctx, func() error { return s.Store.Save(ctx, progress, durable) })
 }

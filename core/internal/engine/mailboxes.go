@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,19 +19,25 @@ const storeCallsAtOnce = 64
 type storeCall struct {
 	progress *storage.Progress
 	durable  bool
-	work     func()
-	answer   func()
+	// saved answers a Save, with damage if its mailbox has any.
+	saved  func(error)
+	damage error
+
+	work   func()
+	answer func()
 }
 
 func (c storeCall) finish() {
-	if c.answer != nil {
+	if c.saved != nil {
+		c.saved(c.damage)
+	} else if c.answer != nil {
 		c.answer()
 	}
 }
 
 // Save implements stream.Store.
-func (s *shard) Save(progress storage.Progress, durable bool, done func()) {
-	s.stores.stage(storeCall{progress: &progress, durable: durable, answer: done})
+func (s *shard) Save(progress storage.Progress, durable bool, done func(error)) {
+	s.stores.stage(storeCall{progress: &progress, durable: durable, saved: done})
 }
 
 // Load implements stream.Store.
@@ -80,11 +87,15 @@ func (s *shard) After(done func()) { s.stores.stage(storeCall{answer: done}) }
 func (s *shard) callStore(calls []storeCall) error {
 	e := s.engine
 	lazy, durable := mergeSaves(calls)
-	for i, saves := range [][]storage.Progress{lazy, durable} {
-		if len(saves) == 0 {
-			continue
+	damaged := func(mailbox storage.MailboxID, damage error) {
+		for i, c := range calls {
+			if c.progress != nil && c.progress.Mailbox.ID == mailbox {
+				calls[i].damage = damage
+			}
 		}
-		if err := e.retry(e.ctx, theStore, func() error { return e.save(e.ctx, saves, i == 1) }); err != nil {
+	}
+	for i, saves := range [][]storage.Progress{lazy, durable} {
+		if err := e.saveAroundDamage(saves, i == 1, damaged); err != nil {
 			return err
 		}
 	}
@@ -122,6 +133,28 @@ func mergeSaves(calls []storeCall) (lazy, durable []storage.Progress) {
 		}
 	}
 	return lazy, durable
+}
+
+// saveAroundDamage keeps a damaged mailbox, which fails every Save that it is in,
+// from holding up the others.
+func (e *Engine) saveAroundDamage(saves []storage.Progress, durable bool, damaged func(storage.MailboxID, error)) error {
+	if len(saves) == 0 {
+		return nil
+	}
+	err := e.retryUnless(e.ctx, theStore, storage.ErrCorrupt, func() error { return e.save(e.ctx, saves, durable) })
+	if !errors.Is(err, storage.ErrCorrupt) {
+		return err
+	}
+	if len(saves) == 1 {
+		e.log.Error("a damaged mailbox cannot be saved", "mailbox", saves[0].Mailbox.ID, "error", err)
+		damaged(saves[0].Mailbox.ID, err)
+		return nil
+	}
+	half := len(saves) / 2
+	if err := e.saveAroundDamage(saves[:half], durable, damaged); err != nil {
+		return err
+	}
+	return e.saveAroundDamage(saves[half:], durable, damaged)
 }
 
 // save fails for good if another node has loaded one of the mailboxes, which it

@@ -11,7 +11,7 @@ type Reader interface {
 	Describe(progress *storage.Progress)
 	// Wake says that there may be entries to take, or a newly secured Ticket.
 	Wake()
-	// Fail says that the mailbox cannot be read.
+	// Fail says that the mailbox is damaged.
 	Fail(err error)
 }
 
@@ -179,7 +179,11 @@ func (c *Cursor) save() {
 		return
 	}
 	c.started = c.wanted
-	c.desk.store.Save(c.progress(), true, func() {
+	c.desk.store.Save(c.progress(), true, func(err error) {
+		if err != nil {
+			c.fail(err)
+			return
+		}
 		c.secured = c.started
 		if c.unsaved {
 			c.hurry()
@@ -195,8 +199,10 @@ func (c *Cursor) saveLazily() {
 		return
 	}
 	c.saving = true
-	c.desk.store.Save(c.progress(), false, func() {
-		if c.saving = false; c.unsaved {
+	c.desk.store.Save(c.progress(), false, func(err error) {
+		if err != nil {
+			c.fail(err)
+		} else if c.saving = false; c.unsaved {
 			c.Touch()
 			if c.takenEntries > 0 && c.overdue() {
 				c.hurry()
@@ -218,12 +224,19 @@ func (c *Cursor) wake() {
 	}
 }
 
-// Close saves what is unsaved, and calls done once every Ticket is secured.
+func (c *Cursor) fail(err error) {
+	if c.reader != nil {
+		c.reader.Fail(err)
+	}
+}
+
+// Close saves what is unsaved, and calls done once every Ticket is secured, or the
+// mailbox has proved damaged.
 func (c *Cursor) Close(done func()) {
 	defer c.Abandon()
 	durable := c.wanted > c.secured
 	if c.loaded && (c.unsaved || durable) {
-		c.desk.store.Save(c.progress(), durable, done)
+		c.desk.store.Save(c.progress(), durable, func(error) { done() })
 	} else {
 		done()
 	}

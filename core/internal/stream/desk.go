@@ -21,12 +21,12 @@ const (
 )
 
 // Store is storage.Store as effects. Each done is called later, on the same
-// event loop. Failures that can pass are retried. A
+// event loop. Failures that can pass are retried, so an error means damage. A
 // Load or Delete comes after the Saves that were asked for before it.
 type Store interface {
 	Load(mailbox storage.Mailbox, epoch uint64, done func(storage.Contents, error))
 	Read(mailbox storage.Mailbox, from uint64, maxEntries, maxBytes int, done func(entries []storage.Entry, next uint64, err error))
-	Save(progress storage.Progress, durable bool, done func())
+	Save(progress storage.Progress, durable bool, done func(error))
 	// Delete removes a mailbox and counts its backlog as dropped for name.
 	Delete(mailbox storage.Mailbox, name string)
 	// After calls done after the answers to every earlier Load and Save.

@@ -16,9 +16,11 @@ type endless struct {
 	answer, saved func()
 }
 
-func (e *endless) Wake()                                        {}
-func (e *endless) Describe(*storage.Progress)                   {}
-func (e *endless) Save(_ storage.Progress, _ bool, done func()) { e.saved = done }
+func (e *endless) Wake()                      {}
+func (e *endless) Describe(*storage.Progress) {}
+func (e *endless) Save(_ storage.Progress, _ bool, done func(error)) {
+	e.saved = func() { done(nil) }
+}
 
 func (e *endless) Read(_ storage.Mailbox, from uint64, maxEntries, _ int, done func([]storage.Entry, uint64, error)) {
 	entries := make([]storage.Entry, maxEntries)
