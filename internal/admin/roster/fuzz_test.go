@@ -14,6 +14,7 @@ import (
 func FuzzRead(f *testing.F) {
 	f.Add([]byte("sep=;\r\nUser Name;Client ID;password;grant\r\nann;;\"a;b\";\"{\"\"type\"\":\n\"\"device\"\"}\"\r\n"))
 	f.Add([]byte("username, password_hash\nbo, $7$x\n"))
+	f.Add(bytes.Repeat([]byte("\n"), mostAbove))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var entries []Entry
 		var err error

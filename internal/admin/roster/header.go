@@ -44,6 +44,9 @@ func findHeader(text string) (h header, body string, err error) {
 		var line string
 		line, body, _ = strings.Cut(body, "\n")
 		for _, separator := range separators {
+			if !strings.ContainsRune(line, separator) { // a header has two columns or more
+				continue
+			}
 			cells, _ := newReader(line[:min(len(line), longestHeader)], separator).Read() // a title need not be CSV
 			if h = (header{line: len(above) + 1, separator: separator, columns: columnsOf(cells)}); h.isOne() {
 				h.padded = separator != '\t' && !slices.ContainsFunc(cells[1:len(h.columns)], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
