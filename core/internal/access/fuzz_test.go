@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"reflect"
 	"regexp"
 	"strings"
@@ -24,8 +25,13 @@ func FuzzStoredGrant(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if a, b := first.inFull(), second.inFull(); !reflect.DeepEqual(a, b) || !reflect.DeepEqual(first.cert, second.cert) {
+		if a, b := first.inFull(), second.inFull(); !reflect.DeepEqual(a, b) {
 			t.Errorf("%+v became %+v", a, b)
+		}
+		// As encoded, since an empty field of bytes is read back as nil.
+		a, _ := first.cert.MarshalVT()
+		if b, _ := second.cert.MarshalVT(); !bytes.Equal(a, b) || (first.cert == nil) != (second.cert == nil) {
+			t.Errorf("%+v became %+v", first.cert, second.cert)
 		}
 	})
 }
