@@ -90,7 +90,10 @@ func (e *Engine) reportRefusal(peer transport.Peer, event control.Event) {
 func (e *Engine) Handle(a transport.Accepted) {
 	unwatch := context.AfterFunc(e.admitting, func() { _ = a.Conn.Close() })
 	connect, size, rest, refusal, err := e.readConnect(a)
-	unwatch()
+	if !unwatch() && connect != nil {
+		// The socket is closed, so the client may be on another node, where this would evict it.
+		connect, err = nil, net.ErrClosed
+	}
 	switch {
 	case refusal != nil:
 		refuse(a.Conn, refusal.Reply)
