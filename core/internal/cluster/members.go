@@ -34,6 +34,8 @@ type Members struct {
 	working []uint64
 	works   bool
 	reach   reach
+	// beatAt is when the last heartbeat that got through was sent.
+	beatAt time.Time
 }
 
 type member struct {
@@ -119,9 +121,13 @@ func (m *Members) beat(ctx context.Context) error {
 		record = pack.Number(pack.Flag(record, m.reach.cutOff), m.reach.passes)
 	}
 	m.mu.RUnlock()
+	sent := time.Now()
 	if err := m.env.write(ctx, storage.Change{Space: storage.Members, Key: nodeKey(m.env.Self), Value: record}); err != nil {
 		return err
 	}
+	m.mu.Lock()
+	m.beatAt = sent
+	m.mu.Unlock()
 	return m.env.CatchUp(ctx, storage.Members)
 }
 
@@ -252,6 +258,18 @@ func (m *Members) ConfirmSelf(ctx context.Context) error {
 		return storage.ErrFenced
 	}
 	return nil
+}
+
+// ConfirmLease is ConfirmSelf for a busy path. It asks nobody while the last
+// heartbeat is too recent for any node to have declared this one dead.
+func (m *Members) ConfirmLease(ctx context.Context) error {
+	m.mu.RLock()
+	recent := time.Since(m.beatAt) < m.lease/2
+	m.mu.RUnlock()
+	if recent {
+		return nil
+	}
+	return m.ConfirmSelf(ctx)
 }
 
 // Assigned reports whether a partition falls to this node. Nodes whose views

@@ -30,5 +30,13 @@ func TestANodeThatWasRemovedDoesNotConfirmItself(t *testing.T) {
 		if err := members.ConfirmSelf(ctx); !errors.Is(err, storage.ErrFenced) {
 			t.Errorf("got %v, want it fenced", err)
 		}
+		// No real node could have removed it so soon, which shows that it asks nobody.
+		if err := members.ConfirmLease(ctx); err != nil {
+			t.Errorf("just after a heartbeat: %v", err)
+		}
+		time.Sleep(time.Minute / 2)
+		if err := members.ConfirmLease(ctx); !errors.Is(err, storage.ErrFenced) {
+			t.Errorf("half a lease later: got %v, want it fenced", err)
+		}
 	})
 }

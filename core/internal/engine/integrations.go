@@ -131,4 +131,11 @@ func (h integrationHost) Gone(ctx context.Context, node uint64) (bool, error) {
 	return h.e.cluster.members.Gone(ctx, node)
 }
 
+func (h integrationHost) ConfirmLease(ctx context.Context) error {
+	if h.e.cluster == nil {
+		return nil
+	}
+	return h.e.retry(ctx, theCluster, func() error { return h.e.cluster.members.ConfirmLease(ctx) })
+}
+
 func (h integrationHost) Go(f func()) { h.e.running.Go(f) }

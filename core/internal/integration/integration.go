@@ -41,6 +41,8 @@ type Engine interface {
 	Sweeps() bool
 	// Gone reports whether a start of a node has ended.
 	Gone(ctx context.Context, node uint64) (bool, error)
+	// ConfirmLease fails if this node has been declared dead.
+	ConfirmLease(ctx context.Context) error
 	Go(func())
 }
 

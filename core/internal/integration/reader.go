@@ -149,16 +149,26 @@ func (r *reader) more() bool {
 }
 
 func (r *reader) fill(ctx context.Context, most int) error {
-	return r.Engine.OnStore(ctx, func() error {
-		entries, next, err := r.Seams.Store.Read(ctx, r.mailbox, r.next, most, batchBytes)
-		if err == nil {
-			if r.next = next; len(entries) == 0 {
-				r.end = next
-			}
-			r.take(entries)
-		}
+	var (
+		entries []storage.Entry
+		next    uint64
+	)
+	err := r.Engine.OnStore(ctx, func() (err error) {
+		entries, next, err = r.Seams.Store.Read(ctx, r.mailbox, r.next, most, batchBytes)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	// A read leaves out what a successor has in flight, so a dead node would overtake that.
+	if err := r.Engine.ConfirmLease(ctx); err != nil {
+		return err
+	}
+	if r.next = next; len(entries) == 0 {
+		r.end = next
+	}
+	r.take(entries)
+	return nil
 }
 
 func (r *reader) take(entries []storage.Entry) {
