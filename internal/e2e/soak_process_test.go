@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -85,6 +86,36 @@ func (n *soakNode) heap() (holdings []soakHolding) {
 	}
 	slices.SortFunc(holdings, func(a, b soakHolding) int { return cmp.Compare(b.bytes, a.bytes) })
 	return holdings
+}
+
+// soakFrame matches a function in a stack of the heap profile.
+var soakFrame = regexp.MustCompile(`(?m)^#\s+\S+\s+(?:\S*/)?(\S+)\+0x`)
+
+// objectsByPlace counts what is on the heap by the last few calls that led to it.
+func (n *soakNode) objectsByPlace() map[string]int64 {
+	objects := map[string]int64{}
+	for _, h := range n.heap() {
+		var calls []string
+		for _, frame := range soakFrame.FindAllStringSubmatch(h.stack, 4) {
+			calls = append(calls, frame[1])
+		}
+		objects[strings.Join(calls, " < ")] += h.objects
+	}
+	return objects
+}
+
+// logGrowth shows what a node has added, so that a leak within the tolerance has a name.
+func (s *soak) logGrowth(n *soakNode, before map[string]int64) {
+	growth := n.objectsByPlace()
+	for place := range growth {
+		growth[place] -= before[place]
+	}
+	places := slices.SortedFunc(maps.Keys(growth), func(a, b string) int { return cmp.Compare(growth[b], growth[a]) })
+	var table strings.Builder
+	for _, place := range places[:min(len(places), 20)] {
+		fmt.Fprintf(&table, "\n%+7d %s", growth[place], place)
+	}
+	s.t.Logf("the objects that %s has added:%s", n.name, &table)
 }
 
 func (s *soak) logHoldings(n *soakNode) {

@@ -53,6 +53,10 @@ func TestSoak(t *testing.T) {
 	})
 	s.awaitLevels("after the first clients", stored, s.storageLevels)
 	running := s.processLevels()
+	objects := map[*soakNode]map[string]int64{}
+	for _, n := range s.nodes {
+		objects[n] = n.objectsByPlace()
+	}
 
 	s.withClients(seed, func() {
 		s.causeFaults(length)
@@ -61,6 +65,9 @@ func TestSoak(t *testing.T) {
 	})
 	s.awaitLevels("storage at the end", stored, s.storageLevels)
 	s.awaitLevels("the nodes at the end", running, s.processLevels)
+	for _, n := range s.nodes {
+		s.logGrowth(n, objects[n])
+	}
 }
 
 // causeFaults goes through all of them again and again, each time in another order.
