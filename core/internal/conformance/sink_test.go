@@ -126,6 +126,8 @@ func TestRejectedMessagesBecomeDeadLetters(t *testing.T) {
 	b.integrate(config)
 	b.publisher().publishAll(slices.Concat(series("data/bad", 1, 0, 4), series("data/good", 1, 6, 8)))
 	b.expectTaken(sink, "publisher", []int{6, 7})
+	// The sink sees them, and they are listed, before they are synced. They are counted after.
+	b.awaitIntegration("out", "has stored them", func(i control.Integration) bool { return i.Rejected >= 4 })
 
 	b.crash()
 	b.integrate(config)
@@ -155,9 +157,10 @@ func TestRejectedMessagesBecomeDeadLetters(t *testing.T) {
 		page, _, _ := node.DeadLetters(ctx, "out", "", 0)
 		return len(page) == 4 && !page[0].Retrying
 	})
-	// What the crash made it forget has been rejected again by the time this arrives.
+	// What the crash made it forget has been rejected again by the time this is finished.
 	b.publisher().Publish(message("data/good", "8", 1))
 	b.expectTaken(sink, "publisher", []int{6, 7, 8})
+	b.awaitIntegration("out", "has caught up", func(i control.Integration) bool { return i.Lag == 0 })
 
 	act(node.DeleteDeadLetters, control.Selection{IDs: []string{letters[1].ID}}, 1)
 	if _, err := node.RetryDeadLetters(ctx, "out", control.Selection{IDs: []string{letters[1].ID}}); !errors.Is(err, control.ErrNotFound) {

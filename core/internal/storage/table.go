@@ -31,7 +31,8 @@ type Change struct {
 }
 
 // Table is keyed state. Reads come from a local view, which may trail the
-// writes, this node's included, until CatchUp.
+// writes, this node's included, until CatchUp. It may also show a Write that has
+// not returned, and that a power cut can still undo.
 type Table interface {
 	// Write returns once the changes would survive a power cut. Changes to one
 	// key apply in order, and all changes to Routes apply in one order on every
