@@ -20,7 +20,7 @@ export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
 # Only the race detector needs cgo. One setting lets all other steps share a build.
 export CGO_ENABLED := 0
 
-.PHONY: build plugins-wasm run test test-program test-core test-cluster race cross test-tools services services-down services-clean cluster bin/services lint bench profile fuzz soak soak-simulation soak-crashes soak-cluster clean
+.PHONY: build plugins-wasm run test test-program test-core test-cluster race cross test-tools services services-down services-clean cluster bin/services lint lint-scripts bench profile fuzz soak soak-simulation soak-crashes soak-cluster clean
 
 # The profile guides the compiler. It is not named default.pgo, as go test and the
 # linter would then compile every library twice. For that reason tests do without it.
@@ -114,6 +114,9 @@ bin/services:
 # one left by another checkout stops it from skipping generated files.
 lint: $(LINT) lint-console
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' $(LINT) run --allow-serial-runners ./...
+
+lint-scripts:
+	@GO='$(GO)' sh .ci/lint-scripts '$(CACHE)'
 
 cross:
 	GOOS=darwin $(GO) vet ./...

@@ -1,4 +1,4 @@
-# For `regal lint policies`.
+# For `make lint-scripts`.
 rules:
   idiomatic:
     # Each folder is copied whole into a user's, and all speak for weir.authz.

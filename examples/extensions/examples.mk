@@ -57,7 +57,7 @@ bin/examples/auth-c.wasm: $(wildcard $(EXAMPLES)/auth-c/*.[ch]) | bin/examples
 bin/sdk-test.wasm: $(wildcard sdk/assemblyscript/*.ts sdk/assemblyscript/test/*.ts) | bin/examples
 	'$(NPM_BIN)/asc' sdk/assemblyscript/test/guest.ts --exportStart _initialize --outFile $@
 
-# The linters and unit tests of all that is not Go.
+# The linters and unit tests of the extensions' other languages.
 lint-guests: guest-tools
 	@$(MAKE) -j2 --no-print-directory lint-rust lint-assemblyscript lint-c
 
