@@ -33,13 +33,19 @@ func checkManifest(files vfs.FS, dir string) error {
 	if err != nil {
 		return err
 	}
-	good := goodPrefix(data)
-	for at := good + 1; at < len(data); at++ {
-		if startsWithRecord(data[at:]) {
-			return fmt.Errorf("%w: %q has a bad record at byte %d", storage.ErrCorrupt, description.ManifestFilename, good)
-		}
+	if at, found := findBadRecord(data); found {
+		return fmt.Errorf("%w: %q has a bad record at byte %d", storage.ErrCorrupt, description.ManifestFilename, at)
 	}
 	return nil
+}
+
+// findBadRecord finds only one that a good one follows, as the last may be torn.
+func findBadRecord(manifest []byte) (at int, found bool) {
+	at = goodPrefix(manifest)
+	for next := at + 1; next < len(manifest) && !found; next++ {
+		found = startsWithRecord(manifest[next:])
+	}
+	return at, found
 }
 
 // goodPrefix returns how many bytes of data are whole records.
