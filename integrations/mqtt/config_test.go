@@ -26,6 +26,7 @@ func TestMistakesFailAtLoad(t *testing.T) {
 	for config, want := range map[string]string{
 		`'url': 'broker.test:1883'`:                "config.url: must be like",
 		`'url': 'mqtt://u:s3cret@broker.test'`:     "set username and password",
+		`'url': 'mqtt://::1'`:                      "in brackets",
 		`'tls': {'alpn': 'mqtt'}`:                  "config.tls: the url does not use TLS",
 		`'version': 4`:                             "config.version",
 		`'max_qos': 3`:                             "config.max_qos",

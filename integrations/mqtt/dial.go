@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strings"
 
 	"github.com/coder/websocket"
 )
@@ -41,6 +42,8 @@ func newDialer(c config, files map[string][]byte) (d dialer, err error) {
 	switch {
 	case u.User != nil:
 		return d, errors.New("config.url: holds a login; set username and password instead")
+	case strings.Contains(u.Hostname(), ":") && u.Host[0] != '[':
+		return d, errors.New("config.url: write an IPv6 address in brackets, as in mqtt://[::1]:1883")
 	case scheme.web:
 		d.webURL = c.URL
 	case len(u.Path) > 1 || u.RawQuery != "":

@@ -201,6 +201,7 @@ func TestBadSettings(t *testing.T) {
 		"--pid":                     func(c *Config) { c.BrokerPIDs = []int{math.MaxInt32} },
 		`not "http"`:                func(c *Config) { c.URL = "http://" + address },
 		"--username and --password": func(c *Config) { c.URL = "tcp://me:secret@" + address },
+		"in brackets":               func(c *Config) { c.URL = "::1" },
 		"take a path":               func(c *Config) { c.URL += "/mqtt" },
 		"need a tls://":             func(c *Config) { c.TLS.Insecure = true },
 		"no PEM block":              func(c *Config) { c.URL, c.TLS.CAFile = "tls://"+address, "bench.go" },
@@ -222,7 +223,7 @@ func TestParseURL(t *testing.T) {
 	for text, want := range map[string]string{
 		"broker": "tcp://broker:1883", "[::1]:7": "tcp://[::1]:7", "mqtts://broker": "tls://broker:8883",
 		"ws://broker": "ws://broker:80/mqtt", "WSS://broker:7/": "wss://broker:7/",
-		"": "", ":7": "", "broker:0": "", "broker:65536": "", "broker:x": "",
+		"": "", ":7": "", "broker:0": "", "broker:65536": "", "broker:x": "", "broker]": "",
 	} {
 		got, err := parseURL(text)
 		if (err != nil) != (want == "") || err == nil && got.String() != want {

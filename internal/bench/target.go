@@ -84,6 +84,8 @@ func parseURL(text string) (*url.URL, error) {
 		return nil, errors.New("give credentials with --username and --password")
 	case u.Hostname() == "":
 		return nil, fmt.Errorf("%q names no host", text)
+	case strings.ContainsAny(u.Hostname(), ":[]") && u.Host[0] != '[':
+		return nil, errors.New("write an IPv6 address in brackets, as in [::1]:1883")
 	case err != nil || number == 0:
 		return nil, fmt.Errorf("the port must be from 1 to 65535, not %q", port)
 	case !webSocket && strings.Trim(u.Path, "/") != "":

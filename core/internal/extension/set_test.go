@@ -28,6 +28,7 @@ func TestFailedLoadSaysWhyAndChangesNothing(t *testing.T) {
 		"the DELIVER hook":     {New: scripted{}.New, Topics: []string{"#"}},
 		"not a plain topic":    {New: scripted{}.New, Publish: []string{"$share/g/a"}},
 		"absent: no such file": {New: scripted{}.New, Files: map[string]string{"a": "absent"}},
+		"in brackets":          {New: scripted{}.New, HTTP: HTTP{Allow: []string{"2001:db8::1"}}},
 		"is not a host":        {New: scripted{}.New, HTTP: HTTP{Allow: []string{"*"}}},
 	} {
 		r := newRig(t)

@@ -94,6 +94,9 @@ func parseSite(text string) (site, error) {
 		strings.Trim(u.Hostname(), "*.") == "" || strings.Contains(strings.TrimPrefix(u.Hostname(), "*."), "*") {
 		return site{}, errors.New(`allow: an entry is not a host; write it like "example.com", "*.example.com", "10.0.0.7:8080" or "https://example.com", with no path`)
 	}
+	if strings.Contains(u.Hostname(), ":") && u.Host[0] != '[' {
+		return site{}, errors.New(`allow: write an IPv6 address in brackets, as in "[2001:db8::1]:8080"`)
+	}
 	return site{u.Scheme, hostOf(u), u.Port()}, nil
 }
 
