@@ -177,9 +177,27 @@ func (m *Members) silentSince(t time.Time) map[uint64]string {
 
 func (m *Members) bury(ctx context.Context, node uint64, name string) {
 	m.env.Logger.Warn("a node has been silent for a whole lease; declaring it dead", "node", name, "lease", m.lease)
-	if m.env.Retry(ctx, func() error { return m.env.Shared.Fence(ctx, node, m.logs...) }) == nil {
-		_ = m.env.write(ctx, storage.Change{Space: storage.Members, Key: nodeKey(node)}) // fails only if ctx ends
+	// These fail only if ctx ends.
+	if m.env.Retry(ctx, func() error { return m.env.Shared.Fence(ctx, node, m.logs...) }) == nil && m.outlastTrust(ctx, node) == nil {
+		_ = m.env.write(ctx, storage.Change{Space: storage.Members, Key: nodeKey(node)})
 	}
+}
+
+// trust is how long after sending a heartbeat a node may count on being a member.
+func (m *Members) trust() time.Duration { return m.lease / 2 }
+
+// outlastTrust waits only if a heartbeat has slipped in just before the fence.
+func (m *Members) outlastTrust(ctx context.Context, node uint64) error {
+	if err := m.env.CatchUp(ctx, storage.Members); err != nil {
+		return err
+	}
+	var left time.Duration
+	m.mu.RLock()
+	if fenced := m.nodes[node]; fenced != nil {
+		left = m.trust() - time.Since(fenced.heardAt)
+	}
+	m.mu.RUnlock()
+	return flow.Sleep(ctx, left)
 }
 
 // SetWorking says whether this node takes a share of the partitions.
@@ -261,10 +279,10 @@ func (m *Members) ConfirmSelf(ctx context.Context) error {
 }
 
 // ConfirmLease is ConfirmSelf for a busy path. It asks nobody while the last
-// heartbeat is too recent for any node to have declared this one dead.
+// heartbeat is too recent for any node to have removed this one.
 func (m *Members) ConfirmLease(ctx context.Context) error {
 	m.mu.RLock()
-	recent := time.Since(m.beatAt) < m.lease/2
+	recent := time.Since(m.beatAt) < m.trust()
 	m.mu.RUnlock()
 	if recent {
 		return nil

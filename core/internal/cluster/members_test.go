@@ -12,15 +12,20 @@ import (
 	"github.com/weirmq/weir/core/internal/storage/memory"
 )
 
+func newMembersOn(t *testing.T, cluster *memory.Cluster) *Members {
+	node := cluster.Open()
+	t.Cleanup(node.Close)
+	env := &Env{
+		Seams: node.Seams(), Self: node.Seams().Shared.Writer(), Logger: slog.New(slog.DiscardHandler), Go: func(f func()) { go f() },
+		Retry: func(_ context.Context, call func() error) error { return call() },
+	}
+	return NewMembers(env, "a", time.Minute, nil, func() {})
+}
+
 func TestANodeThatWasRemovedDoesNotConfirmItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, node := t.Context(), memory.New(memory.Faults{Lag: time.Second}).Open()
-		t.Cleanup(node.Close)
-		env := &Env{
-			Seams: node.Seams(), Self: 1, Logger: slog.New(slog.DiscardHandler), Go: func(f func()) { go f() },
-			Retry: func(_ context.Context, call func() error) error { return call() },
-		}
-		members := NewMembers(env, "a", time.Minute, nil, func() {})
+		ctx, members := t.Context(), newMembersOn(t, memory.New(memory.Faults{Lag: time.Second}))
+		env := members.env
 		if err := errors.Join(members.Join(ctx, ctx), members.ConfirmSelf(ctx)); err != nil {
 			t.Fatal(err)
 		}
@@ -39,4 +44,27 @@ func TestANodeThatWasRemovedDoesNotConfirmItself(t *testing.T) {
 			t.Errorf("half a lease later: got %v, want it fenced", err)
 		}
 	})
+}
+
+func TestABurialOutlastsTheLastHeartbeat(t *testing.T) {
+	for name, silence := range map[string]time.Duration{"it woke just before the fence": 0, "it stayed silent": time.Minute} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cluster := t.Context(), memory.New(memory.Faults{Lag: time.Second})
+				burier, buried := newMembersOn(t, cluster), newMembersOn(t, cluster)
+				if err := errors.Join(burier.Join(ctx, ctx), buried.Join(ctx, ctx)); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(silence)
+				began := time.Now()
+				burier.bury(ctx, buried.env.Self, "a")
+				if took := time.Since(began); silence > 0 && took > 5*time.Second {
+					t.Errorf("the burial took %v", took)
+				}
+				if err := buried.ConfirmLease(ctx); !errors.Is(err, storage.ErrFenced) {
+					t.Errorf("got %v, want it fenced", err)
+				}
+			})
+		})
+	}
 }
