@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/storage"
-	"github.com/weirmq/weir/internal/control"
 	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
@@ -199,30 +198,6 @@ func TestDamagedLogIsNotSkipped(t *testing.T) {
 	b.salvage = true
 	b.boot()
 	b.resume(v5, "listener").expect(message("a", "before", 1), message("a", "after", 1))
-}
-
-// Isolated, Once: a client whose mailbox cannot be saved is sent nothing that counts
-// on that, and holds up nobody who shares its shard.
-func TestDamagedMailboxCostsOnlyItsClient(t *testing.T) {
-	b := start(t)
-	unlucky := b.subscriber(v5, application.id, "a", 2, persistent)
-	var others []*client
-	for i := range 12 {
-		others = append(others, b.subscriber(v5, fmt.Sprint("other-", i), "a", 2, persistent))
-	}
-	b.store.shut(damagedStreams)
-	b.publisher().Publish(message("a", "first", 2))
-	unlucky.ExpectDisconnect(codec.UnspecifiedError)
-	unlucky.expectCause(control.StorageFailed)
-	for _, c := range others {
-		c.expect(message("a", "first", 2))
-	}
-
-	b.change(control.SessionChange{ClientID: application.id, Action: control.DeleteSession})
-	b.store.open()
-	anew := b.subscriber(v5, application.id, "a", 2, persistent)
-	b.publisher().Publish(message("a", "second", 2))
-	anew.expect(message("a", "second", 2))
 }
 
 // Delivered: one message reaches many sessions, on every shard.

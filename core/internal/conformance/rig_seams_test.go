@@ -33,6 +33,8 @@ const (
 	torn fault = "torn"
 	// damagedStreams fails every Save to the store that has a stream in it.
 	damagedStreams fault = "damaged streams"
+	// ruinedStreams does that to every Append.
+	ruinedStreams fault = "ruined streams"
 )
 
 // valve stands between the engine and the writes of one seam. It starts open.
@@ -199,6 +201,9 @@ type valvedStore struct {
 }
 
 func (s valvedStore) Append(ctx context.Context, partition int, now time.Time, additions []storage.Addition) error {
+	if s.valve.has(ruinedStreams) && slices.ContainsFunc(additions, func(a storage.Addition) bool { return a.Mailbox.Kind == storage.Stream }) {
+		return storage.ErrCorrupt
+	}
 	return s.valve.pass(ctx, func() error { return s.Store.Append(ctx, partition, now, additions) })
 }
 

@@ -56,6 +56,16 @@ func (p *Plan) Reset() {
 	}
 }
 
+// Owners names the session, group or sink that each of the Additions is for.
+func (p *Plan) Owners() (names []string) {
+	for i := range p.Deliveries {
+		if d := &p.Deliveries[i]; len(d.Stored.Entries) > 0 {
+			names = append(names, d.To.Name)
+		}
+	}
+	return append(names, p.Sinks...)
+}
+
 // Confirm takes over the results of the Additions, and calls dropped for each
 // mailbox that overflowed.
 func (p *Plan) Confirm(dropped func(d *Destination, count int)) {

@@ -153,11 +153,14 @@ func (p *partition) store(ctx context.Context, plan *dispatch.Plan) error {
 	if len(plan.Additions) == 0 {
 		return nil
 	}
-	e := p.engine
+	e, reported := p.engine, false
 	err := e.retry(ctx, theStore, func() error {
 		err := e.config.Seams.Store.Append(ctx, p.index, e.stampTime(), plan.Additions)
 		if err != nil {
 			plan.Reset()
+		}
+		if errors.Is(err, storage.ErrCorrupt) && !reported {
+			reported = p.reportDamage(ctx, plan)
 		}
 		return err
 	})
@@ -168,6 +171,25 @@ func (p *partition) store(ctx context.Context, plan *dispatch.Plan) error {
 		}
 	}
 	return err
+}
+
+// reportDamage makes the Additions one by one, to tell the operator whose mailbox
+// holds up the partition. It reports whether it found any.
+func (p *partition) reportDamage(ctx context.Context, plan *dispatch.Plan) (found bool) {
+	e := p.engine
+	defer plan.Reset()
+	for i, owner := range plan.Owners() {
+		err := e.config.Seams.Store.Append(ctx, p.index, e.stampTime(), plan.Additions[i:i+1])
+		if errors.Is(err, storage.ErrCorrupt) {
+			found = true
+			e.log.Error("a damaged backlog holds up a partition; delete the session, group or sink that owns it", "owner", owner, "partition", p.index, "error", err)
+		} else if err != nil {
+			break
+		} else if dropped := plan.Additions[i].Dropped; dropped > 0 {
+			e.emitDrop(owner, control.BacklogFull, "", dropped)
+		}
+	}
+	return found
 }
 
 // forward takes a Plan's deliveries to their readers, wherever those are.

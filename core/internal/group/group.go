@@ -220,8 +220,8 @@ func (g *group) dropTransient(cause control.Cause) {
 	g.Host.Drop(g.self.Name, cause, nil, count)
 }
 
-// Fail reports a backlog that cannot be read. The group stops at that point, so
-// that nothing is skipped, until its last member unsubscribes.
+// Fail reports a damaged backlog. The group stops at that point, so that nothing
+// is skipped, until its last member unsubscribes. None must wait for a save to do so.
 func (g *group) Fail(err error) {
 	g.cursor.Halt()
 	g.Host.Report(g.self.Name, err)
@@ -229,6 +229,13 @@ func (g *group) Fail(err error) {
 	for _, note := range g.early {
 		if note.parts() {
 			g.Host.Lend(Loan{Seat: note.Seat, Number: Welcome})
+		}
+	}
+	for range g.staged.Len() {
+		if staged := g.staged.Pop(); staged.loan.Number == Welcome {
+			g.Host.Lend(staged.loan)
+		} else {
+			g.staged.Push(staged)
 		}
 	}
 }

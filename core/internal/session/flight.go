@@ -25,7 +25,9 @@ type outgoing struct {
 	body   []byte
 	tag    dispatch.Tag
 	ticket stream.Ticket
-	id     uint16
+	// loan is set for a QoS 2 one, which is the session's own once ticket is secured.
+	loan lent
+	id   uint16
 }
 
 // startStale is start for a message that has waited, and that the client may
@@ -74,7 +76,7 @@ func (c *Conn) start(msg *message.Message, tag dispatch.Tag, seq uint64, loan le
 		}
 		out.id = o.window.add(f)
 		if o.cursor != nil && qos == 2 {
-			out.ticket = o.cursor.Secure()
+			out.ticket, out.loan = o.cursor.Secure(), loan
 		}
 	}
 	if out.ticket == 0 && o.staged.Len() == 0 {

@@ -185,12 +185,18 @@ func (c *Conn) trimSeats() {
 }
 
 // leaveSeats returns what tells the groups of a closed connection. That must
-// wait until the loans that it has taken are safely saved.
+// wait until the loans that it has taken are safely saved. Those that a damaged
+// mailbox could not save were never sent, and are the group's again.
 func (c *Conn) leaveSeats() func() {
-	var notes []group.Note
+	var (
+		notes  []group.Note
+		unsent []outgoing
+	)
 	for i := range c.out.staged.Len() {
-		if note := c.out.staged.At(i).note; note != nil && note.Kind == group.Leave {
-			notes = append(notes, *note)
+		if out := c.out.staged.At(i); out.loan.seat != nil {
+			unsent = append(unsent, *out)
+		} else if out.note != nil && out.note.Kind == group.Leave {
+			notes = append(notes, *out.note)
 		}
 	}
 	for _, s := range c.out.seats {
@@ -199,9 +205,18 @@ func (c *Conn) leaveSeats() func() {
 			notes = append(notes, s.note(group.Leave, s.taken))
 		}
 	}
-	host := c.hub.host
+	host, cursor := c.hub.host, c.out.cursor
 	return func() {
+		firstUnsaved := map[storage.MailboxID]uint64{}
+		for _, out := range slices.Backward(unsent) {
+			if !cursor.Secured(out.ticket) {
+				firstUnsaved[out.loan.seat.group.Mailbox.ID] = out.loan.number
+			}
+		}
 		for _, note := range notes {
+			if first, ok := firstUnsaved[note.Group.Mailbox.ID]; ok {
+				note.Loan = min(note.Loan, first-1)
+			}
 			host.Tell(note)
 		}
 	}

@@ -231,12 +231,17 @@ func (c *Cursor) fail(err error) {
 }
 
 // Close saves what is unsaved, and calls done once every Ticket is secured, or the
-// mailbox has proved damaged.
+// mailbox has proved damaged. Secured then tells which.
 func (c *Cursor) Close(done func()) {
 	defer c.Abandon()
 	durable := c.wanted > c.secured
 	if c.loaded && (c.unsaved || durable) {
-		c.desk.store.Save(c.progress(), durable, func(error) { done() })
+		c.desk.store.Save(c.progress(), durable, func(err error) {
+			if err == nil {
+				c.secured = c.wanted
+			}
+			done()
+		})
 	} else {
 		done()
 	}
