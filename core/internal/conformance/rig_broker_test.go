@@ -79,6 +79,8 @@ type broker struct {
 	markers, markersAtCrash int
 	// probes are client IDs that between them publish to every partition.
 	probes []string
+	// integrated says that integrate has been called.
+	integrated bool
 
 	*process
 }

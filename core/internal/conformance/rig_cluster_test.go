@@ -59,6 +59,23 @@ func (b *broker) awaitUnclaimed(prefix string) {
 	})
 }
 
+// awaitCheckpoints waits until nothing that is in the log can be dispatched again. A
+// new sink would take what the site's earlier tests have left there.
+func (b *broker) awaitCheckpoints() {
+	b.t.Helper()
+	ctx := context.Background()
+	partitions, err := b.site.own.seams.Log.Open(ctx, messageLog, sitePartitions)
+	b.must("open the log", err)
+	for i, partition := range partitions {
+		end, err := partition.End(ctx)
+		b.must("find the log's end", err)
+		b.await("the log's end has a checkpoint", func() bool {
+			cursor, err := b.site.table().Get(ctx, storage.Cursors, fmt.Sprint(messageLog, "/", i))
+			return err == nil && dispatch.CheckpointOffset(cursor) >= end
+		})
+	}
+}
+
 // logsNamed returns the cluster's logs whose names have a prefix.
 func (b *broker) logsNamed(prefix string) []string {
 	b.t.Helper()

@@ -116,6 +116,10 @@ type integrations = map[string]extension.Config
 // without it is one in which the extensions are slow to load.
 func (b *broker) integrate(configs integrations) {
 	b.t.Helper()
+	if clustered && !b.integrated {
+		b.awaitCheckpoints()
+	}
+	b.integrated = true
 	ctx, cancel := context.WithTimeout(context.Background(), wire.Timeout)
 	defer cancel()
 	b.must("load the integrations", b.gate.Extensions().Apply(ctx, configs, hostOf{b.anyNode()}))
