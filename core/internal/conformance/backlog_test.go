@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -84,9 +85,15 @@ func TestMailboxLimitCountsExactlyForASlowReader(t *testing.T) {
 func TestMailboxLimitSparesAReaderThatKeepsUp(t *testing.T) {
 	b := startLimited(t, limits.Limits{MailboxMessages: 40})
 	c, publisher := b.subscriber(v5, device.id, "a", 1, persistent), b.publisher()
-	for _, p := range series("a", 1, 0, 200) {
-		publisher.Publish(p)
-		c.expect(p)
+	for some := range slices.Chunk(series("a", 1, 0, 200), 20) {
+		for _, p := range some {
+			publisher.Publish(p)
+			c.expect(p)
+		}
+		b.await("it has saved its progress, though no time has passed", func() bool {
+			usages, err := b.mailboxes().List(t.Context())
+			return err == nil && len(usages) == 1 && usages[0].Waiting < 20
+		})
 	}
 	b.expectDropped(control.BacklogFull, 0)
 }
