@@ -90,7 +90,7 @@ func TestMailboxLimitSparesAReaderThatKeepsUp(t *testing.T) {
 			publisher.Publish(p)
 			c.expect(p)
 		}
-		b.await("it has saved its progress, though no time has passed", func() bool {
+		b.await("it has saved its progress", func() bool {
 			usages, err := b.mailboxes().List(t.Context())
 			return err == nil && len(usages) == 1 && usages[0].Waiting < 20
 		})
