@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weirmq/weir/core/codec"
+	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/testrig/wire"
 )
 
@@ -62,9 +63,22 @@ func (b *broker) awaitDispatch() {
 		witness.expect(message(topic, "sentinel", 1))
 	})
 	witness.disconnectWith(disconnectExpiring(0))
-	if clustered { // or a crash could leave its session behind
-		b.awaitUnclaimed(topic + "\x00")
+	b.awaitGoneForGood(topic)
+}
+
+// awaitGoneForGood returns once no crash can bring back a session that has ended.
+func (b *broker) awaitGoneForGood(clientID string) {
+	b.t.Helper()
+	if clustered {
+		b.awaitUnclaimed(clientID + "\x00")
+		return
 	}
+	ctx, table := b.t.Context(), b.storage.Seams().Table
+	b.await("its record is removed", func() bool {
+		record, err := table.Get(ctx, storage.Sessions, clientID)
+		return err == nil && record == nil
+	})
+	b.must("sync that", table.Write(ctx, []storage.Change{{Space: storage.Sessions, Key: clientID}}))
 }
 
 // throughEveryPartition calls publish, which must publish at QoS 1, with a
