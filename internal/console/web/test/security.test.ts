@@ -112,6 +112,30 @@ describe("security", () => {
     await see(page.getByRole("status"), /nothing may be retained/i);
   });
 
+  test("a form that follows the URL keeps what is typed the moment it appears", async (t) => {
+    const page = await open(t, broker, "#/cluster");
+    const forms = { "#/trace": "sensors/#", "#/security/policies": "devices/pump-7/flow" };
+    for (const [view, placeholder] of Object.entries(forms)) {
+      await page.evaluate(
+        ([view, placeholder]) => {
+          const watcher = new MutationObserver(() => {
+            const input = document.querySelector<HTMLInputElement>(`[placeholder="${placeholder}"]`);
+            if (!input) return;
+            watcher.disconnect();
+            input.value = "early";
+            input.dispatchEvent(new Event("input"));
+          });
+          watcher.observe(document.body, { childList: true, subtree: true });
+          location.hash = view;
+        },
+        [view, placeholder] as const,
+      );
+      await page.getByPlaceholder(placeholder).press("End");
+      await page.keyboard.type("/late");
+      assert.equal(await page.getByPlaceholder(placeholder).inputValue(), "early/late", view);
+    }
+  });
+
   test("a token is shown once and revoked; a read-only one is offered no change", async (t) => {
     await broker.api("PUT /credentials/entry", { username: "seen", password: "pw" });
     await broker.api("POST /blocked", { kind: "client_id", value: "seen" });

@@ -1,5 +1,5 @@
 import { createContext, type ComponentChildren } from "preact";
-import { useContext, useEffect, useId, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { classes } from "./button";
 import { Icon } from "./icon";
 
@@ -151,7 +151,7 @@ export function SearchField({ label, placeholder = label, value, onChange }: Fie
   const reported = useRef(value);
   const report = useRef(onChange);
   report.current = onChange;
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (value !== reported.current) setText((reported.current = value));
   }, [value]);
   useEffect(() => {

@@ -1,5 +1,5 @@
 // The dialogs for a saved connection.
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { useLoaded } from "../../api";
 import {
   Button,
@@ -175,7 +175,7 @@ export function askPassword(): Promise<boolean> {
 function PasswordPrompt({ onClose, onAnswer }: { onClose: () => void; onAnswer: (given: boolean) => void }) {
   const [password, setPassword] = useState("");
   const [keepPassword, setKeep] = useState(false);
-  useEffect(() => () => onAnswer(false), []);
+  useLayoutEffect(() => () => onAnswer(false), []);
   const submit = () => {
     insist({ password: stringProblem(password) });
     session.use({ ...session.profile.value, password, keepPassword });

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { asApiError, call, refresh, type Schemas } from "../../api";
 import { href, navigate, route, type Params } from "../../lib/router";
 import { Button, CheckField, Disclosure, Form, jsonObject, Segmented, SelectField, TextField, useFields, type Choices } from "../../ui";
@@ -67,7 +67,7 @@ function factsOf({
 export function QuestionForm({ extension, asked }: { extension: string; asked: Typed }) {
   const [typed, field, change] = useFields(asked);
   const [note, setNote] = useState("");
-  useEffect(() => change(asked), [JSON.stringify(asked)]);
+  useLayoutEffect(() => change(asked), [JSON.stringify(asked)]);
   const submit = async () => {
     const { path, params } = route.value;
     // Asking here first puts a refusal under its field, and keeps it out of the history.

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { setParams, useRoute } from "../../lib/router";
 import { Button, Card, Empty, Page, TextField } from "../../ui";
 import { TraceView } from "./view";
@@ -6,7 +6,7 @@ import { TraceView } from "./view";
 export default function Trace() {
   const { client_id = "", filter = "" } = useRoute().params;
   const [draft, setDraft] = useState({ client_id, filter });
-  useEffect(() => setDraft({ client_id, filter }), [client_id, filter]);
+  useLayoutEffect(() => setDraft({ client_id, filter }), [client_id, filter]);
   const submit = (event: Event) => {
     event.preventDefault();
     setParams(draft);
