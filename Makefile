@@ -142,7 +142,7 @@ fuzz:
 	GO='$(GO)' FUZZ_FLAGS='$(FUZZ_FLAGS)' sh .ci/fuzz $(FUZZ_TIME) '$(FUZZ)'
 
 # See docs/developing.md. Each part can run by itself.
-soak: race fuzz soak-simulation soak-crashes soak-cluster
+soak: race fuzz soak-console soak-simulation soak-crashes soak-cluster
 
 soak-simulation:
 	$(GO) test -c -o bin/simulation.test ./core/internal/simulation

@@ -14,7 +14,7 @@ API_SOURCES := $(filter-out %_test.go,$(wildcard internal/admin/api/*.go interna
 do_without = if [ ! -f $(BUNDLE) ] || [ -n "$$(find $(WEB)/src $(WEB)/package-lock.json -type f ! -name schema.d.ts -newer $(BUNDLE))" ]; then \
 	rm -rf $(dir $(BUNDLE)); echo 'Not building the web console, $(1). The broker works without it.' >&2; fi
 
-.PHONY: console console-if-possible console-tools lint-console test-console
+.PHONY: console console-if-possible console-tools lint-console test-console soak-console
 
 console: $(BUNDLE) $(API_TYPES)
 
@@ -52,3 +52,8 @@ lint-console: console-tools
 test-console:
 	@sh .ci/test-tools chromium openssl
 	cd $(WEB) && npm test --silent -- $(CONSOLE_TESTS)
+
+# The same tests in a page that lags, by up to so many milliseconds at each step.
+CONSOLE_LAG ?= 500
+soak-console: test-tools console build bin/services
+	WEIR_TEST_LAG=$(CONSOLE_LAG) bin/services with $(MAKE) --no-print-directory test-console

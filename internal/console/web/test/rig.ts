@@ -5,6 +5,7 @@ import { delimiter, join } from "node:path";
 import { after, before, type TestContext } from "node:test";
 import { chromium, type Browser, type Locator, type Page } from "playwright-core";
 import { Broker, type BrokerOptions } from "./broker";
+import { lag } from "./lag";
 
 /** A name that does harm unless it is shown as text. */
 export const markup = `<img src=x onerror="alert(1)"><b>bold</b>&amp;`;
@@ -38,6 +39,7 @@ async function newWindow(): Promise<Page> {
   browser ??= chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic", unneeded] });
   const page = await (await browser).newPage({ reducedMotion: "reduce" });
   page.setDefaultTimeout(patience);
+  if (process.env.WEIR_TEST_LAG) await lag(page, Number(process.env.WEIR_TEST_LAG));
   return page;
 }
 
@@ -65,7 +67,7 @@ export async function open(t: TestContext, broker: Pick<Broker, "url" | "api">, 
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
   page.on("console", (message) => {
-    const failedRequest = /^(Failed to load resource|WebSocket connection)/.test(message.text());
+    const failedRequest = /^(Failed to load resource|WebSocket (connection|is already in CLOS))/.test(message.text());
     if (message.type() === "error" && !failedRequest) faults.push(message.text());
   });
   page.on("request", (request) => request.url().includes(broker.url) || faults.push(`it loads ${request.url()}`));
@@ -82,13 +84,25 @@ export async function open(t: TestContext, broker: Pick<Broker, "url" | "api">, 
   return page;
 }
 
+/** Matches a text in its own case. Given a string, Playwright would find the status "Live" in a sentence about tracing live. */
+const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+");
+
+/** As literal, and in whole words: "1 message" is not in "21 messages". */
+const phrase = (text: string) => new RegExp(`${/^\w/.test(text) ? "\\b" : ""}${literal(text)}${/\w$/.test(text) ? "\\b" : ""}`);
+
 /** Waits until a text is on show. */
-export const see = (within: Page | Locator, text: string | RegExp) => within.getByText(text).filter({ visible: true }).first().waitFor();
+export const see = (within: Page | Locator, text: string | RegExp) =>
+  within
+    .getByText(typeof text === "string" ? phrase(text) : text)
+    .filter({ visible: true })
+    .first()
+    .waitFor();
 
 export const button = (within: Page | Locator, name: string | RegExp) => within.getByRole("button", { name, exact: true });
 
 /** The table rows that have a text. */
-export const row = (within: Page | Locator, text: string | RegExp) => within.locator("tbody tr").filter({ hasText: text });
+export const row = (within: Page | Locator, text: string | RegExp) =>
+  within.locator("tbody tr").filter({ hasText: typeof text === "string" ? new RegExp(literal(text)) : text });
 
 export const gone = (locator: Locator) => locator.waitFor({ state: "hidden" });
 

@@ -69,7 +69,7 @@ describe("sessions and subscriptions", () => {
     const page = await open(t, broker, "#/sessions/archive");
     const tab = (name: string) => page.getByRole("navigation", { name: "Views" }).getByText(name).click();
     await see(page.getByRole("region", { name: "Will" }), "gone");
-    const fingerprint = new X509Certificate(pem).fingerprint256.replaceAll(":", "");
+    const fingerprint = new X509Certificate(pem).fingerprint256.replaceAll(":", "").toLowerCase();
     for (const text of ["Archivist", "archive.example", fingerprint]) await see(page.getByRole("region", { name: "Certificate" }), text);
 
     await tab("Subscriptions");
