@@ -146,7 +146,7 @@ func (e *Engine) saveAroundDamage(saves []storage.Progress, durable bool, damage
 		return err
 	}
 	if len(saves) == 1 {
-		e.log.Error("a damaged mailbox cannot be saved", "mailbox", fmt.Sprintf("%x", saves[0].Mailbox.ID), "error", err)
+		e.log.Error("a damaged mailbox cannot be saved", "mailbox", saves[0].Mailbox.ID, "error", err)
 		damaged(saves[0].Mailbox.ID, err)
 		return nil
 	}

@@ -2,6 +2,8 @@ package storage
 
 import (
 	"context"
+	"encoding/hex"
+	"log/slog"
 	"time"
 )
 
@@ -59,6 +61,9 @@ type WriteBehind interface {
 
 // MailboxID identifies one life of a session or shared group.
 type MailboxID [16]byte
+
+// LogValue implements slog.LogValuer.
+func (id MailboxID) LogValue() slog.Value { return slog.StringValue(hex.EncodeToString(id[:])) }
 
 // BulkID is the first byte in the IDs of the few mailboxes that may take all of a
 // broker's traffic for hours. A Store may keep those apart from the others.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/weirmq/weir/core/internal/storage"
@@ -76,7 +75,7 @@ func (s *Store) headers(ctx context.Context, bucket int) (map[storage.MailboxID]
 			if h, err := parseHeader(id, []byte(pairs[1])); err == nil {
 				headers[id] = h
 			} else {
-				s.log.Error("passing over a mailbox that cannot be read", "mailbox", fmt.Sprintf("%x", id), "error", err)
+				s.log.Error("passing over a mailbox that cannot be read", "mailbox", id, "error", err)
 			}
 		}
 		if cursor = found.Cursor; cursor == 0 {
