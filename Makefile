@@ -122,11 +122,8 @@ cross:
 	GOOS=darwin $(GO) vet ./...
 	GOOS=windows $(GO) vet ./...
 
-# Building it takes minutes, so conda-forge's build comes first.
 $(LINT):
-	{ command -v micromamba >/dev/null && \
-		micromamba create --quiet --yes --no-deps --prefix '$(LINT_HOME)' --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION); } || \
-		GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+	@GO='$(GO)' sh .ci/fetch-tool '$(LINT_HOME)' golangci-lint golangci-lint=$(LINT_VERSION) github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 # The tables of docs/performance.md: see docs/bench.md. Only some need the examples, or Kafka.
 BENCH_NEEDS = $(if $(findstring -saved,$(BENCH_FLAGS)),,$(if $(findstring -setup,$(BENCH_FLAGS)),$(strip $(foreach word,all $(1),$(findstring $(word),$(BENCH_FLAGS)))),yes))
