@@ -27,6 +27,8 @@ const (
 	overdueBeats = 30
 	// exitTime is how long a plugin has to exit by itself.
 	exitTime = 2 * time.Second
+	// mutualTLS is for where a plugin listens on TCP, which any user of the machine can reach.
+	mutualTLS = runtime.GOOS == "windows"
 )
 
 // child is one run of the program.
@@ -51,8 +53,7 @@ func startChild(ctx context.Context, program Program, host sdk.Host, beat time.D
 	config.Logger = hclog.NewNullLogger()
 	config.SyncStdout, config.SyncStderr = newOutput(c.log, slog.LevelInfo, "stdout"), newOutput(c.log, slog.LevelWarn, "stderr")
 	config.UnixSocketConfig = &plugin.UnixSocketConfig{TempDir: socketRoot(socketPlaces())}
-	// There the plugin listens on TCP, which any user of the machine can reach.
-	config.AutoMTLS = runtime.GOOS == "windows"
+	config.AutoMTLS = mutualTLS
 	client := plugin.NewClient(config)
 
 	patience := greetingBeats * beat

@@ -2,10 +2,15 @@ package process
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
 )
+
+// shortestCertificate is the length from which go-plugin takes a greeting's sixth
+// field for one.
+const shortestCertificate = 51
 
 // The rest of go-plugin's runner.Runner.
 
@@ -41,7 +46,14 @@ func (p *osProcess) Kill(context.Context) error {
 	return nil
 }
 
-func (*osProcess) PluginToHost(network, address string) (string, string, error) {
+// PluginToHost is the last chance to refuse a greeting: go-plugin panics on a
+// certificate that it did not ask for.
+func (p *osProcess) PluginToHost(network, address string) (string, string, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if parts := strings.Split(p.greeted, "|"); !mutualTLS && len(parts) > 5 && len(parts[5]) >= shortestCertificate {
+		return "", "", errors.New("it offers a certificate; have it serve without TLS, and do not set PLUGIN_CLIENT_CERT")
+	}
 	return network, address, nil
 }
 

@@ -1,0 +1,25 @@
+//go:build unix
+
+package process
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/base64"
+	"testing"
+
+	"github.com/weirmq/weir/sdk"
+	"github.com/weirmq/weir/sdk/sdktest"
+)
+
+func TestAGreetingWithACertificateIsRefused(t *testing.T) {
+	t.Parallel()
+	public, private, err := ed25519.GenerateKey(nil)
+	check(t, err)
+	certificate, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, public, private)
+	check(t, err)
+	p := script(t, `echo "1|1|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc|`+base64.RawStdEncoding.EncodeToString(certificate)+`"; exec cat`)
+	_, err = newSupervisor(p, never).Start(t.Context(), &sdktest.Host{}, &sdk.InitRequest{})
+	contains(t, err, "serve without TLS")
+}
