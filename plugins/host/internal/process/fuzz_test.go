@@ -17,9 +17,9 @@ func FuzzOutput(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, piece uint8) {
 		linesOf := func(from io.Reader) (lines []string) {
 			o := newOutput(nil, slog.LevelInfo, "")
-			o.claim = func(line string) bool {
+			o.claim = func(line string) string {
 				lines = append(lines, line)
-				return true
+				return ""
 			}
 			_, _ = io.Copy(o, from)
 			o.flush()

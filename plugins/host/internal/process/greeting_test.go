@@ -23,3 +23,11 @@ func TestAGreetingWithACertificateIsRefused(t *testing.T) {
 	_, err = newSupervisor(p, never).Start(t.Context(), &sdktest.Host{}, &sdk.InitRequest{})
 	contains(t, err, "serve without TLS")
 }
+
+func TestTheGreetingMayFollowAnUnfinishedLine(t *testing.T) {
+	t.Parallel()
+	for _, words := range []string{"loading...", "50"} {
+		r := start(t, script(t, `echo 'soon 1|1|unix|/absent|grpc| follows'; printf `+words+`; exec "$PROBE"`), &sdk.InitRequest{})
+		contains(t, r.recorder.Log(), "grpc| follows", "level=INFO msg="+words+" from=stdout")
+	}
+}

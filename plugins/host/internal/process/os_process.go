@@ -30,6 +30,10 @@ const pipeTime = time.Second
 // greetingLine is go-plugin's: its version, the protocol's, a network and an address.
 var greetingLine = regexp.MustCompile(`^\d+\|\d+\|(unix|tcp)\|`)
 
+// greetingTail is the greeting of a Go plugin, which go-plugin prints without first
+// ending a line that the plugin has begun.
+var greetingTail = regexp.MustCompile(`1\|\d+\|(unix|tcp)\|[^|]+\|grpc\|[A-Za-z0-9+/]*$`)
+
 // osProcess is the runner for go-plugin, whose own would hand the plugin the
 // broker's standard input, and take any first line for the greeting.
 type osProcess struct {
@@ -58,15 +62,23 @@ func newOSProcess(command *exec.Cmd, log *slog.Logger) *osProcess {
 	return p
 }
 
-func (p *osProcess) greet(line string) bool {
+// greet takes the first greeting out of the output, and returns the rest of the line.
+func (p *osProcess) greet(line string) (rest string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.greeted != "" || !greetingLine.MatchString(line) {
-		return false
+	if p.greeted != "" {
+		return line
 	}
-	p.greeted = line
-	p.greeting <- line
-	return true
+	greeting := greetingTail.FindString(line)
+	if greeting == "" {
+		if !greetingLine.MatchString(line) {
+			return line
+		}
+		greeting = line
+	}
+	p.greeted = greeting
+	p.greeting <- greeting
+	return strings.TrimSpace(strings.TrimSuffix(line, greeting))
 }
 
 // prepare takes go-plugin's variables, and the folder that it made for the socket.

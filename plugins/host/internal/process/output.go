@@ -21,8 +21,8 @@ type output struct {
 	log    *slog.Logger
 	level  slog.Level
 	stream string
-	// claim, if set, may keep a line for itself.
-	claim func(line string) bool
+	// claim, if set, may keep some or all of a line for itself.
+	claim func(line string) (rest string)
 
 	mu    sync.Mutex
 	line  []byte
@@ -52,7 +52,10 @@ func appendUpTo(to, data []byte, most int) []byte {
 func (o *output) emit() {
 	line := strings.TrimSpace(strings.ToValidUTF8(string(o.line), "\ufffd"))
 	o.line = o.line[:0]
-	if line != "" && (o.claim == nil || !o.claim(line)) {
+	if line != "" && o.claim != nil {
+		line = o.claim(line)
+	}
+	if line != "" {
 		o.log.Log(context.Background(), o.level, line, "from", o.stream)
 	}
 }
