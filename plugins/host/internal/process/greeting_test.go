@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/base64"
+	"os"
 	"testing"
 
 	"github.com/weirmq/weir/sdk"
@@ -29,5 +30,19 @@ func TestTheGreetingMayFollowAnUnfinishedLine(t *testing.T) {
 	for _, words := range []string{"loading...", "50"} {
 		r := start(t, script(t, `echo 'soon 1|1|unix|/absent|grpc| follows'; printf `+words+`; exec "$PROBE"`), &sdk.InitRequest{})
 		contains(t, r.recorder.Log(), "grpc| follows", "level=INFO msg="+words+" from=stdout")
+	}
+}
+
+func TestTheSocketAvoidsAFolderThatNoGreetingCanName(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"a|b", "a\nb", "caf\xe9"} {
+		folder, err := os.MkdirTemp("/tmp", name)
+		if err != nil {
+			continue // not every file system takes such a name
+		}
+		if root := socketRoot([]string{folder, "/tmp"}); root != "/tmp" {
+			t.Errorf("it goes in %q", root)
+		}
+		check(t, os.Remove(folder))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"unicode/utf8"
 )
 
 // longestRoot leaves room in a socket's path, which has about 100 bytes.
@@ -22,7 +24,7 @@ func socketPlaces() []string {
 func socketRoot(places []string) string {
 	for _, place := range places[:len(places)-1] {
 		root, err := filepath.Abs(place)
-		if err != nil || len(root) > longestRoot {
+		if err != nil || len(root) > longestRoot || !fitsGreeting(root) {
 			continue
 		}
 		if trial, err := os.MkdirTemp(root, "weir"); err == nil && os.Remove(trial) == nil {
@@ -30,4 +32,9 @@ func socketRoot(places []string) string {
 		}
 	}
 	return places[len(places)-1]
+}
+
+// fitsGreeting reports whether a path survives as a field of that line of text.
+func fitsGreeting(path string) bool {
+	return utf8.ValidString(path) && !strings.ContainsAny(path, "|\n")
 }
