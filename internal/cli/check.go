@@ -69,6 +69,9 @@ func tryExtensions(command *cobra.Command, settings *config.Config, connect bool
 		asked := slices.DeleteFunc(loaded.Extensions(), func(e control.Extension) bool {
 			return !connect || !slices.ContainsFunc(e.Commands, func(c control.Command) bool { return c.Name == checkCommand && c.ReadOnly })
 		})
+		if connect && len(asked) == 0 {
+			fmt.Fprintln(command.ErrOrStderr(), "weir: warning: --connect tried nothing, as no integration or extension has a target")
+		}
 		errs := make([]error, len(asked))
 		var trying sync.WaitGroup
 		for i, e := range asked {
