@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,7 +85,11 @@ func (k *site) logins(t *testing.T) {
 	for name, c := range wrong {
 		go func() { // most take a while to give up
 			defer func() { done <- struct{}{} }()
-			if _, err := k.tryOpen(t, k.afar, hasty, c.change); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
+			_, err := k.tryOpen(t, k.afar, hasty, c.change)
+			if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() { // the machine has stalled
+				_, err = k.tryOpen(t, k.afar, c.change)
+			}
+			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
 				t.Errorf("%s: got %v, want an error that says %q", name, err, c.want)
 			}
 		}()

@@ -20,6 +20,8 @@ const (
 	oldestMajor  = 7
 	// poolSize is the most connections to one primary.
 	poolSize = 128
+	// connectAttempts is how often a start tries a Redis that is silent.
+	connectAttempts = 3
 )
 
 // dialTimeout ends before a call's patience, so that the error says what failed.
@@ -44,7 +46,7 @@ func clientOptions(o Options) rueidis.ClientOption {
 
 func (s *Store) connect(ctx context.Context, o Options) error {
 	for waited := false; ; waited = true {
-		err := s.tryConnect(ctx, o)
+		err := s.outwaitStall(ctx, o)
 		if refusal := (*rueidis.RedisError)(nil); !errors.As(err, &refusal) || !refusal.IsLoading() {
 			return err
 		}
@@ -56,6 +58,19 @@ func (s *Store) connect(ctx context.Context, o Options) error {
 		case <-ctx.Done():
 			return err
 		}
+	}
+}
+
+// outwaitStall tries again if Redis is silent, as it is while it forks or its disk
+// is slow. rueidis has many errors for that, so the time taken tells it from a refusal.
+func (s *Store) outwaitStall(ctx context.Context, o Options) error {
+	for attempt := 1; ; attempt++ {
+		began := time.Now()
+		err := s.tryConnect(ctx, o)
+		if err == nil || ctx.Err() != nil || attempt == connectAttempts || time.Since(began) < dialTimeout(s.patience) {
+			return err
+		}
+		s.log.Info("Redis has not answered in time; trying again", "error", err)
 	}
 }
 

@@ -2,12 +2,15 @@ package redis
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/internal/testrig/certs"
 	"github.com/weirmq/weir/internal/testrig/mosquitto"
+	"github.com/weirmq/weir/internal/testrig/proxy"
 	rig "github.com/weirmq/weir/internal/testrig/redis"
 )
 
@@ -40,6 +43,29 @@ func TestOpenExplainsMistakes(t *testing.T) {
 	o := at(server.Addr)
 	server.Do("HSET", open(t, o).buckets[5].boxes, totalsField, "\x02 and anything")
 	wantRefusal(t, o, "newer Weir", "format 2")
+}
+
+// onLog calls a function for each line that is logged.
+type onLog func()
+
+func (call onLog) Write(line []byte) (int, error) {
+	call()
+	return len(line), nil
+}
+
+func TestOpenOutwaitsAStallButNotSilence(t *testing.T) {
+	t.Parallel()
+	link := proxy.Start(t, rig.Shared(t))
+	link.SetSilent(true)
+	o := at(link.Addr)
+	o.patience = time.Second + 10*time.Millisecond
+	log := watch(&o)
+	_, err := Open(t.Context(), o)
+	wantError(t, err, "Redis", link.Addr)
+	log.want(t, "trying again", 2)
+
+	o.Logger = slog.New(slog.NewTextHandler(onLog(func() { link.SetSilent(false) }), nil))
+	add(t, open(t, hasty(o)), newMailbox(), newEntries(1, 1, 10))
 }
 
 func TestTLSAndPasswords(t *testing.T) {
