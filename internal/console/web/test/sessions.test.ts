@@ -40,12 +40,23 @@ describe("sessions and subscriptions", () => {
     await see(page.getByRole("alert"), "Address:");
   });
 
+  test("a list's late change of its URL does not undo a click that leads away", async (t) => {
+    const page = await open(t, broker, "#/sessions");
+    await page.getByLabel("Offline").evaluate((choice: HTMLElement) => {
+      location.hash = "#/retained"; // the page hears of this only later
+      choice.click();
+    });
+    assert.equal(await page.evaluate(() => location.hash), "#/retained");
+  });
+
   test("any client ID is text, and can be opened and disconnected", async (t) => {
     const page = await open(t, broker, "#/sessions");
     for (const id of [`${markup}/?#%2F+ é`, ".."]) {
       const client = await broker.connect(id);
       await client.subscribeAsync("..");
       await page.getByRole("searchbox").fill(id);
+      await page.waitForURL(/[?&]q=/);
+      await gone(row(page, "meter-"));
       await page.getByRole("link", { name: id, exact: true }).click();
       await page.getByRole("heading", { name: id, exact: true }).waitFor();
       await page.getByRole("navigation", { name: "Views" }).getByText("Subscriptions").click();

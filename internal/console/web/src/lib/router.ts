@@ -39,10 +39,13 @@ export function navigate(url: string, { replace = false } = {}) {
   route.set(read());
 }
 
+/** Asks the address bar, which knows before the route does that a link has led away. */
+export const isAt = (path: string[]) => href(read().path) === href(path);
+
 /** Changes some of the view's parameters in place, and goes back to a list's first page. */
 export function setParams(changes: Params) {
   const { path, params } = route.value;
-  navigate(href(path, { ...params, cursor: undefined, ...changes }), { replace: true });
+  if (isAt(path)) navigate(href(path, { ...params, cursor: undefined, ...changes }), { replace: true });
 }
 
 /** Returns a parameter if it is one of the choices, since anyone can edit a URL. */

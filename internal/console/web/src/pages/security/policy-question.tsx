@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { asApiError, call, refresh, type Schemas } from "../../api";
-import { href, navigate, route, type Params } from "../../lib/router";
+import { href, isAt, navigate, route, type Params } from "../../lib/router";
 import { Button, CheckField, Disclosure, Form, jsonObject, Segmented, SelectField, TextField, useFields, type Choices } from "../../ui";
 
 const blank = {
@@ -72,6 +72,7 @@ export function QuestionForm({ extension, asked }: { extension: string; asked: T
     const { path, params } = route.value;
     // Asking here first puts a refusal under its field, and keeps it out of the history.
     await call("POST /policies/explain", { query: { extension }, body: questionOf(typed) });
+    if (!isAt(path)) return;
     const given = Object.entries(typed).filter(([name, value]) => value !== blank[name as keyof Typed]);
     navigate(href(path, { extension: params.extension, ...Object.fromEntries(given) }));
     refresh();
