@@ -70,7 +70,7 @@ func tryExtensions(command *cobra.Command, settings *config.Config, connect bool
 			return !connect || !slices.ContainsFunc(e.Commands, func(c control.Command) bool { return c.Name == checkCommand && c.ReadOnly })
 		})
 		if connect && len(asked) == 0 {
-			fmt.Fprintln(command.ErrOrStderr(), "weir: warning: --connect tried nothing, as no integration or extension has a target")
+			fmt.Fprintln(command.ErrOrStderr(), "weir: warning: --connect tried nothing, as no integration or extension offers a check of its target")
 		}
 		errs := make([]error, len(asked))
 		var trying sync.WaitGroup
