@@ -86,7 +86,7 @@ func (k *site) logins(t *testing.T) {
 		go func() { // most take a while to give up
 			defer func() { done <- struct{}{} }()
 			_, err := k.tryOpen(t, k.afar, hasty, c.change)
-			if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() { // the machine has stalled
+			if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() || errors.Is(err, errNoAnswer) { // the machine has stalled
 				_, err = k.tryOpen(t, k.afar, c.change)
 			}
 			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import type { IPublishPacket, MqttClient } from "mqtt";
 import type { Page } from "playwright-core";
-import { button, confirm, eventually, gone, markup, open, see, useBroker } from "./rig";
+import { button, confirm, eventually, gone, markup, open, see, soon, useBroker } from "./rig";
 
 const messages = (page: Page) => page.getByRole("listbox").getByRole("option");
 const received = (page: Page, text: string) => messages(page).filter({ has: page.getByLabel("received"), hasText: text });
@@ -28,7 +28,7 @@ function hasLoadedMqtt(page: Page) {
 async function nextPacket(client: MqttClient, filter: string) {
   const packet = new Promise<IPublishPacket>((resolve) => client.once("message", (_topic, _payload, packet) => resolve(packet)));
   await client.subscribeAsync(filter, { qos: 2, rap: true });
-  return () => packet;
+  return () => soon(packet);
 }
 
 describe("the MQTT client", () => {

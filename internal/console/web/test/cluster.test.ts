@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { describe, test } from "node:test";
-import { button, confirm, open, row, see, useBroker } from "./rig";
+import { button, confirm, open, row, see, soon, useBroker } from "./rig";
 
 describe("a node that runs alone", () => {
   const broker = useBroker();
@@ -28,7 +28,7 @@ describe("a node that runs alone", () => {
     await button(page, "Drain").click();
     await see(page, "No other node is ready.");
     await confirm(page, "Drain");
-    assert.equal(await reason, 0x9c);
+    assert.equal(await soon(reason), 0x9c);
     await see(page, "It has disconnected 1 client");
     await button(page, "Resume").click();
     await see(page.getByRole("table", { name: "Nodes" }), /^Ready$/);

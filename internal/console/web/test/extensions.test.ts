@@ -44,6 +44,7 @@ describe("extensions and integrations", () => {
     target.status = 200;
     await button(row(page, "first"), "Retry").click();
     await eventually(() => assert.deepEqual(target.taken, ["first"]));
+    await gone(row(page, "first"));
     await button(row(page, "second"), "Delete").click();
     await confirm(page, "Delete");
     await gone(row(page, "second"));

@@ -1,7 +1,7 @@
 // Makes a page as slow and uneven as it is on a busy machine, so that a test which does not wait for something fails.
 import type { Page } from "playwright-core";
 
-/** Holds each request, answer, timer and WebSocket frame of the page for up to so many milliseconds. */
+/** Holds each request, its answer, each setTimeout and each WebSocket frame that the page sends, for up to so many milliseconds. */
 export async function lag(page: Page, longest: number) {
   await page.addInitScript((longest) => {
     const [plainFetch, plainTimeout] = [window.fetch.bind(window), window.setTimeout.bind(window)];
@@ -18,7 +18,7 @@ export async function lag(page: Page, longest: number) {
       private sent: Promise<unknown> = Promise.resolve();
 
       override send(...frame: Parameters<WebSocket["send"]>) {
-        this.sent = Promise.all([this.sent, pause()]).then(() => super.send(...frame));
+        this.sent = Promise.all([this.sent, pause()]).then(() => this.readyState === this.OPEN && super.send(...frame));
       }
 
       override close(...reason: Parameters<WebSocket["close"]>) {

@@ -69,16 +69,18 @@ describe("the overview", () => {
     await page.route("**/api/v1/{stats,sessions}*", async (route) => {
       await route.fulfill({ json: { ...((await (await route.fetch()).json()) as object), missing: ["b"] } });
     });
-    await page.route("**/api/v1/groups*", (route) =>
-      route.fulfill({ status: 503, contentType: "application/problem+json", json: { detail: "storage is down" } }),
-    );
+    // Storage is down until the button is pressed, as a poll that succeeded would take the button away.
+    await page.route("**/api/v1/groups*", async (route) => {
+      if (await page.evaluate(() => "pressed" in window)) return route.continue();
+      return route.fulfill({ status: 503, contentType: "application/problem+json", json: { detail: "storage is down" } });
+    });
     await page.getByRole("link", { name: "Overview" }).click();
     await see(page, "Node b does not answer");
     await page.getByRole("link", { name: "Sessions", exact: true }).click();
     await see(page, "Node b did not answer.");
     await page.goto(`${broker.url}/#/subscriptions/groups`);
     await see(page, "Storage is down.");
-    await page.unrouteAll({ behavior: "ignoreErrors" });
+    await page.evaluate(() => addEventListener("click", () => Object.assign(window, { pressed: true }), { capture: true }));
     await button(page, "Try again").click();
     await see(page, "No shared groups yet");
   });

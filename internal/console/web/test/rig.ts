@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, before, type TestContext } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { chromium, type Browser, type Locator, type Page } from "playwright-core";
 import { Broker, type BrokerOptions } from "./broker";
 import { lag } from "./lag";
@@ -67,7 +68,7 @@ export async function open(t: TestContext, broker: Pick<Broker, "url" | "api">, 
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
   page.on("console", (message) => {
-    const failedRequest = /^(Failed to load resource|WebSocket (connection|is already in CLOS))/.test(message.text());
+    const failedRequest = /^(Failed to load resource|WebSocket connection)/.test(message.text());
     if (message.type() === "error" && !failedRequest) faults.push(message.text());
   });
   page.on("request", (request) => request.url().includes(broker.url) || faults.push(`it loads ${request.url()}`));
@@ -112,6 +113,10 @@ export async function confirm(page: Page, action: string) {
   await gone(page.getByRole("dialog"));
 }
 
+/** Waits for a promise, but not for ever. */
+export const soon = <T>(promise: Promise<T>): Promise<T> =>
+  Promise.race([promise, setTimeout(patience, undefined, { ref: false }).then(() => assert.fail("it did not happen in time"))]);
+
 /** Repeats a check until it no longer throws. */
 export async function eventually(check: () => unknown) {
   for (const deadline = Date.now() + patience; ;) {
@@ -119,7 +124,7 @@ export async function eventually(check: () => unknown) {
       return void (await check());
     } catch (error) {
       if (Date.now() > deadline) throw error;
-      await new Promise((resolve) => setTimeout(resolve, 50));
+      await setTimeout(50);
     }
   }
 }

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/weirmq/weir/sdk"
@@ -29,7 +30,8 @@ func TestTheGreetingMayFollowAnUnfinishedLine(t *testing.T) {
 	t.Parallel()
 	for _, words := range []string{"loading...", "50"} {
 		r := start(t, script(t, `echo 'soon 1|1|unix|/absent|grpc| follows'; printf `+words+`; exec "$PROBE"`), &sdk.InitRequest{})
-		contains(t, r.recorder.Log(), "grpc| follows", "level=INFO msg="+words+" from=stdout")
+		eventually(t, words+" is logged", func() bool { return strings.Contains(r.recorder.Log(), "level=INFO msg="+words+" from=stdout") })
+		contains(t, r.recorder.Log(), "grpc| follows")
 	}
 }
 
