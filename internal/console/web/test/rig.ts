@@ -105,7 +105,7 @@ export const button = (within: Page | Locator, name: string | RegExp) => within.
 export const row = (within: Page | Locator, text: string | RegExp) =>
   within.locator("tbody tr").filter({ hasText: typeof text === "string" ? new RegExp(literal(text)) : text });
 
-export const gone = (locator: Locator) => locator.waitFor({ state: "hidden" });
+export const gone = (locator: Locator) => locator.filter({ visible: true }).first().waitFor({ state: "hidden" });
 
 /** Presses a button of the open dialog, and waits until the dialog has closed. */
 export async function confirm(page: Page, action: string) {
