@@ -9,12 +9,17 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - forbidigo
     - misspell
     - nolintlint
     - revive
     - unconvert
     - wastedassign
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^synctest\.Test$
+          msg: use bubble.Test, which the race detector survives
     misspell:
       ignore-rules: [mosquitto, auther] # the latter is an interface of Paho's
     nolintlint:

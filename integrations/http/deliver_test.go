@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/internal/testrig/standin"
 	"github.com/weirmq/weir/sdk"
 )
@@ -111,7 +111,7 @@ func startWith(t *testing.T, config string, server answering) *standin.Broker {
 }
 
 func TestRetryAfter(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		for value, want := range map[string]uint32{
 			"7": 7000, time.Now().Add(time.Minute).UTC().Format(http.TimeFormat): 60_000, "99999999999999": 3_600_000, "soon": 0,
 		} {
@@ -128,7 +128,7 @@ func TestRetryAfter(t *testing.T) {
 
 func TestSlowServerGetsAnAnswerInTime(t *testing.T) {
 	for each, want := range map[time.Duration]string{4 * time.Second: "DDDDRRRRRR", time.Hour: "RRRRRRRRRR"} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			b := startWith(t, `, 'timeout': '2h'`, func(r *http.Request) (*http.Response, error) {
 				select {
 				case <-time.After(each):

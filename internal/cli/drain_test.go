@@ -3,10 +3,10 @@ package cli
 import (
 	"log/slog"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 // emptyingNode loses its clients at the rate that it is given, but for the stuck ones.
@@ -33,7 +33,7 @@ func TestDrainBeforeAStopFitsItsTime(t *testing.T) {
 		"no clients":                  {emptyingNode{}, time.Minute, 0, 0},
 		"not configured":              {emptyingNode{clients: 200}, 0, 0, 0},
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			start := time.Now()
 			drainWithin(c.limit, &c.node, slog.New(slog.DiscardHandler))
 			if took := time.Since(start); took != c.takes || c.node.rate != c.rate {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 // table is the settings that nodes share.
@@ -141,7 +142,7 @@ func expectNodes(t *testing.T, points []Point, nodes ...float64) {
 }
 
 func TestHistoryAddsUpNodesAcrossRestartsAndOutages(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		settings := newTable()
 		_, a := startSteady(t, settings, "a")
 		_, b := startSteady(t, settings, "b")
@@ -160,7 +161,7 @@ func TestHistoryAddsUpNodesAcrossRestartsAndOutages(t *testing.T) {
 }
 
 func TestHistoryKeepsAWeekWithOneWriteAMinute(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		settings := newTable()
 		_, gone := startSteady(t, settings, "gone")
 		second := hourKey(time.Now().Add(time.Hour).UnixMilli()) + "gone"
@@ -178,7 +179,7 @@ func TestHistoryKeepsAWeekWithOneWriteAMinute(t *testing.T) {
 }
 
 func TestOnlyTheSpokesmanCountsWhatIsShared(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		_, a := startSteady(t, newTable(), "a")
 		_, b := startSteady(t, newTable(), "b")
 		pass(2 * time.Minute)
@@ -191,7 +192,7 @@ func TestOnlyTheSpokesmanCountsWhatIsShared(t *testing.T) {
 }
 
 func TestSysSendsWhatHasChangedOnlyToSubscribers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		n, _ := startSteady(t, newTable(), "b")
 		pass(5 * time.Minute)
 		if sent := n.sent(); sent != "[]" {
@@ -221,7 +222,7 @@ func TestSysSendsWhatHasChangedOnlyToSubscribers(t *testing.T) {
 }
 
 func TestDropsAreBoundedForEachCauseAndExpire(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		drops := newDrops()
 		lose := func(clientID string, cause control.Cause, topic string) {
 			drops.observe(control.Event{Kind: control.Dropped, Time: time.Now(), ClientID: clientID, Cause: cause, Topic: topic, Count: 2})
@@ -244,7 +245,7 @@ func TestDropsAreBoundedForEachCauseAndExpire(t *testing.T) {
 }
 
 func TestTracesAreBoundedAndEndByThemselves(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		n := &steady{taps: map[control.Tap]bool{}}
 		traces := newTraces(n)
 		for i := range mostTraces + 1 {

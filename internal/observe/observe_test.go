@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 type engine struct {
@@ -88,7 +88,7 @@ func TestLevels(t *testing.T) {
 }
 
 func TestStormIsCountedAndHidesNothingElse(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		lines := logged(t, "info", func(emit func(control.Event), _ *sync.Mutex) {
 			for range burst + 1000 {
 				emit(drop)

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/internal/testrig/probe"
 	"github.com/weirmq/weir/sdk"
 )
@@ -96,7 +96,7 @@ func TestEveryExpectationCanFail(t *testing.T) {
 		"config: {on_init: panic}, tick: {}, expect: {}":                  "Init failed: panic",
 		"config: {on_close: error}, " + allowed + "expect: {}":            "Close failed: the probe failed",
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			report, _, failed := play(t, "config: {hooks: [AUTHENTICATE, AUTHORIZE, INTERCEPT, RUN, COMMAND]}\ntests:\n- {"+test+"}", Options{})
 			if holds(t, report, "FAIL  line 3\n      t.yaml:3: …"+want); failed != 1 {
 				t.Errorf("%s: %d failed", test, failed)

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/dynamicpb"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -117,7 +118,7 @@ func waitingPeer() (*Peer, farEnd) {
 }
 
 func TestCallsShareABatchAndEndInAnyOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		p, far := waitingPeer()
 		defer close(far.in)
 		p.Ping(slog.LevelInfo)
@@ -144,7 +145,7 @@ func TestCallsShareABatchAndEndInAnyOrder(t *testing.T) {
 }
 
 func TestEachOfManyCallsGetsItsOwnEnd(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		p, far := waitingPeer()
 		defer close(far.in)
 		ctx, cancel := context.WithCancel(t.Context())
@@ -167,7 +168,7 @@ func TestEachOfManyCallsGetsItsOwnEnd(t *testing.T) {
 }
 
 func TestAJobEndsItsContextWhetherOrNotAnyoneWaited(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		polled, timed := newJob(frame{}, time.Now()), newJob(frame{timeoutMs: 50}, time.Now())
 		check(t, polled.Err())
 		if polled.cancel(); !errors.Is(polled.Err(), context.Canceled) {
@@ -184,7 +185,7 @@ func TestAJobEndsItsContextWhetherOrNotAnyoneWaited(t *testing.T) {
 }
 
 func TestACallThatBlocksOrEndsItsGoroutineHoldsUpNoOther(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		far := farEnd{make(chan []byte), make(chan []byte)}
 		defer close(far.in)
 		newPeer(far, func(*Peer) Handler {
@@ -219,7 +220,7 @@ func TestACallThatBlocksOrEndsItsGoroutineHoldsUpNoOther(t *testing.T) {
 }
 
 func TestCallsBeyondTheBoundAreRefused(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		p, far := waitingPeer()
 		// Stand-ins, as the race detector makes that many goroutines dear.
 		for id := range uint64(mostServed - 1) {

@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/sdk"
 	"github.com/weirmq/weir/sdk/sdktest"
 )
@@ -46,7 +46,7 @@ func Example() {
 }
 
 func TestSpacesAreApartListedInPagesAndExpire(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		h := &sdktest.Host{}
 		put := func(space sdk.Space, key string, ttlMs uint64) error {
 			_, err := h.Put(t.Context(), &sdk.PutRequest{Space: space, Entry: &sdk.Entry{Key: key}, TtlMs: ttlMs})
@@ -79,7 +79,7 @@ func TestSpacesAreApartListedInPagesAndExpire(t *testing.T) {
 }
 
 func TestHandlerKeepsTheTimeOutAndRedirects(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		h := &sdktest.Host{Web: sdktest.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/old" {
 				http.Redirect(w, r, "/slow", http.StatusFound)

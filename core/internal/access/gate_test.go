@@ -10,10 +10,11 @@ import (
 
 	"github.com/weirmq/weir/core/codec"
 	"github.com/weirmq/weir/core/internal/extension"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 func TestAClientThatMeetsAReloadGetsTheNewChain(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		gate := start(t, chainOf(next, deny))
 		after := map[string]extension.Config{"other": chainOf(allow)["link0"]}
 		if err := gate.Extensions().Apply(t.Context(), after, nil); err != nil {
@@ -28,7 +29,7 @@ func TestAClientThatMeetsAReloadGetsTheNewChain(t *testing.T) {
 }
 
 func TestEachFailingAuthenticatorHasOneLineWithoutSecrets(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		careless := hook(func(_ context.Context, q *question) (*answer, error) {
 			return nil, errors.New("bad " + string(q.Password))
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/memory"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 type scanCounter struct {
@@ -25,7 +26,7 @@ func (c *scanCounter) Scan(ctx context.Context, space storage.Space, use func(st
 }
 
 func TestADeadNodesClientsAreFoundOnceAndVisitedUntilSeenTo(t *testing.T) { // Wills
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		const dead, clients = 99, 2*visitsAtOnce + 1
 		ctx, node := t.Context(), memory.New(memory.Faults{}).Open()
 		t.Cleanup(node.Close)

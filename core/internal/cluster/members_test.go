@@ -5,11 +5,11 @@ import (
 	"errors"
 	"log/slog"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/memory"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 func newMembersOn(t *testing.T, cluster *memory.Cluster) *Members {
@@ -23,7 +23,7 @@ func newMembersOn(t *testing.T, cluster *memory.Cluster) *Members {
 }
 
 func TestANodeThatWasRemovedDoesNotConfirmItself(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		ctx, members := t.Context(), newMembersOn(t, memory.New(memory.Faults{Lag: time.Second}))
 		env := members.env
 		if err := errors.Join(members.Join(ctx, ctx), members.ConfirmSelf(ctx)); err != nil {
@@ -49,7 +49,7 @@ func TestANodeThatWasRemovedDoesNotConfirmItself(t *testing.T) {
 func TestABurialOutlastsTheLastHeartbeat(t *testing.T) {
 	for name, silence := range map[string]time.Duration{"it woke just before the fence": 0, "it stayed silent": time.Minute} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			bubble.Test(t, func(t *testing.T) {
 				ctx, cluster := t.Context(), memory.New(memory.Faults{Lag: time.Second})
 				burier, buried := newMembersOn(t, cluster), newMembersOn(t, cluster)
 				if err := errors.Join(burier.Join(ctx, ctx), buried.Join(ctx, ctx)); err != nil {

@@ -12,10 +12,11 @@ import (
 	"github.com/weirmq/weir/core/internal/access"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/memory"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 func TestOnlyLiveNodesFillACluster(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		servers := memory.New(memory.Faults{})
 		open := func() storage.Seams {
 			opened := servers.Open()

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirmq/weir/core/codec"
@@ -16,6 +15,7 @@ import (
 	"github.com/weirmq/weir/core/internal/flow"
 	"github.com/weirmq/weir/core/internal/storage/memory"
 	"github.com/weirmq/weir/core/internal/transport"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 var (
@@ -42,7 +42,7 @@ type fleet struct {
 
 // TestScale gives the simulated figures of docs/sizing.md.
 func TestScale(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		f := &fleet{T: t}
 		f.start()
 		f.idle()

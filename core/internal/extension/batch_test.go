@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -47,7 +48,7 @@ func askEach(e *Extension, count int) []string {
 }
 
 func TestQuestionsGoInBatchesAndFailOneByOne(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		var sizes []int
 		e, start := r.only(Config{New: echoing{sizes: &sizes}.New}), time.Now()

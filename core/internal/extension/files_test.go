@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -30,7 +31,7 @@ func reciting() sdk.Extension {
 }
 
 func TestFolderSwappedAsKubernetesDoesIsReloaded(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		mount := func(version string) {
 			check(t, os.Mkdir(filepath.Join(dir, ".."+version), 0o700))

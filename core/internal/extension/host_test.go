@@ -5,9 +5,9 @@ import (
 	"math"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -59,7 +59,7 @@ func TestEachExtensionHasItsOwnReplicatedSpace(t *testing.T) {
 }
 
 func TestCacheForgetsByAgeAndBySize(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		h := newRig(t).only(Config{}).host
 		put(t, h, sdk.Space_CACHE, "brief", "1", 1000)
 		put(t, h, sdk.Space_CACHE, "lasting", "2", math.MaxUint64)
@@ -85,7 +85,7 @@ func TestPublishStaysWithinItsFilters(t *testing.T) {
 }
 
 func TestLogFloodIsCutAndCannotPassForTheBroker(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		log := r.only(Config{}).host.Logger()
 		for range linesAtOnce + 50 {

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/sdk"
 )
 
@@ -42,7 +43,7 @@ func TestFailedLoadSaysWhyAndChangesNothing(t *testing.T) {
 }
 
 func TestReloadSwitchesAtOnceAndDrainsTheOld(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		var closed atomic.Bool
 		finish, answer := make(chan string), make(chan string)
@@ -69,7 +70,7 @@ func TestReloadSwitchesAtOnceAndDrainsTheOld(t *testing.T) {
 }
 
 func TestHungCallsTimeOutAndHoldBoundedGoroutines(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		var entered atomic.Int64
 		never := make(chan string)
@@ -102,7 +103,7 @@ func TestPanicIsAnErrorWithOneStackInTheLog(t *testing.T) {
 }
 
 func TestTickReportsHealthAndLogsItsChanges(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r, start := newRig(t), time.Now()
 		r.only(Config{New: scripted{
 			init: func(sdk.Host, *sdk.InitRequest) (*sdk.InitResponse, error) {

@@ -6,10 +6,12 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 func TestACrewStartsEveryJobAtOnceAndKeepsFewGoroutines(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var running sync.WaitGroup
 		defer running.Wait()

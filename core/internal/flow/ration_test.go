@@ -5,15 +5,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 // stormShare returns the part of two processors that a storm gets, beside loops
 // that spend a part of the time on messages.
 func stormShare(t *testing.T, traffic float64) (share float64) {
 	const step, length = 500 * time.Microsecond, time.Second
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), length)
 		defer cancel()
 		r := NewRation(2)

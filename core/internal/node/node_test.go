@@ -13,6 +13,7 @@ import (
 	"github.com/weirmq/weir/core/internal/message"
 	"github.com/weirmq/weir/core/internal/transport"
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 // fake is an engine that counts what it is asked to do.
@@ -69,7 +70,7 @@ type rig struct {
 }
 
 func inBubble(t *testing.T, test func(*testing.T, *rig)) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r := &rig{}
 		var err error
 		r.Node, err = Start(t.Context(), func(context.Context) (Engine, func() error, error) {

@@ -14,12 +14,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirmq/weir/core/internal/limits"
 	"github.com/weirmq/weir/core/internal/storage"
 	"github.com/weirmq/weir/core/internal/storage/memory"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/internal/testrig/fleet"
 )
 
@@ -97,7 +97,7 @@ func simulate(t *testing.T, seed uint64, s scenario, judge func(*world), tampers
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(1 << 30)) // which only a run that hangs reaches
 	runtime.GC()
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		faults := memory.Faults{
 			Seed: seed, Delay: 4 * time.Millisecond, Lag: 20 * time.Millisecond,
 			Stalls: 0.005, Stall: 150 * time.Millisecond, Errors: 0.01, Unnumbered: 0.1,

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/internal/testrig/certs"
 )
 
@@ -81,7 +82,7 @@ func TestWatchFollowsASwappedSymlink(t *testing.T) {
 		t.Skipf("no symbolic links here: %v", err)
 	}
 	files := KeyPair{filepath.Join(mount, filepath.Base(before.CertFile)), filepath.Join(mount, filepath.Base(before.KeyFile))}
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		r, err := newReloader(Config{Certificates: []KeyPair{files}}, slog.New(slog.DiscardHandler))
 		must(t, err)
 		go r.watch(t.Context())

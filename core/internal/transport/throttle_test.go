@@ -4,8 +4,9 @@ import (
 	"errors"
 	"net/netip"
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 func throttled(perListener, perAddress int, refuse bool) *Listener {
@@ -13,7 +14,7 @@ func throttled(perListener, perAddress int, refuse bool) *Listener {
 }
 
 func TestListenerRateDelaysAccepting(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l, began := throttled(10, 0, false), time.Now()
 		for range 40 {
 			if got := l.acceptTurn(t.Context(), netip.IPv6Loopback()); got != (turn{}) {
@@ -27,7 +28,7 @@ func TestListenerRateDelaysAccepting(t *testing.T) {
 }
 
 func TestAddressRateDelaysAndThenTurnsAway(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l, began := throttled(5, 2, false), time.Now()
 		for i, want := range []time.Duration{0, 0, time.Second / 2, time.Second} {
 			if got := l.acceptTurn(t.Context(), netip.MustParseAddr("2001:db8::1")); got != (turn{wait: want}) {
@@ -49,7 +50,7 @@ func TestAddressRateDelaysAndThenTurnsAway(t *testing.T) {
 }
 
 func TestRefusingRatesNeverWait(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l, began := throttled(2, 1, true), time.Now()
 		for _, c := range []struct {
 			from string

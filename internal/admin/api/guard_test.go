@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 // settingsOnly is a broker that has nothing but settings.
@@ -61,7 +61,7 @@ func statusOf(a *api, route, from, token string, headers ...string) int {
 }
 
 func TestGuessingIsLimitedForEachSource(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		a, _ := newGuarded()
 		expect := func(from, token string, want int) {
 			t.Helper()

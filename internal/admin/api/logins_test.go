@@ -10,10 +10,10 @@ import (
 	"path"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirmq/weir/internal/control"
+	"github.com/weirmq/weir/internal/testrig/bubble"
 )
 
 func (settingsOnly) Ask(context.Context, string, []byte, ...string) []control.Reply { return nil }
@@ -51,7 +51,7 @@ func expectStatus(t *testing.T, a *api, route, token string, want int) {
 }
 
 func TestLoginsAndLinksExpireAndCannotBeRenewed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		a, stored := newGuarded()
 		early, late := secretFrom(t, a, "/login/link", "right", ""), secretFrom(t, a, "/login/link", "right", "")
 		time.Sleep(LinkTime - time.Second)
@@ -89,7 +89,7 @@ func TestALoginHasItsTokensRightsAndEndsWithIt(t *testing.T) {
 }
 
 func TestATokensOldestLoginMakesRoom(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		a, _ := newGuarded()
 		var secrets []string
 		for range mostLogins + 1 {
@@ -102,7 +102,7 @@ func TestATokensOldestLoginMakesRoom(t *testing.T) {
 }
 
 func TestRootLogsInWhileStorageIsDown(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		a, _ := newGuarded()
 		before := secretFrom(t, a, "/login", "right", "")
 		working := a.Broker

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/plugins/basic"
 	"github.com/weirmq/weir/plugins/internal/password"
 	"github.com/weirmq/weir/sdk"
@@ -169,7 +170,7 @@ func crowdedFor(wait time.Duration) func(func()) time.Duration {
 
 func TestHashingTakesASixthOfAProcessorThatOthersWant(t *testing.T) {
 	for _, hash := range []time.Duration{100 * time.Microsecond, 10 * time.Millisecond} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			workers, began := password.NewWorkers(1, crowdedFor(hash)), time.Now()
 			for range 60 {
 				check(t, workers.Do(t.Context(), func() { time.Sleep(hash) }))
@@ -180,7 +181,7 @@ func TestHashingTakesASixthOfAProcessorThatOthersWant(t *testing.T) {
 }
 
 func TestStormOfLoginsKeepsToItsWorkers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		workers := password.NewWorkers(2, crowdedFor(0))
 		var busy, hashed, refusedAtOnce atomic.Int32
 		hash := func() {
@@ -211,7 +212,7 @@ func TestStormOfLoginsKeepsToItsWorkers(t *testing.T) {
 }
 
 func TestStormOfQuickHashesLeavesCallsForCachedLogins(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		workers, stuck := password.NewWorkers(1, crowdedFor(0)), make(chan struct{})
 		defer close(stuck)
 		var refused atomic.Int32

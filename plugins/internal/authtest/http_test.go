@@ -5,9 +5,9 @@ import (
 	"errors"
 	"net/http"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	httpauth "github.com/weirmq/weir/plugins/http"
 	"github.com/weirmq/weir/sdk"
 	"github.com/weirmq/weir/sdk/sdktest"
@@ -134,7 +134,7 @@ func TestHTTPCachesOnlyAnAllowForTheSameDetails(t *testing.T) {
 
 func TestHTTPCacheEndsInTimeOrWithTheGrant(t *testing.T) {
 	for body, life := range map[string]time.Duration{"": time.Minute, `{"expires_in":1.5}`: 1500 * time.Millisecond} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			v := &service{200, body}
 			s, r := v.start(t, httpauth.New, `,"cache":"1m"`), login("c1", "a", hidden)
 			if granted := s.expect(r, allow, "").Grant; body != "" {

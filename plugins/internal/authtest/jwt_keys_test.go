@@ -16,9 +16,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/internal/testrig/certs"
 	"github.com/weirmq/weir/plugins/jwt"
 	"github.com/weirmq/weir/sdk"
@@ -178,7 +178,7 @@ func TestJWKSThatCannotBeTrustedIsUnavailable(t *testing.T) {
 
 func TestJWKSByTheClock(t *testing.T) {
 	signers() // outside the bubble
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		i := &issuer{keys: keySet("EdDSA")}
 		const config = `{"jwks_url":"https://keys.test/set","jwks_refresh":"1m","jwks_max_age":"1h"}`
 		s := start(t, jwt.New, i.host(), config, nil)
@@ -214,7 +214,7 @@ func TestJWKSIsStillRefreshedAfterTheDateIsSetBack(t *testing.T) {
 	i := &issuer{keys: keySet("ES256"), discovery: discovery}
 	s := start(t, jwt.New, i.host(), byIssuer, nil)
 	s.expect(signedBy("ES256", "ES256"), allow, "")
-	synctest.Test(t, func(*testing.T) { // where it is the year 2000
+	bubble.Test(t, func(*testing.T) { // where it is the year 2000
 		i.keys = keySet("ES512")
 		equal(t, "health", s.tick(), "")
 		equal(t, "fetches", i.fetches, 2)

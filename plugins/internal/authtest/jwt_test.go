@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	jose "github.com/golang-jwt/jwt/v5"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/plugins/jwt"
 	"github.com/weirmq/weir/sdk"
 )
@@ -139,7 +139,7 @@ func TestJWTClaimsBecomeTheGrant(t *testing.T) {
 }
 
 func TestJWTLeewayStretchesBothEnds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		s, now := startJWT(t, jwt.New, `,"leeway":"30s"`), time.Now().Unix()
 		r := bearer(fmt.Sprintf(`{"sub":"a","nbf":%d,"exp":%d.5}`, now+31, now+60))
 		s.expect(r, deny, "not valid before")

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/internal/testrig/guest"
 	"github.com/weirmq/weir/sdk"
 	"github.com/weirmq/weir/sdk/sdktest"
@@ -104,7 +104,7 @@ func slowly(ctx context.Context, _ *sdk.HttpRequest) (*sdk.HttpResponse, error) 
 }
 
 func TestWaitingIsNotCPUTime(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := start(t, guest.Authenticator(fetch, guest.Sleep(time.Minute)), Config{CPUTime: time.Microsecond})
 		l.Web = slowly
 		began := time.Now()
@@ -121,7 +121,7 @@ func TestACallThatEndsInAWait(t *testing.T) {
 		starts int
 	}{"HTTP keeps its instance": {fetch, 1}, "sleep does not": {guest.Sleep(time.Hour), 2}} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			bubble.Test(t, func(t *testing.T) {
 				l := start(t, narrated(c.wait), Config{})
 				l.Web = slowly
 				ctx, cancel := context.WithCancel(t.Context())

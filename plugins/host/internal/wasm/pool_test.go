@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weirmq/weir/internal/testrig/bubble"
 	"github.com/weirmq/weir/internal/testrig/guest"
 	"github.com/weirmq/weir/sdk"
 	"github.com/weirmq/weir/sdk/sdktest"
@@ -49,7 +50,7 @@ func (l loaded) tick(t *testing.T) {
 }
 
 func TestThePoolGrowsToItsLimitAndShrinksAgain(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := start(t, narrated(fetch), Config{Instances: 120})
 		for range 10 {
 			l.expectAllow(t, nil)
@@ -74,7 +75,7 @@ func TestThePoolGrowsToItsLimitAndShrinksAgain(t *testing.T) {
 }
 
 func TestEveryInstanceGetsTickAndClose(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := start(t, narrated(fetch), Config{Instances: 10})
 		l.tick(t)
 		l.burst(t, 10)
@@ -100,7 +101,7 @@ func TestEveryInstanceGetsTickAndClose(t *testing.T) {
 }
 
 func TestAFullPoolFailsACallAtItsDeadline(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := start(t, narrated(guest.Sleep(time.Second)), Config{Instances: 1})
 		go l.expectAllow(t, guest.Provocation)
 		synctest.Wait()
@@ -112,7 +113,7 @@ func TestAFullPoolFailsACallAtItsDeadline(t *testing.T) {
 }
 
 func TestInstancesShareALimitOnMemory(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		// Memory that is never touched costs the test nothing.
 		m := narrated(fetch)
 		m.Pages = 32 << 20 / pageSize
@@ -138,7 +139,7 @@ func TestInstancesShareALimitOnMemory(t *testing.T) {
 }
 
 func TestAPoolWhoseInitFailsRecovers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := loaded{&extension{}, &sdktest.Host{Web: sdktest.Reply(200, "")}}
 		l.config.File = guest.Save(t, before(narrated(guest.Trap), guest.On(sdk.Call_CALL_INIT, fetch)).Binary())
 		if _, err := l.Start(t.Context(), l.Host, &sdk.InitRequest{}); err != nil {
@@ -160,7 +161,7 @@ func TestAPoolWhoseInitFailsRecovers(t *testing.T) {
 }
 
 func TestATickThatTrapsLeavesThePoolUsable(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		l := start(t, before(narrated(), guest.On(sdk.Call_CALL_TICK, guest.Trap)), Config{})
 		expectError(t, l.Call(t.Context(), sdk.Call_CALL_TICK, &sdk.TickRequest{}, &sdk.TickResponse{}), "trapped")
 		l.expectAllow(t, nil)
