@@ -25,7 +25,7 @@ export CGO_ENABLED := 0
 # The profile guides the compiler. It is not named default.pgo, as go test and the
 # linter would then compile every library twice. For that reason tests do without it.
 PGO ?= cmd/weir/weir.pgo
-test profile lint-deploy: PGO := off
+test soak-console profile lint-deploy: PGO := off
 
 build: console-if-possible
 	$(GO) build -pgo=$(PGO) -ldflags '-X github.com/weirmq/weir/internal/cli.version=$(VERSION)' -o bin/weir ./cmd/weir
