@@ -14,8 +14,8 @@ SOAK_TIME   ?= 5m
 SIMULATION_TIME ?= 10m
 CLUSTER_TIME    ?= 20m
 
-# Every seeded test that finds this in its environment soaks, so only those that should are given it.
-unexport SOAK_TIME
+# Tests that find these in their environment soak, so only those that should are given them.
+unexport SOAK_TIME CLUSTER_TIME
 
 # Debian and Homebrew put Mosquitto and HAProxy in sbin, which users' PATH lacks.
 export PATH := $(PATH):/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin
