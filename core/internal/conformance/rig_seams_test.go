@@ -44,12 +44,14 @@ type valve struct {
 	opened chan struct{}
 	// caught counts the writes that met it since it was last shut.
 	caught int
+	// changes are those of the writes to the table among them.
+	changes []storage.Change
 }
 
 func (v *valve) shut(f fault) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.fault, v.opened, v.caught = f, make(chan struct{}), 0
+	v.fault, v.opened, v.caught, v.changes = f, make(chan struct{}), 0, nil
 }
 
 func (v *valve) open() {
@@ -75,11 +77,22 @@ func (v *valve) hasCaught() bool {
 	return v.caught > 0
 }
 
-func (v *valve) pass(ctx context.Context, write func() error) error {
+// hasCaughtValue tells a client's write to the table from the broker's housekeeping.
+func (v *valve) hasCaughtValue(part []byte) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.ContainsFunc(v.changes, func(c storage.Change) bool { return bytes.Contains(c.Value, part) })
+}
+
+func (v *valve) pass(ctx context.Context, write func() error, changes ...storage.Change) error {
 	v.mu.Lock()
 	f, opened := v.fault, v.opened
 	if f != "" {
 		v.caught++
+		for _, c := range changes {
+			c.Value = bytes.Clone(c.Value)
+			v.changes = append(v.changes, c)
+		}
 	}
 	v.mu.Unlock()
 	switch f {
@@ -192,7 +205,7 @@ func (t valvedTable) Write(ctx context.Context, changes []storage.Change) error 
 			return err
 		}
 	}
-	return t.valve.pass(ctx, func() error { return t.Table.Write(ctx, changes) })
+	return t.valve.pass(ctx, func() error { return t.Table.Write(ctx, changes) }, changes...)
 }
 
 type valvedStore struct {

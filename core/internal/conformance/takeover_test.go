@@ -77,7 +77,7 @@ func TestTakeoverWhileConnecting(t *testing.T) {
 	old, heir := b.dial(v5), b.dial(v5)
 	b.table.shut(held)
 	old.Send(hello(v5, "twin", persistent, willOf(lastWords())))
-	b.await("the session reaches the table", b.table.hasCaught)
+	b.await("the will reaches the table", func() bool { return b.table.hasCaughtValue(lastWords().Payload) })
 	heir.Send(hello(v5, "twin", persistent))
 	old.expectCause(control.TakenOver)
 	b.table.open()
